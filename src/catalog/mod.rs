@@ -1,0 +1,7 @@
+//! Facts about each Kubernetes minor and component.
+
+mod component;
+mod version;
+
+pub use component::Component;
+pub use version::Version;

@@ -1,0 +1,9 @@
+//! The library behind the `burgee` command. It is not a public API: its items are exported for the
+//! project's own tests and tools, and change without notice.
+#![doc(hidden)]
+
+pub mod catalog;
+pub mod finding;
+pub mod kubeadm;
+pub mod resolve;
+pub mod source;

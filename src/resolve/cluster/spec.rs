@@ -1,0 +1,138 @@
+//! What a cluster file says beyond component settings: its nodes, and what each is to be given.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::catalog::Component;
+use crate::kubeadm::Arg;
+use crate::resolve::Role;
+use crate::source::{Origin, Tree};
+
+/// The folder on a node that holds burgee's patches and files.
+pub const BURGEE_DIR: &str = "/etc/kubernetes/burgee";
+pub const PATCHES_DIR: &str = "/etc/kubernetes/burgee/patches";
+
+#[derive(Debug)]
+pub struct Cluster {
+    pub name: String,
+    pub presets: Vec<String>,
+    /// In written order, control plane first.
+    pub nodes: Vec<Node>,
+    /// The same on every node, in v1beta4's shape: the layers through `controlPlane`.
+    pub cluster_configuration: Arc<Tree>,
+    /// The KubeletConfiguration that kubeadm is given: the layers through `cluster`.
+    pub kubelet_configuration: Tree,
+    /// The KubeProxyConfiguration that kubeadm is given, or `None` if kube-proxy is off.
+    pub proxy_configuration: Option<Tree>,
+    /// kube-proxy flags that have no config field, for the `args` of its DaemonSet.
+    pub proxy_args: Vec<Arg>,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub name: String,
+    pub origin: Origin,
+    pub role: Role,
+    /// `None` on the control plane.
+    pub pool: Option<String>,
+    /// At most one for each family. The first is the one to advertise.
+    pub addresses: Vec<IpAddr>,
+    pub ssh: Ssh,
+    pub rollout: Rollout,
+    pub labels: BTreeMap<String, String>,
+    /// `None` if no layer has `taints`, so that kubeadm's taint on the control plane stays.
+    pub taints: Option<Vec<Taint>>,
+    /// An index into [`crate::resolve::Resolved::groups`].
+    pub group: usize,
+    pub bundle: Arc<Bundle>,
+}
+
+/// What one group of nodes is given beside the cluster's shared documents.
+#[derive(Debug, Default)]
+pub struct Bundle {
+    /// The `kubeadm` passthrough by key (`init`, `join`, `upgrade`, `reset`), merged, in v1beta4's shape.
+    pub kubeadm: BTreeMap<String, Tree>,
+    /// By file name in [`PATCHES_DIR`]; kubeadm applies them in this order.
+    pub patches: BTreeMap<String, Tree>,
+    pub files: Vec<NodeFile>,
+    /// Kubelet flags that have no config field, for `KUBELET_EXTRA_ARGS`.
+    pub kubelet_args: Vec<Arg>,
+}
+
+/// A file to place on a node.
+#[derive(Clone)]
+pub struct NodeFile {
+    pub path: String,
+    pub content: Arc<[u8]>,
+    pub mode: u32,
+    /// The content must reach no output, plan or command line.
+    pub secret: bool,
+    /// What must restart when the content changes. Empty where the path changes with the content.
+    pub restart: Vec<Component>,
+    pub origin: Origin,
+}
+
+impl fmt::Debug for NodeFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NodeFile").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ssh {
+    /// The node's first address, unless written.
+    pub host: Option<String>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub jump: Option<String>,
+    /// May start with `~`.
+    pub identity_file: Option<PathBuf>,
+    /// May start with `~`.
+    pub config_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rollout {
+    pub batch: Batch,
+    pub drain: Drain,
+    pub drain_timeout: Duration,
+    /// How long a changed node may take to become healthy before it is reverted.
+    pub timeout: Duration,
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        Self {
+            batch: Batch::Percent(10),
+            drain: Drain::Auto,
+            drain_timeout: Duration::from_secs(600),
+            timeout: Duration::from_secs(300),
+        }
+    }
+}
+
+/// How many of a pool's nodes change at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Batch {
+    Nodes(usize),
+    Percent(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Drain {
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+}

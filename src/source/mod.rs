@@ -1,0 +1,16 @@
+//! Input text, and values that remember where in it they were written.
+
+mod files;
+mod origin;
+mod read;
+mod text;
+mod tree;
+pub mod unknown;
+mod write;
+
+pub use files::{Files, MemoryFiles};
+pub use origin::{Layer, Origin};
+pub use read::{MAX_DEPTH, MAX_VALUES, read_documents};
+pub use text::{InputError, MAX_FILE_BYTES, Place, Source, printable};
+pub use tree::{Entry, Scalar, Tree, Value, pointer_join, pointer_keys};
+pub use write::to_yaml;

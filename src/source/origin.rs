@@ -1,0 +1,107 @@
+//! Where a value came from.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::ser::SerializeMap;
+
+use super::Place;
+
+/// Who set a value. The cluster file's layers are in order, weakest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Layer {
+    /// The component's own default.
+    #[default]
+    Default,
+    Kubeadm,
+    /// A default or a fixed value of Kubespray.
+    Kubespray,
+    /// A default or a fixed value of aks-engine or acs-engine.
+    Engine,
+    Preset,
+    Cluster,
+    Pool,
+    Node,
+    /// A file in kubeadm's patches folder.
+    Patch,
+    /// Ansible's `-e`.
+    ExtraVars,
+}
+
+impl Layer {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::Kubeadm => "kubeadm",
+            Self::Kubespray => "kubespray",
+            Self::Engine => "engine",
+            Self::Preset => "preset",
+            Self::Cluster => "cluster",
+            Self::Pool => "pool",
+            Self::Node => "node",
+            Self::Patch => "patch",
+            Self::ExtraVars => "extra-vars",
+        }
+    }
+
+    /// Whether the user asked for the value, as opposed to a tool choosing it.
+    pub fn is_written(self) -> bool {
+        self >= Self::Preset
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    pub layer: Layer,
+    pub place: Option<Place>,
+    /// What carried the value here: an owning setting, a preset or a Kubespray variable.
+    pub via: Option<Arc<str>>,
+}
+
+impl Origin {
+    /// An origin with no line, for a built-in value.
+    pub const fn of(layer: Layer) -> Self {
+        Self { layer, place: None, via: None }
+    }
+
+    pub fn at(layer: Layer, place: Place) -> Self {
+        Self { layer, place: Some(place), via: None }
+    }
+
+    pub fn via(mut self, name: &str) -> Self {
+        self.via = Some(name.into());
+        self
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.layer.is_written()
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.layer.name())?;
+        if let Some(place) = &self.place {
+            write!(f, " {place}")?;
+        }
+        if let Some(via) = &self.via {
+            write!(f, " ({via})")?;
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Origin {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let place = self.place.as_ref();
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("layer", self.layer.name())?;
+        map.serialize_entry("file", &place.map(|place| place.path().to_string_lossy()))?;
+        map.serialize_entry("line", &place.map(Place::line))?;
+        if let Some(via) = &self.via {
+            map.serialize_entry("via", via)?;
+        }
+        map.end()
+    }
+}

@@ -1,0 +1,225 @@
+//! Reads YAML, and so JSON, into trees.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use granit_parser::{Event, Parser, ScalarStyle, Span, Tag};
+
+use super::{Entry, InputError, Layer, Origin, Scalar, Source, Tree, Value};
+
+pub const MAX_DEPTH: usize = 64;
+/// Counted with aliases expanded.
+pub const MAX_VALUES: usize = 1_000_000;
+const MAX_ALIASED_BYTES: usize = 64 << 20;
+
+/// Every document of a file, with aliases and `<<` keys expanded. An empty document is a null.
+pub fn read_documents(source: &Arc<Source>, layer: Layer) -> Result<Vec<Tree>, InputError> {
+    let mut reader = Reader {
+        source,
+        layer,
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        documents: Vec::new(),
+        total: Size::default(),
+    };
+    for event in Parser::new_from_str(source.text()) {
+        let (event, span) = event.map_err(|error| {
+            source.error(error.marker().byte_offset().unwrap_or(0), format!("invalid YAML: {}", error.info()))
+        })?;
+        reader.take(event, span)?;
+    }
+    Ok(reader.documents)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    values: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+/// A list or mapping that has not ended yet. A mapping's children are its keys and values in turn.
+struct Open {
+    origin: Origin,
+    anchor: usize,
+    children: Vec<Tree>,
+    size: Size,
+}
+
+struct Reader<'a> {
+    source: &'a Arc<Source>,
+    layer: Layer,
+    open: Vec<Open>,
+    anchors: HashMap<usize, (Tree, Size)>,
+    documents: Vec<Tree>,
+    total: Size,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), InputError> {
+        let bytes = span.byte_range().unwrap_or_default();
+        let at = bytes.start;
+        let origin = Origin::at(self.layer, self.source.place(bytes));
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let size = Size { values: 1, bytes: value.len(), depth: 0 };
+                self.spend(size, at)?;
+                self.finish(Tree { value: scalar(&value, style, tag.as_deref()), origin }, size, anchor_id, at)?;
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                let size = Size { values: 1, bytes: 0, depth: 1 };
+                self.spend(size, at)?;
+                self.open.push(Open { origin, anchor: anchor_id, children: Vec::new(), size });
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(Open { origin, anchor, children, size }) = self.open.pop() else { return Ok(()) };
+                let value = match event {
+                    Event::SequenceEnd { .. } => Value::List(children),
+                    _ => Value::Map(self.entries(children)?),
+                };
+                self.finish(Tree { value, origin }, size, anchor, at)?;
+            }
+            Event::Alias { anchor_id, .. } => {
+                let Some(&(_, size)) = self.anchors.get(&anchor_id) else {
+                    return Err(self.source.error(at, "this alias is inside the value that it names"));
+                };
+                self.spend(size, at)?;
+                self.finish(self.anchors[&anchor_id].0.clone(), size, 0, at)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, size: Size, at: usize) -> Result<(), InputError> {
+        if self.open.len() + size.depth > MAX_DEPTH {
+            return Err(self.source.error(at, format!("values are nested more than {MAX_DEPTH} deep")));
+        }
+        self.total.values += size.values;
+        self.total.bytes += size.bytes;
+        if self.total.values > MAX_VALUES || self.total.bytes > MAX_ALIASED_BYTES {
+            let limit = format!("{MAX_VALUES} values or {} MiB", MAX_ALIASED_BYTES >> 20);
+            return Err(self.source.error(at, format!("with its aliases expanded, the file holds more than {limit}")));
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, tree: Tree, size: Size, anchor: usize, at: usize) -> Result<(), InputError> {
+        if anchor != 0 {
+            self.spend(size, at)?;
+            self.anchors.insert(anchor, (tree.clone(), size));
+        }
+        match self.open.last_mut() {
+            Some(parent) => {
+                parent.size.values += size.values;
+                parent.size.bytes += size.bytes;
+                parent.size.depth = parent.size.depth.max(size.depth + 1);
+                parent.children.push(tree);
+            }
+            None => self.documents.push(tree),
+        }
+        Ok(())
+    }
+
+    fn entries(&self, children: Vec<Tree>) -> Result<Vec<Entry>, InputError> {
+        let refuse = |tree: &Tree, message: &str| {
+            self.source.error(tree.origin.place.as_ref().map_or(0, |place| place.bytes().start), message)
+        };
+        let (mut own, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
+        let mut children = children.into_iter();
+        while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
+            let text = match key.value {
+                Value::Scalar(Scalar { ref text, plain: true, .. }) if text == "<<" => {
+                    let maps = if value.is_list() { std::mem::take(value.items_mut()) } else { vec![value] };
+                    for map in maps {
+                        let Value::Map(entries) = map.value else {
+                            return Err(refuse(&key, "`<<` takes a mapping, or a list of mappings"));
+                        };
+                        merged.extend(entries);
+                    }
+                    continue;
+                }
+                Value::Scalar(scalar) => scalar.text,
+                Value::Null => {
+                    key.origin.place.as_ref().map_or("", |place| &self.source.text()[place.bytes()]).to_owned()
+                }
+                _ => {
+                    return Err(refuse(
+                        &key,
+                        "a key must be a single value; quote a value that starts with `{` or `[`",
+                    ));
+                }
+            };
+            if value.is_null() {
+                // The parser puts a missing value at the next token, which may be lines away.
+                value.origin = key.origin.clone();
+            }
+            own.push(Entry { key: text, origin: key.origin, value });
+        }
+        if merged.is_empty() {
+            return Ok(own);
+        }
+        let mut seen: HashSet<String> = own.iter().map(|entry| entry.key.clone()).collect();
+        merged.retain(|entry| seen.insert(entry.key.clone()));
+        merged.extend(own);
+        Ok(merged)
+    }
+}
+
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
+    let plain = match tag.and_then(Tag::core_suffix) {
+        Some(name) => name != "str",
+        None => matches!(style, ScalarStyle::Plain { .. }) && tag.is_none(),
+    };
+    if plain && matches!(text, "" | "~" | "null" | "Null" | "NULL") {
+        return Value::Null;
+    }
+    let tag = tag.filter(|tag| tag.is_custom()).map(|tag| tag.suffix().into());
+    Value::Scalar(Scalar { text: text.to_owned(), plain, tag })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<Tree>, InputError> {
+        read_documents(&Source::new("f.yaml", text), Layer::Cluster)
+    }
+
+    #[test]
+    fn keeps_text_and_lines_through_bom_and_crlf() {
+        let tree = &read("\u{feff}# é\r\na: 1.30\r\nb:\r\n\r\nc: [0600, off, '']\r\n").unwrap()[0];
+        assert_eq!(tree.text_at("/a"), Some("1.30"));
+        assert_eq!(tree.get("b").unwrap().origin.to_string(), "cluster f.yaml:3");
+        assert_eq!(tree.at("/c/1").unwrap().origin.place.as_ref().unwrap().column(), 11);
+        assert_eq!(tree.to_json(), json!({"a": 1.3, "b": null, "c": [384, false, ""]}));
+    }
+
+    #[test]
+    fn own_keys_beat_merged_ones_and_repeats_stay() {
+        let tree = &read("a: &a {x: 1, y: 2}\nb: {x: 3, <<: *a, z: 4, z: 5}").unwrap()[0];
+        let keys: Vec<_> = tree.get("b").unwrap().entries().iter().map(|entry| entry.key.as_str()).collect();
+        assert_eq!(keys, ["y", "x", "z", "z"]);
+        assert_eq!(tree.get("b").unwrap().to_json(), json!({"x": 3, "y": 2, "z": 5}));
+    }
+
+    #[test]
+    fn refuses_alias_bombs_and_deep_nesting() {
+        let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n".to_owned();
+        for level in 1..12 {
+            bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(8));
+        }
+        assert!(read(&bomb).unwrap_err().message.contains("aliases expanded"));
+        assert!(read(&format!("{}{}", "[".repeat(99), "]".repeat(99))).unwrap_err().message.contains("nested"));
+        assert!(read("a: &a [*a]").unwrap_err().message.contains("alias"));
+    }
+
+    #[test]
+    fn written_yaml_reads_back_the_same() {
+        let long = "word ".repeat(40);
+        let json = json!({"s": ["off", "y", "0600", "1_000", "1e3", "", "~", "a: b", "a\nb\n", "$(x) #", long], "on": 1, "<<": 2});
+        assert_eq!(read(&crate::source::to_yaml(&json)).unwrap()[0].to_json(), json);
+    }
+}

@@ -1,0 +1,137 @@
+//! A file's text, and positions in it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The largest input file. A cluster file of 5,000 nodes is about 0.3 MiB.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
+/// The text of one input file, under the path by which the user reached it.
+pub struct Source {
+    path: PathBuf,
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        Arc::new(Self {
+            path: path.into(),
+            line_starts: std::iter::once(0).chain(breaks).collect(),
+            text: text.to_owned(),
+        })
+    }
+
+    pub fn from_bytes(path: impl Into<PathBuf>, bytes: &[u8]) -> Result<Arc<Self>, InputError> {
+        if bytes.len() > MAX_FILE_BYTES {
+            let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(Self::new(path, "").error(0, message));
+        }
+        match std::str::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(path, text)),
+            Err(error) => {
+                let valid = Self::new(path, &String::from_utf8_lossy(&bytes[..error.valid_up_to()]));
+                Err(valid.error(valid.text.len(), "the file is not UTF-8 text; save it as UTF-8"))
+            }
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The bytes of a line, counted from 1, without its line break.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start_of = |index: usize| self.line_starts.get(index).copied().unwrap_or(self.text.len());
+        let start = start_of(line.saturating_sub(1));
+        start..start + self.text[start..start_of(line)].trim_end_matches(['\r', '\n']).len()
+    }
+
+    pub fn place(self: &Arc<Self>, bytes: Range<usize>) -> Place {
+        let start = self.text.floor_char_boundary(bytes.start);
+        let end = self.text.floor_char_boundary(bytes.end).max(start);
+        Place { source: Arc::clone(self), start: start as u32, end: end as u32 }
+    }
+
+    pub(crate) fn error(self: &Arc<Self>, at: usize, message: impl Into<String>) -> InputError {
+        InputError { place: self.place(at..at), message: message.into() }
+    }
+}
+
+/// A stretch of a source file.
+#[derive(Clone)]
+pub struct Place {
+    source: Arc<Source>,
+    start: u32,
+    end: u32,
+}
+
+impl Place {
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.source.line_starts.partition_point(|&start| start <= self.start as usize)
+    }
+
+    /// In characters, counted from 1.
+    pub fn column(&self) -> usize {
+        let line_start = self.source.line_starts[self.line() - 1];
+        self.source.text[line_start..self.start as usize].chars().count() + 1
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        self.start == other.start && self.path() == other.path()
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.path().display(), self.line())
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}:{}", self.column())
+    }
+}
+
+/// Text that cannot be read any further.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct InputError {
+    pub place: Place,
+    pub message: String,
+}
+
+/// Spells out control and text-direction characters, so that text cannot steer a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let spell = |c: char| if steers(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect::<String>().into()
+}
