@@ -1,7 +1,23 @@
 //! Facts about each Kubernetes minor and component.
 
+mod catalogs;
 mod component;
+mod convert;
+mod facts;
+mod flag;
+pub mod go;
+mod history;
+mod notes;
+pub mod record;
+mod schema;
+mod value;
 mod version;
 
+pub use catalogs::{Catalogs, Program};
 pub use component::Component;
-pub use version::Version;
+pub use facts::{Basis, Evidence, Facts, Gate, Plugin, Stage, Topic};
+pub use flag::{Flag, FlagType, Repeat, Shape};
+pub use history::Absence;
+pub use notes::{Notes, PathUse, notes};
+pub use schema::{Field, FieldType, Schema};
+pub use version::{Minor, Version};

@@ -14,6 +14,30 @@ impl Version {
     pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
         Self { major, minor, patch }
     }
+
+    pub const fn series(self) -> Minor {
+        Minor(self.major, self.minor)
+    }
+}
+
+/// A release series, such as 1.34. Flags, gates and fields come and go only between these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Minor(pub u32, pub u32);
+
+impl Minor {
+    pub const fn next(self) -> Self {
+        Self(self.0, self.1 + 1)
+    }
+
+    pub const fn first_release(self) -> Version {
+        Version::new(self.0, self.1, 0)
+    }
+}
+
+impl fmt::Display for Minor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::cluster::Cluster;
-use crate::catalog::{Component, Version};
+use crate::catalog::{Catalogs, Component, Version};
 use crate::kubeadm::Launch;
 use crate::source::{Origin, Tree};
 
@@ -27,6 +27,8 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Resolved {
     pub kind: InputKind,
+    /// The facts that the input was resolved by.
+    pub catalogs: Catalogs,
     /// The version that the input was judged by.
     pub version: Version,
     pub version_origin: Origin,

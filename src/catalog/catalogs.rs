@@ -1,0 +1,135 @@
+//! Finding the facts that are nearest to a version.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::record::Table;
+use super::{Component, Facts, Minor, Topic, Version};
+
+/// A program that has a catalog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Program {
+    Component(Component),
+    Kubeadm,
+}
+
+impl Program {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Component::ALL.into_iter().map(Self::Component).chain([Self::Kubeadm])
+    }
+
+    pub fn name(self) -> &'static str {
+        self.component().map_or("kubeadm", Component::name)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|program| program.name() == name)
+    }
+
+    pub fn component(self) -> Option<Component> {
+        match self {
+            Self::Component(component) => Some(component),
+            Self::Kubeadm => None,
+        }
+    }
+
+    fn embedded_text(self) -> &'static str {
+        match self {
+            Self::Component(Component::ApiServer) => include_str!("data/kube-apiserver.tsv"),
+            Self::Component(Component::ControllerManager) => include_str!("data/kube-controller-manager.tsv"),
+            Self::Component(Component::Scheduler) => include_str!("data/kube-scheduler.tsv"),
+            Self::Component(Component::Etcd) => include_str!("data/etcd.tsv"),
+            Self::Component(Component::Kubelet) => include_str!("data/kubelet.tsv"),
+            Self::Component(Component::Proxy) => include_str!("data/kube-proxy.tsv"),
+            Self::Kubeadm => include_str!("data/kubeadm.tsv"),
+        }
+    }
+
+    pub(super) fn embedded(self) -> &'static Shelf {
+        const PROGRAMS: usize = Component::ALL.len() + 1;
+        static SHELVES: [OnceLock<Shelf>; PROGRAMS] = [const { OnceLock::new() }; PROGRAMS];
+        SHELVES[self.component().map_or(PROGRAMS - 1, |component| component as usize)].get_or_init(|| {
+            let table = Table::parse(self.embedded_text()).expect("a test parses the embedded catalog");
+            Shelf { facts: table.minors().map(|minor| (minor, OnceLock::new())).collect(), table }
+        })
+    }
+}
+
+impl From<Component> for Program {
+    fn from(component: Component) -> Self {
+        Self::Component(component)
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One program's embedded facts. Each minor is built when it is first asked for.
+pub(super) struct Shelf {
+    pub table: Table,
+    facts: Vec<(Minor, OnceLock<Facts>)>,
+}
+
+/// The embedded catalog, and whatever was learned from other binaries.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Catalogs {
+    learned: &'static [Facts],
+}
+
+impl Catalogs {
+    /// The oldest Kubernetes that has facts of its own.
+    pub const OLDEST: Minor = Minor(1, 18);
+
+    pub const fn embedded() -> Self {
+        Self { learned: &[] }
+    }
+
+    /// Learned facts win over embedded ones of the same minor. They live as long as the process.
+    pub fn with_learned(learned: Vec<Facts>) -> Self {
+        Self { learned: learned.leak() }
+    }
+
+    /// The nearest facts. `version` is the component's own, which for etcd is not that of Kubernetes.
+    pub fn component(self, component: Component, version: Version) -> &'static Facts {
+        self.program(component.into(), version)
+    }
+
+    /// kubeadm's own feature gates, and the schemas of its kinds.
+    pub fn kubeadm(self, version: Version) -> &'static Facts {
+        self.program(Program::Kubeadm, version)
+    }
+
+    pub fn program(self, program: Program, version: Version) -> &'static Facts {
+        let shelf = program.embedded();
+        let wanted = version.series();
+        let (minor, cell) = shelf.facts.iter().rfind(|(minor, _)| *minor <= wanted).unwrap_or(&shelf.facts[0]);
+        let nearer = |facts: &&Facts| facts.program == program && (*minor..=wanted).contains(&facts.minor);
+        self.learned.iter().filter(nearer).max_by_key(|facts| facts.minor).unwrap_or_else(|| {
+            cell.get_or_init(|| Facts::of(&shelf.table, *minor).expect("a test builds every embedded minor"))
+        })
+    }
+
+    /// The minors that have facts of their own, oldest first.
+    pub fn minors(self, program: Program) -> Vec<Minor> {
+        let learned = self.learned.iter().filter(|facts| facts.program == program).map(|facts| facts.minor);
+        let mut minors: Vec<Minor> = program.embedded().table.minors().chain(learned).collect();
+        minors.sort();
+        minors.dedup();
+        minors
+    }
+
+    /// The components that know a name in this Kubernetes version. etcd counts if any version of it does.
+    pub fn components_with(self, topic: Topic, name: &str, kubernetes: Version) -> Vec<Component> {
+        let knows = |&component: &Component| {
+            let versions = match component {
+                Component::Etcd => self.minors(component.into()).into_iter().map(Minor::first_release).collect(),
+                _ => vec![kubernetes],
+            };
+            versions.into_iter().any(|version| self.component(component, version).knows(topic, name))
+        };
+        Component::ALL.into_iter().filter(knows).collect()
+    }
+}

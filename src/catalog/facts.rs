@@ -1,0 +1,234 @@
+//! What one minor of one program accepts.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use super::record::{Record, Table, words};
+use super::{Field, Flag, Minor, Program, Schema, Version, schema};
+use crate::source::pointer_keys;
+
+words! {
+    /// The kinds of name that a catalog holds.
+    Topic {
+        Flag = "flag",
+        Gate = "gate",
+        AdmissionPlugin = "admission-plugin",
+        Controller = "controller",
+        SchedulerPlugin = "scheduler-plugin",
+        /// Named as `Schema::key` has it.
+        Field = "field",
+        /// A default of the component's config file, named by JSON pointer.
+        ConfigDefault = "default",
+    }
+}
+
+words! {
+    /// How one fact became known.
+    Evidence {
+        /// Seen in this minor's binary, or in both of its neighbours'.
+        Ran = "ran",
+        /// Read in this minor's source.
+        Read = "read",
+        /// Taken from another minor; it may not hold here.
+        Assumed = "assumed",
+    }
+}
+
+words! {
+    Stage {
+        Alpha = "alpha",
+        Beta = "beta",
+        Stable = "stable",
+        Deprecated = "deprecated",
+    }
+}
+
+/// How a minor's facts became known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// Extracted from this release's binary.
+    Ran(Version),
+    /// No binary: whatever either neighbouring binary knows, corrected from source.
+    Between,
+    /// Newer than any binary: the newest one's facts, corrected from source.
+    Ahead,
+    /// From this release's `--help`, over the nearest embedded facts.
+    Learned(Version),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gate {
+    pub name: &'static str,
+    pub stage: Stage,
+    pub default: bool,
+    /// Any other value than the default is fatal.
+    pub locked: bool,
+    pub evidence: Evidence,
+}
+
+impl Gate {
+    pub fn detail(stage: Stage, default: bool, locked: bool) -> String {
+        format!("{stage}\t{default}{}", if locked { "\tlocked" } else { "" })
+    }
+
+    pub(super) fn of(record: &Record) -> Option<Self> {
+        let mut columns = record.detail.split('\t');
+        let (stage, default) = (Stage::named(columns.next()?)?, columns.next()?.parse().ok()?);
+        Some(Self { name: record.name, stage, default, locked: columns.next().is_some(), evidence: record.evidence })
+    }
+}
+
+/// An admission plugin, a controller (or a controller's alias) or a scheduler plugin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plugin {
+    pub name: &'static str,
+    pub on_by_default: bool,
+    pub evidence: Evidence,
+}
+
+impl Plugin {
+    pub fn detail(on_by_default: bool) -> String {
+        if on_by_default { "on" } else { "off" }.to_owned()
+    }
+
+    fn of(record: &Record) -> Self {
+        Self { name: record.name, on_by_default: record.detail == "on", evidence: record.evidence }
+    }
+}
+
+/// Every list is sorted by name.
+pub struct Facts {
+    pub program: Program,
+    /// The minor that these facts are of, which is the nearest to the one asked for.
+    pub minor: Minor,
+    pub basis: Basis,
+    pub flags: Vec<Flag>,
+    pub gates: Vec<Gate>,
+    pub admission_plugins: Vec<Plugin>,
+    pub controllers: Vec<Plugin>,
+    pub scheduler_plugins: Vec<Plugin>,
+    /// Each kind that the program reads, in each API version.
+    pub schemas: Vec<Schema>,
+    /// The config file's defaults by JSON pointer, one entry for each scalar or list.
+    pub config_defaults: BTreeMap<&'static str, Json>,
+    pub(super) records: Vec<Record>,
+}
+
+impl std::fmt::Debug for Facts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Facts({} {})", self.program, self.minor)
+    }
+}
+
+impl Facts {
+    /// Reads the newest minor of a catalog's text, which then lives as long as the process.
+    pub fn parse(text: String) -> Result<Self, String> {
+        let table = Table::parse(text.leak())?;
+        Self::of(&table, table.minors().last().ok_or("it names no version")?)
+    }
+
+    pub(super) fn of(table: &Table, minor: Minor) -> Result<Self, String> {
+        let (_, basis) = *table.bases.iter().find(|(known, _)| *known == minor).ok_or("it lacks that version")?;
+        let records: Vec<Record> =
+            table.records.iter().filter(|record| (record.first..=record.last).contains(&minor)).copied().collect();
+        let about = |topic| records.iter().filter(move |record| record.topic == topic);
+        let default = |record: &Record| Some((record.name, serde_json::from_str(record.detail).ok()?));
+        Ok(Self {
+            program: table.program,
+            minor,
+            basis,
+            flags: read_all(about(Topic::Flag), Flag::of)?,
+            gates: read_all(about(Topic::Gate), Gate::of)?,
+            admission_plugins: about(Topic::AdmissionPlugin).map(Plugin::of).collect(),
+            controllers: about(Topic::Controller).map(Plugin::of).collect(),
+            scheduler_plugins: about(Topic::SchedulerPlugin).map(Plugin::of).collect(),
+            schemas: schema::assemble(table.program, about(Topic::Field))?,
+            config_defaults: read_all(about(Topic::ConfigDefault), default)?,
+            records,
+        })
+    }
+
+    /// Whether a name that these facts lack is surely unknown to `version`. If not, that is worth only a warning.
+    pub fn is_complete(&self, topic: Topic, version: Version) -> bool {
+        version.series() == self.minor
+            && match self.basis {
+                Basis::Ran(_) | Basis::Between => true,
+                // `--help` shows no fields, nor every plugin.
+                Basis::Learned(_) => {
+                    matches!(topic, Topic::Flag | Topic::Gate | Topic::AdmissionPlugin | Topic::Controller)
+                }
+                Basis::Ahead => false,
+            }
+    }
+
+    /// Takes a name without dashes, in any spelling that the program takes: `max-pods`, `max_pods`, `v`.
+    pub fn flag(&self, name: &str) -> Option<&Flag> {
+        let name = self.spell_flag(name);
+        self.flags.binary_search_by(|flag| flag.name.cmp(&name)).ok().map(|at| &self.flags[at])
+    }
+
+    /// Every program but etcd reads `_` in a flag's name as `-`.
+    pub(super) fn spell_flag<'a>(&self, name: &'a str) -> std::borrow::Cow<'a, str> {
+        let normalises = self.program != super::Component::Etcd.into();
+        if normalises && name.contains('_') { name.replace('_', "-").into() } else { name.into() }
+    }
+
+    /// The flag that `-v` stands for.
+    pub fn short_flag(&self, letter: char) -> Option<&Flag> {
+        self.flags.iter().find(|flag| flag.short == Some(letter))
+    }
+
+    pub fn gate(&self, name: &str) -> Option<&Gate> {
+        self.gates.binary_search_by(|gate| gate.name.cmp(name)).ok().map(|at| &self.gates[at])
+    }
+
+    /// `api_version` is whole, as in `kubeadm.k8s.io/v1beta4`.
+    pub fn schema(&self, api_version: &str, kind: &str) -> Option<&Schema> {
+        self.schemas.iter().find(|schema| schema.api_version == api_version && schema.kind == kind)
+    }
+
+    /// The schema of a component's config file, in its most stable API version.
+    pub fn config(&self) -> Option<&Schema> {
+        let kind = schema::config_kind(self.program)?;
+        self.schemas.iter().filter(|schema| schema.kind == kind).max_by_key(|schema| schema.stability())
+    }
+
+    /// A field of the component's config file, by JSON pointer.
+    pub fn field(&self, pointer: &str) -> Option<&Field> {
+        self.config()?.root.at(pointer)
+    }
+
+    /// The default at a JSON pointer: a scalar or list, or everything under it as an object. `""` gives them all.
+    pub fn config_default(&self, pointer: &str) -> Option<Json> {
+        let mut found = None;
+        for (name, value) in &self.config_defaults {
+            if let Some(rest) = name.strip_prefix(pointer).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+                let root = found.get_or_insert(Json::Null);
+                *pointer_keys(rest).fold(root, |parent, key| &mut parent[&*key]) = value.clone();
+            }
+        }
+        found
+    }
+
+    pub fn knows(&self, topic: Topic, name: &str) -> bool {
+        self.record(topic, name).is_some()
+    }
+
+    pub fn names(&self, topic: Topic) -> impl Iterator<Item = &'static str> {
+        self.records.iter().filter(move |record| record.topic == topic).map(|record| record.name)
+    }
+
+    pub(super) fn record(&self, topic: Topic, name: &str) -> Option<&Record> {
+        let name = if topic == Topic::Flag { self.spell_flag(name) } else { name.into() };
+        let at = self.records.binary_search_by(|record| (record.topic, record.name).cmp(&(topic, &name))).ok()?;
+        Some(&self.records[at])
+    }
+}
+
+fn read_all<'a, T, All: FromIterator<T>>(
+    records: impl Iterator<Item = &'a Record>,
+    read: impl Fn(&Record) -> Option<T>,
+) -> Result<All, String> {
+    records.map(|record| read(record).ok_or_else(|| format!("the line of {:?} is damaged", record.name))).collect()
+}
