@@ -1,5 +1,9 @@
 //! What a component is started with.
 
+use std::fmt;
+
+use super::{Inputs, PatchError, control_plane, etcd, kubelet, proxy};
+use crate::catalog::Component;
 use crate::source::{Origin, Tree};
 
 /// One `--name=value` on a command line.
@@ -10,6 +14,26 @@ pub struct Arg {
     /// `None` for a bare `--name`.
     pub value: Option<String>,
     pub origin: Origin,
+}
+
+impl Arg {
+    pub fn new(name: impl Into<String>, value: impl Into<String>, origin: Origin) -> Self {
+        Self { name: name.into(), value: Some(value.into()), origin }
+    }
+
+    /// The value, which is empty for a bare `--name`.
+    pub fn text(&self) -> &str {
+        self.value.as_deref().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Arg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Some(value) => write!(f, "--{}={value}", self.name),
+            None => write!(f, "--{}", self.name),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,4 +48,18 @@ pub struct Launch {
     pub dropped_config: Vec<(String, Tree)>,
     /// A static pod's manifest.
     pub pod: Option<Tree>,
+    /// Patches that kubeadm stops at. The rest of the launch is as if they were not there.
+    pub patch_errors: Vec<PatchError>,
+}
+
+/// What kubeadm starts a component with on one node.
+pub fn launch(inputs: &Inputs, component: Component) -> Launch {
+    match component {
+        Component::ApiServer => control_plane::api_server(inputs),
+        Component::ControllerManager => control_plane::controller_manager(inputs),
+        Component::Scheduler => control_plane::scheduler(inputs),
+        Component::Etcd => etcd::launch(inputs),
+        Component::Kubelet => kubelet::launch(inputs),
+        Component::Proxy => proxy::launch(inputs),
+    }
 }

@@ -1,5 +1,21 @@
 //! A model of kubeadm: what it starts each component with, given its configuration and patches.
 
+mod args;
+mod control_plane;
+pub mod convert;
+mod etcd;
+mod inputs;
+mod kubelet;
 mod launch;
+pub mod patch;
+mod pod;
+mod proxy;
+pub mod release;
+mod volumes;
 
-pub use launch::{Arg, Launch};
+pub use args::{extra_args, extra_args_pointer};
+pub use inputs::Inputs;
+pub use launch::{Arg, Launch, launch};
+pub use patch::{Patch, PatchError, PatchKind};
+pub use pod::{command_line, container};
+pub use volumes::HOST_CA_FOLDERS;

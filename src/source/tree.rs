@@ -238,6 +238,21 @@ impl Tree {
         parent.entries_mut().extract_if(.., |entry| entry.key == last).last().map(|entry| entry.value)
     }
 
+    /// Every scalar and list below the mappings, by JSON pointer.
+    pub fn leaves(&self) -> Vec<(String, &Tree)> {
+        let mut leaves = Vec::new();
+        for entry in self.entries().iter().filter(|entry| !entry.value.is_null()) {
+            let pointer = pointer_join("", &entry.key);
+            if entry.value.is_map() {
+                leaves
+                    .extend(entry.value.leaves().into_iter().map(|(below, leaf)| (format!("{pointer}{below}"), leaf)));
+            } else {
+                leaves.push((pointer, &entry.value));
+            }
+        }
+        leaves
+    }
+
     /// Visits the origin of every key and value.
     pub fn for_each_origin(&mut self, visit: &mut impl FnMut(&mut Origin)) {
         visit(&mut self.origin);
