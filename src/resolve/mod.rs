@@ -1,7 +1,9 @@
 //! Turns any input, by its own tool's rules, into the settings that each node will run with.
 
 pub mod cluster;
+pub mod fields;
 mod resolved;
+pub mod settle;
 
 use std::path::PathBuf;
 

@@ -1,18 +1,26 @@
 //! The project's own tools: catalog extraction, tests against real binaries, and benchmarks.
 
 mod binaries;
+mod real_kubeadm;
+mod record_kubeadm;
 
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
+    /// Record what the real kubeadm does with the trials in tests/fixtures/kubeadm
+    RecordKubeadm {
+        /// Only the trials whose name holds this text
+        only: Option<String>,
+    },
     /// Install the real Kubernetes binaries of these versions, and print their folders
     Binaries { versions: Vec<burgee::catalog::Version> },
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
         Task::Binaries { versions } => {
             for version in versions {
                 println!("{}", binaries::folder(version)?.display());

@@ -1,0 +1,191 @@
+//! Checks a document against a catalog's schema.
+
+mod unknown;
+
+use std::collections::HashMap;
+
+use serde_json::Value as Json;
+
+use crate::catalog::{Facts, Field, FieldType, Schema, Version};
+use crate::finding::{Code, Finding};
+use crate::source::{self, Entry, Origin, Tree, Value, pointer_join};
+
+pub static CODES: &[&Code] = &[&DUPLICATE_KEY, &UNKNOWN_FIELD, &WRONG_TYPE];
+
+pub static UNKNOWN_FIELD: Code = Code {
+    name: "unknown-field",
+    summary: "a field that this version does not have",
+    details: "kubeadm drops a field that it does not know and goes on, at most with a warning, so the value never \
+              takes effect. The usual causes are a typing mistake, the wrong case, the wrong indentation, and a \
+              field that belongs to another version. It is a warning where burgee's facts about the version may \
+              be incomplete.",
+    example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nnetworking:\n  podSubset: 10.244.0.0/16\n",
+};
+
+pub static WRONG_TYPE: Code = Code {
+    name: "wrong-type",
+    summary: "a value of the wrong type or shape",
+    details: "The file is refused as a whole when one value has the wrong type. In kubeadm's own files, a number, \
+              `true` or `off` needs quotes where a string is wanted, and a number must have none.",
+    example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n  \
+              - name: profiling\n    value: false\n",
+};
+
+pub static DUPLICATE_KEY: Code = Code {
+    name: "duplicate-key",
+    summary: "a key is written twice in one mapping",
+    details: "Only one of the two can count. kubeadm keeps the later one whole and drops all that is under the \
+              earlier one. Join the two into one.",
+    example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: a\nclusterName: b\n",
+};
+
+/// How a scalar gets its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// From how it is written, as kubeadm has it: `off` is a bool and `"10"` a string.
+    Yaml,
+    /// From its field, as the cluster file has it.
+    Field,
+}
+
+/// What a document is judged by.
+#[derive(Clone, Copy)]
+pub struct Against<'a> {
+    /// The facts that hold the schema.
+    pub facts: &'a Facts,
+    pub version: Version,
+    pub typing: Typing,
+}
+
+/// Reports unknown fields and wrong types, and leaves the document well typed.
+///
+/// A scalar whose text fits its field is given the field's type. Whatever else draws an error is taken out.
+pub fn validate(document: &mut Tree, schema: &Schema, against: &Against) -> Vec<Finding> {
+    let mut walk = Walk { schema, against, findings: Vec::new() };
+    walk.mapping(document, &schema.root, &Path::default());
+    walk.findings
+}
+
+/// Each key that is repeated below a value: the earlier entry, and the later one that replaces it.
+pub fn repeated_keys(tree: &Tree) -> Vec<(&Entry, &Entry)> {
+    let mut seen = HashMap::new();
+    let mut repeats = Vec::new();
+    for entry in tree.entries() {
+        repeats.extend(seen.insert(&entry.key, entry).map(|earlier| (earlier, entry)));
+        repeats.extend(repeated_keys(&entry.value));
+    }
+    repeats.extend(tree.items().iter().flat_map(repeated_keys));
+    repeats
+}
+
+#[derive(Default)]
+struct Path {
+    pointer: String,
+    /// Such as `apiServer.extraArgs[profiling].value`.
+    name: String,
+}
+
+impl Path {
+    fn key(&self, key: &str) -> Self {
+        let dot = if self.name.is_empty() { "" } else { "." };
+        Self { pointer: pointer_join(&self.pointer, key), name: format!("{}{dot}{key}", self.name) }
+    }
+
+    fn item(&self, index: usize, item: &Tree) -> Self {
+        let label = item.text_at("/name").map_or_else(|| index.to_string(), str::to_owned);
+        Self { pointer: format!("{}/{index}", self.pointer), name: format!("{}[{label}]", self.name) }
+    }
+}
+
+struct Walk<'a> {
+    schema: &'a Schema,
+    against: &'a Against<'a>,
+    findings: Vec<Finding>,
+}
+
+impl Walk<'_> {
+    /// Whether the value stays.
+    fn value(&mut self, tree: &mut Tree, field: &Field, path: &Path, at: &Origin) -> bool {
+        match (&mut tree.value, field.kind) {
+            (Value::Null, _) | (_, FieldType::Any) => {}
+            (Value::Scalar(_), _) => return self.scalar(tree, field.kind, path, at),
+            (Value::Map(_), FieldType::Object | FieldType::Map) => self.mapping(tree, field, path),
+            (Value::List(items), FieldType::List) => {
+                let mut indices = 0..;
+                items.retain_mut(|item| {
+                    let (path, at) = (path.item(indices.next().unwrap_or_default(), item), item.origin.clone());
+                    field.item().is_none_or(|field| self.value(item, field, &path, &at))
+                });
+            }
+            _ => return self.misfit(tree, field.kind, path, at),
+        }
+        true
+    }
+
+    fn mapping(&mut self, tree: &mut Tree, parent: &Field, path: &Path) {
+        self.plugin_args(tree, path);
+        tree.entries_mut().retain_mut(|entry| match parent.child(&entry.key) {
+            Some(field) => self.value(&mut entry.value, field, &path.key(&entry.key), &entry.origin),
+            None if source::unknown::reason(&entry.key).is_some() => false,
+            None => {
+                let finding = unknown::report(self.schema, self.against, parent, path, entry);
+                let stays = !finding.is_error();
+                self.report(finding);
+                stays
+            }
+        });
+    }
+
+    /// The `args` of a scheduler plugin have a schema of their own, named after it.
+    fn plugin_args(&mut self, item: &mut Tree, path: &Path) {
+        if path.pointer.contains("/pluginConfig/")
+            && item.at("/args").is_some_and(Tree::is_map)
+            && let Some(name) = item.text_at("/name")
+            && let Some(schema) = self.against.facts.schema(&self.schema.api_version, &format!("{name}Args"))
+        {
+            self.findings.extend(validate(item.slot("args", &Origin::default()), schema, self.against));
+        }
+    }
+
+    fn scalar(&mut self, tree: &mut Tree, kind: FieldType, path: &Path, at: &Origin) -> bool {
+        let (text, as_yaml) = (tree.text().unwrap_or_default(), tree.to_json());
+        if kind.accepts(&as_yaml) || source::unknown::reason(text).is_some() {
+            return true;
+        }
+        let unquoted = || Some(source::Scalar { text: text.into(), plain: true, tag: None }.to_json());
+        let Some(meant) = unquoted().filter(|json| kind.accepts(json)).or_else(|| kind.parse(text).ok()) else {
+            return self.misfit(tree, kind, path, at);
+        };
+        if self.against.typing == Typing::Yaml {
+            let (read_as, help) = match as_yaml {
+                Json::String(_) => ("a string", format!("write `{meant}`, with no quotes")),
+                Json::Bool(_) => ("a bool", "put the value in quotes".to_owned()),
+                _ if meant.is_string() => ("a number", "put the value in quotes".to_owned()),
+                _ => ("a number", format!("write `{meant}`")),
+            };
+            let message = format!("`{}` takes {}, but YAML reads this as {read_as}", path.name, kind.expected());
+            self.report(WRONG_TYPE.error(at, message).setting(&path.name).help(help));
+        }
+        *tree = Tree::from_json(&meant, &tree.origin);
+        true
+    }
+
+    fn misfit(&mut self, tree: &Tree, kind: FieldType, path: &Path, at: &Origin) -> bool {
+        let wants_scalar = !matches!(kind, FieldType::Object | FieldType::Map | FieldType::List);
+        let found =
+            if wants_scalar && tree.text().is_some() { String::new() } else { format!(", not {}", tree.shape()) };
+        let help = match kind {
+            FieldType::List => "write each item on a line of its own, after `- `".to_owned(),
+            FieldType::Object | FieldType::Map => "write `key: value` lines below it, indented".to_owned(),
+            FieldType::String if tree.is_list() => "join the items with commas, in one string".to_owned(),
+            _ => format!("write {}", kind.expected()),
+        };
+        let message = format!("`{}` takes {}{found}", path.name, kind.expected());
+        self.report(WRONG_TYPE.error(at, message).setting(&path.name).help(help));
+        false
+    }
+
+    fn report(&mut self, finding: Finding) {
+        self.findings.push(Finding { component: self.against.facts.program.component(), ..finding });
+    }
+}
