@@ -6,6 +6,7 @@ mod convert;
 mod facts;
 mod flag;
 pub mod go;
+pub mod help;
 mod history;
 mod notes;
 pub mod record;

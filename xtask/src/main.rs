@@ -3,6 +3,7 @@
 mod binaries;
 mod real_kubeadm;
 mod record_kubeadm;
+mod catalog;
 
 use clap::Parser;
 
@@ -14,6 +15,8 @@ enum Task {
         /// Only the trials whose name holds this text
         only: Option<String>,
     },
+    /// Extract the embedded catalog from the real binaries
+    Catalog(catalog::Args),
     /// Install the real Kubernetes binaries of these versions, and print their folders
     Binaries { versions: Vec<burgee::catalog::Version> },
 }
@@ -21,6 +24,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
+        Task::Catalog(args) => catalog::run(&args),
         Task::Binaries { versions } => {
             for version in versions {
                 println!("{}", binaries::folder(version)?.display());
