@@ -86,7 +86,10 @@ impl Facts {
             _ => texts.collect(),
         };
         // These stand for a stream, not a file.
-        paths.into_iter().filter(|path| !matches!(*path, "" | "-" | "default" | "stdout" | "stderr")).collect()
+        paths
+            .into_iter()
+            .filter(|path| !matches!(*path, "" | "-" | "default" | "stdout" | "stderr" | "systemd/journal"))
+            .collect()
     }
 }
 

@@ -47,6 +47,8 @@ words! {
         OptionalMap = "optional-map",
         /// Likewise, with CSV quoting and no trimming.
         CsvMap = "csv-map",
+        /// One `key=value` pair each time that the flag is given; a comma is part of the value.
+        RepeatedMap = "repeated-map",
         /// Comma-separated `signal<amount` pairs.
         Thresholds = "thresholds",
         /// Comma-separated `Gate=bool` pairs.
@@ -80,7 +82,7 @@ impl FlagType {
             Bool | Int32 | Int64 | Uint32 | Uint64 | Level | Float | Duration | Quantity | String | Ip | IpPort
             | PortRange => Shape::Scalar,
             Strings | Repeated | CertKeys | Cidrs | Headers | MemoryReservations | Taints | List | Urls => Shape::List,
-            Map | OptionalMap | CsvMap | Thresholds | Gates | ComponentGates => Shape::Map,
+            Map | OptionalMap | CsvMap | RepeatedMap | Thresholds | Gates | ComponentGates => Shape::Map,
         }
     }
 
@@ -92,9 +94,9 @@ impl FlagType {
         }
     }
 
-    /// Whether a list needs the flag once for each item.
+    /// Whether a list or map needs the flag once for each item.
     pub fn is_only_repeatable(self) -> bool {
-        matches!(self, Self::Repeated | Self::CertKeys)
+        matches!(self, Self::Repeated | Self::CertKeys | Self::RepeatedMap)
     }
 }
 

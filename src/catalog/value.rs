@@ -39,7 +39,7 @@ impl Flag {
             scalar => return vec![text_of(scalar)],
         };
         match self.kind {
-            FlagType::Repeated | FlagType::CertKeys => items,
+            kind if kind.is_only_repeatable() => items,
             // The program refuses an empty text, and takes no quoting off a lone pair.
             FlagType::CsvMap if items.is_empty() => items,
             FlagType::CsvMap if items.concat().matches('=').count() == 1 => items,
@@ -51,7 +51,6 @@ impl Flag {
 
     fn pair_text(&self, key: &str, value: &str) -> String {
         match self.kind {
-            FlagType::OptionalMap if value.is_empty() => key.to_owned(),
             FlagType::Thresholds => format!("{key}<{value}"),
             _ => format!("{key}={value}"),
         }
@@ -108,6 +107,7 @@ impl FlagType {
             Self::Taints => "comma-separated taints such as `key=value:NoSchedule`",
             Self::Urls => "comma-separated URLs with a port and no path, such as `https://127.0.0.1:2379`",
             Self::Map | Self::OptionalMap | Self::CsvMap => "comma-separated `key=value` pairs",
+            Self::RepeatedMap => "one `key=value` pair",
             Self::Thresholds => "comma-separated thresholds such as `memory.available<500Mi`",
             Self::Gates | Self::ComponentGates => "comma-separated `Gate=true` or `Gate=false` pairs",
         }
@@ -194,6 +194,9 @@ pub(super) fn parse_reservation(text: &str) -> Option<(i32, Map<String, Json>)> 
 fn parse_map(kind: FlagType, text: &str) -> Option<Map<String, Json>> {
     if kind == FlagType::CsvMap {
         return parse_csv_map(text);
+    }
+    if kind == FlagType::RepeatedMap {
+        return text.split_once('=').map(|(key, value)| Map::from_iter([(key.trim().to_owned(), value.trim().into())]));
     }
     let pairs = || text.split(',').filter(|pair| !pair.is_empty());
     let is_prefixed = |pair: &str| kind == FlagType::ComponentGates && pair.trim_start().starts_with("kube:");

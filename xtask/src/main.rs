@@ -1,9 +1,9 @@
 //! The project's own tools: catalog extraction, tests against real binaries, and benchmarks.
 
 mod binaries;
+mod catalog;
 mod real_kubeadm;
 mod record_kubeadm;
-mod catalog;
 
 use clap::Parser;
 

@@ -121,6 +121,7 @@ fn flag_type(runtime: &Runtime, value: u64) -> Result<FlagType> {
         // Unlike the other URL flags, this one takes `*`.
         "UniqueURLs" if allows_any(runtime, field("Allowed")?) => FlagType::List,
         "URLsValue" | "UniqueURLs" => FlagType::Urls,
+        "MapStringString" if is_set("NoSplit") => FlagType::RepeatedMap,
         "MapStringString" => FlagType::Map,
         "ConfigurationMap" => FlagType::OptionalMap,
         "stringToStringValue" => FlagType::CsvMap,
