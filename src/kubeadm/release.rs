@@ -12,19 +12,6 @@ const STILL: u32 = u32::MAX;
 pub const API_VERSIONS: [(&str, RangeInclusive<u32>); 4] =
     [("v1beta1", 13..=21), ("v1beta2", 15..=26), ("v1beta3", 22..=36), ("v1beta4", 31..=STILL)];
 
-/// kubeadm's own feature gates, with the minors that know each.
-pub const GATES: [(&str, RangeInclusive<u32>); 9] = [
-    ("ControlPlaneKubeletLocalMode", 31..=35),
-    ("EtcdLearnerMode", 27..=32),
-    ("IPv6DualStack", 16..=23),
-    ("NodeLocalCRISocket", 32..=STILL),
-    ("PublicKeysECDSA", 18..=36),
-    ("RootlessControlPlane", 22..=STILL),
-    ("UnversionedKubeletConfigMap", 23..=25),
-    ("UpgradeAddonsBeforeControlPlane", 28..=30),
-    ("WaitForAllControlPlaneComponents", 30..=34),
-];
-
 /// The newest version of `kubeadm.k8s.io` that this kubeadm takes.
 pub fn api_version(version: Version) -> &'static str {
     API_VERSIONS.iter().rfind(|(_, minors)| minors.contains(&version.minor)).unwrap_or(&API_VERSIONS[0]).0

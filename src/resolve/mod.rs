@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod fields;
+pub mod kubeadm;
 mod resolved;
 pub mod settle;
 

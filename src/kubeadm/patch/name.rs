@@ -4,13 +4,14 @@ use super::PatchKind;
 use crate::catalog::{Component, Version};
 
 /// Each target, the component whose settings it changes, and the first minor to know it.
-const TARGETS: [(&str, Option<Component>, u32); 6] = [
+const TARGETS: [(&str, Option<Component>, u32); 7] = [
     ("etcd", Some(Component::Etcd), 0),
     ("kube-apiserver", Some(Component::ApiServer), 0),
     ("kube-controller-manager", Some(Component::ControllerManager), 0),
     ("kube-scheduler", Some(Component::Scheduler), 0),
     ("kubeletconfiguration", Some(Component::Kubelet), 25),
     ("corednsdeployment", None, 31),
+    ("kubeproxydaemonset", None, 37),
 ];
 
 /// The names that a patch file may start with.

@@ -1,0 +1,143 @@
+//! Reads the patches folder as kubeadm does.
+
+mod effects;
+mod pod_schema;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use effects::check_patches;
+
+use super::codes::{PATCH_FAILS, PATCH_SKIPPED, PATCHES_NOT_READ};
+use super::{documents, stream};
+use crate::catalog::Version;
+use crate::finding::{Finding, Severity, nearest};
+use crate::kubeadm::patch::{FileName, targets};
+use crate::kubeadm::{Patch, PatchKind};
+use crate::resolve::Options;
+use crate::source::{Files, Layer, Origin, Source, Tree, read_documents};
+
+const FIELD: &str = "patches.directory";
+
+/// A folder that is named by mistake, such as `/`, is refused quickly.
+const MAX_NAMES: usize = 2_000;
+
+pub(super) fn read_folder(
+    input: &Source,
+    node: &Tree,
+    options: &Options,
+    files: &dyn Files,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    let written = node.at("/patches/directory").filter(|folder| folder.text().is_some_and(|text| !text.is_empty()));
+    let beside_input = |folder: &Tree| Some(input.path().parent().unwrap_or(Path::new("")).join(folder.text()?));
+    let Some(folder) = options.patches.clone().or_else(|| beside_input(written?)) else { return Vec::new() };
+    let at = written.filter(|_| options.patches.is_none()).map(|folder| folder.origin.clone()).unwrap_or_default();
+    let mut paths = Vec::new();
+    if let Err(reason) = walk(&folder, files, &mut paths, &mut 0) {
+        let severity = match written.and_then(Tree::text) {
+            _ if options.patches.is_some() => Severity::Error,
+            Some(text) if text.starts_with('/') => Severity::Note,
+            _ => Severity::Warning,
+        };
+        let message = format!("the patches in `{}` are left out: {reason}", folder.display());
+        let help = "pass the folder, or a copy of it, with `--patches`";
+        findings.push(PATCHES_NOT_READ.finding(severity, &at, message).setting(FIELD).help(help));
+        return Vec::new();
+    }
+    let mut patches = Vec::new();
+    for path in paths.iter().filter(|path| *path != input.path()) {
+        // kubeadm does not open a file that it skips.
+        let is_patch = matches!(FileName::parse(&file_name(path), version), FileName::Patch(..));
+        match files.read(path).map(|bytes| Source::from_bytes(path, &bytes)) {
+            Ok(Ok(source)) => patches.extend(read_patch_file(&source, version, findings)),
+            _ if !is_patch => patches.extend(read_patch_file(&Source::new(path, ""), version, findings)),
+            Ok(Err(error)) => findings.push(error.into()),
+            Err(error) => {
+                let finding = PATCHES_NOT_READ.error(&at, format!("cannot read `{}`: {error}", path.display()));
+                findings.push(finding.setting(FIELD).help("make it a readable file, or remove it"));
+            }
+        }
+    }
+    patches
+}
+
+/// Every file below a folder, in the order of their names. kubeadm goes into folders too.
+fn walk(folder: &Path, files: &dyn Files, paths: &mut Vec<PathBuf>, names: &mut usize) -> Result<(), String> {
+    if !files.is_folder(folder) {
+        return Err("there is no such folder here".to_owned());
+    }
+    for name in files.list(folder).map_err(|error| error.to_string())? {
+        *names += 1;
+        if *names > MAX_NAMES {
+            return Err(format!("the folder holds more than {MAX_NAMES} files"));
+        }
+        let path = folder.join(&name);
+        if !files.is_folder(&path) {
+            paths.push(path);
+        } else if name != ".git" {
+            walk(&path, files, paths, names)?;
+        }
+    }
+    Ok(())
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The patches in one file, whose name gives their target and type.
+pub fn read_patch_file(source: &Arc<Source>, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+    let name = file_name(source.path());
+    let start = Origin::at(Layer::Patch, source.place(source.line_range(1)));
+    let (target, kind) = match FileName::parse(&name, version) {
+        FileName::Patch(target, kind) => (target, kind),
+        FileName::UnknownKind => {
+            let finding = PATCH_FAILS.error(&start, format!("`{name}` has no patch type after its `+`"));
+            findings.push(finding.setting(&name).help("write `+strategic`, `+merge` or `+json`"));
+            return Vec::new();
+        }
+        FileName::WrongExtension | FileName::UnknownTarget => {
+            findings.extend(skipped(&name, &start, version));
+            return Vec::new();
+        }
+    };
+    if kind == PatchKind::Merge && !source.text().trim().is_empty() {
+        findings.extend(stream::empty_pieces(source, Layer::Patch).iter().map(|at| {
+            let message =
+                format!("kubeadm takes these blank or comment lines of `{name}` for a merge patch, and stops");
+            PATCH_FAILS.error(at, message).setting(&name).help("remove the `---` next to them")
+        }));
+    }
+    let bodies = read_documents(source, Layer::Patch).map_err(|error| findings.push(error.into())).unwrap_or_default();
+    let patch = |mut body: Tree| {
+        findings.extend(documents::repeated_keys(&body));
+        documents::drop_repeats(&mut body);
+        Some(Patch { target: target?, kind, body })
+    };
+    bodies.into_iter().filter(|body| !body.is_null()).filter_map(patch).collect()
+}
+
+/// A README, a backup or a hidden file was not meant as a patch.
+fn skipped(name: &str, at: &Origin, version: Version) -> Option<Finding> {
+    let known: Vec<_> = targets(version).map(|(target, _)| target).collect();
+    let has_target = known.iter().any(|target| name.starts_with(target));
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_data = ["yaml", "yml", "json"].contains(&extension.to_lowercase().as_str());
+    if name.starts_with('.') || !(is_data || (has_target && extension.is_empty())) {
+        return None;
+    }
+    let (reason, help) = if has_target {
+        ("ends in neither `.yaml` nor `.json`", format!("rename it to `{stem}.yaml`"))
+    } else {
+        let word = stem.split('+').next().unwrap_or_default();
+        let inside = known.iter().find(|target| word.contains(*target) || (word.len() > 3 && target.contains(word)));
+        let help = match inside.copied().or_else(|| nearest(word, known.iter().copied())) {
+            Some(target) => format!("start the name with `{target}`; a number for its order goes after that"),
+            None => format!("start the name with one of {}", known.join(", ")),
+        };
+        ("does not start with a target that it knows", help)
+    };
+    Some(PATCH_SKIPPED.error(at, format!("kubeadm skips `{name}`: the name {reason}")).setting(name).help(help))
+}
