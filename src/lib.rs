@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 pub mod catalog;
+pub mod check;
 pub mod finding;
 pub mod kubeadm;
 pub mod resolve;

@@ -4,6 +4,7 @@ mod binaries;
 mod catalog;
 mod real_kubeadm;
 mod record_kubeadm;
+mod trials;
 
 use clap::Parser;
 
@@ -19,12 +20,21 @@ enum Task {
     Catalog(catalog::Args),
     /// Install the real Kubernetes binaries of these versions, and print their folders
     Binaries { versions: Vec<burgee::catalog::Version> },
+    /// Print what the real programs make of trials such as '1.33.4 kube-apiserver --goaway-chance=1'
+    Trial { trials: Vec<String> },
+    /// Run each rule's faults and near misses on the real programs, and record the verdicts
+    RecordRules,
+    #[command(hide = true)]
+    SandboxedTrials { scratch: std::path::PathBuf },
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
         Task::Catalog(args) => catalog::run(&args),
+        Task::RecordRules => trials::pairs::record(),
+        Task::Trial { trials } => trials::try_out(&trials),
+        Task::SandboxedTrials { scratch } => trials::sandboxed(&scratch),
         Task::Binaries { versions } => {
             for version in versions {
                 println!("{}", binaries::folder(version)?.display());

@@ -144,7 +144,7 @@ impl Outcome {
     }
 }
 
-fn documents(text: &str) -> Result<Vec<Json>> {
+pub fn documents(text: &str) -> Result<Vec<Json>> {
     let trees = read_documents(&Source::new("kubeadm's output", text), Layer::Kubeadm)?;
     Ok(trees.iter().map(|tree| tree.to_json()).collect())
 }

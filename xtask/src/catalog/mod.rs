@@ -2,7 +2,7 @@
 
 mod binary;
 mod defaults;
-mod etcd;
+pub mod etcd;
 mod flags;
 mod gaps;
 mod gates;

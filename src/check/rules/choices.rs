@@ -1,0 +1,167 @@
+//! Settings that take one of a few words.
+
+use super::*;
+
+pub static INVALID_CHOICE: Code = Code {
+    name: "invalid-choice",
+    summary: "a value is not one of the words that the setting takes",
+    details: "The component exits at start. The words are case-sensitive, and change between releases. For a version \
+              that is newer than the catalog this is a warning.",
+    example: flag_example!("apiServer:", "tls-min-version" = "TLS12"),
+};
+
+/// Settings, and the words that they take. An empty value is refused only if the words start with `!`.
+type Table = &'static [Row<&'static str, &'static str>];
+
+const CIPHER_SUITES: &str = "TLS_AES_128_GCM_SHA256 TLS_AES_256_GCM_SHA384 TLS_CHACHA20_POLY1305_SHA256 \
+    TLS_ECDHE_ECDSA_WITH_3DES_EDE_CBC_SHA TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256 \
+    TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384 \
+    TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305 TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256 TLS_ECDHE_ECDSA_WITH_RC4_128_SHA \
+    TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256 \
+    TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384 \
+    TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305 TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256 TLS_ECDHE_RSA_WITH_RC4_128_SHA \
+    TLS_RSA_WITH_3DES_EDE_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA256 \
+    TLS_RSA_WITH_AES_128_GCM_SHA256 TLS_RSA_WITH_AES_256_CBC_SHA TLS_RSA_WITH_AES_256_GCM_SHA384 TLS_RSA_WITH_RC4_128_SHA";
+
+/// What all but etcd share.
+const KUBERNETES: Table = &[
+    row("tls-min-version", "VersionTLS10 VersionTLS11 VersionTLS12 VersionTLS13"),
+    row("tls-cipher-suites", CIPHER_SUITES),
+    row("logging-format", "! text json"),
+];
+
+const API_SERVER: Table = &[
+    row("storage-backend", "etcd3"),
+    row("storage-media-type", "application/json application/yaml application/vnd.kubernetes.protobuf"),
+    row("endpoint-reconciler-type", "lease master-count none"),
+    row("audit-log-format", "! json legacy").when(&[On("audit-log-path")]),
+    row("audit-log-mode", "! batch blocking blocking-strict").when(&[On("audit-log-path")]),
+    row("audit-log-version", "! audit.k8s.io/v1").when(&[On("audit-log-path")]).since(24),
+    row("audit-log-version", "! audit.k8s.io/v1 audit.k8s.io/v1beta1 audit.k8s.io/v1alpha1")
+        .when(&[On("audit-log-path")])
+        .until(23),
+    row("audit-webhook-mode", "! batch blocking blocking-strict").when(&[On("audit-webhook-config-file")]),
+    row("audit-webhook-version", "! audit.k8s.io/v1").when(&[On("audit-webhook-config-file")]).since(24),
+    row("audit-webhook-version", "! audit.k8s.io/v1 audit.k8s.io/v1beta1 audit.k8s.io/v1alpha1")
+        .when(&[On("audit-webhook-config-file")])
+        .until(23),
+    row("authentication-token-webhook-version", "! v1 v1beta1").when(&[On("authentication-token-webhook-config-file")]),
+    row("authorization-webhook-version", "! v1 v1beta1").when(&[Is("authorization-mode", "Webhook")]),
+    row("oidc-signing-algs", "RS256 RS384 RS512 ES256 ES384 ES512 PS256 PS384 PS512").when(&[On("oidc-issuer-url")]),
+];
+
+const ELECTS: &[Test] = &[On("leader-elect")];
+
+/// What the controller manager and the scheduler share.
+const CLIENT: Table = &[
+    row("leader-elect-resource-lock", "! leases endpointsleases configmapsleases endpoints configmaps")
+        .when(ELECTS)
+        .until(23),
+    row("leader-elect-resource-lock", "! leases endpointsleases configmapsleases").when(ELECTS).since(24).until(27),
+    row("leader-elect-resource-lock", "! leases").when(ELECTS).since(28),
+];
+
+const CLOUD: Table = &[
+    row("cloud-provider", "external aws azure gce openstack vsphere").until(25),
+    row("cloud-provider", "external aws azure gce vsphere").since(26).until(26),
+    row("cloud-provider", "external azure gce vsphere").since(27).until(29),
+    row("cloud-provider", "external gce").since(30).until(30),
+    row("cloud-provider", "external").since(31),
+];
+
+const CONTROLLER_MANAGER: Table = &[row(
+    "cidr-allocator-type",
+    "! RangeAllocator CloudAllocator IPAMFromCluster IPAMFromCloud MultiCIDRRangeAllocator",
+)
+.when(&[On("allocate-node-cidrs")])];
+
+const SCHEDULER: Table = &[
+    row(
+        "/profiles/*/pluginConfig/NodeResourcesFit/args/scoringStrategy/type",
+        "LeastAllocated MostAllocated RequestedToCapacityRatio",
+    ),
+    row("/profiles/*/pluginConfig/PodTopologySpread/args/defaultingType", "System List"),
+    row(
+        "/profiles/*/pluginConfig/PodTopologySpread/args/defaultConstraints/*/whenUnsatisfiable",
+        "! DoNotSchedule ScheduleAnyway",
+    ),
+];
+
+const KUBELET: Table = &[
+    row("/hairpinMode", "! promiscuous-bridge hairpin-veth none"),
+    row("/topologyManagerPolicy", "! none best-effort restricted single-numa-node").since(20),
+    row("/topologyManagerScope", "! container pod"),
+    row("/enforceNodeAllocatable", "pods system-reserved kube-reserved none").until(31),
+    row(
+        "/enforceNodeAllocatable",
+        "pods system-reserved kube-reserved system-reserved-compressible kube-reserved-compressible none",
+    )
+    .since(32),
+    row("/memorySwap/swapBehavior", "LimitedSwap UnlimitedSwap").when(&[Gate("NodeSwap")]).until(29),
+    row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").when(&[Gate("NodeSwap")]).since(30),
+    row(
+        "/imagePullCredentialsVerificationPolicy",
+        "NeverVerify NeverVerifyPreloadedImages NeverVerifyAllowlistedImages AlwaysVerify",
+    ),
+];
+
+const PROXY: Table = &[
+    row("/mode", "iptables ipvs userspace").until(25),
+    row("/mode", "iptables ipvs").since(26).until(28),
+    row("/mode", "iptables ipvs nftables").since(29),
+    row("/ipvs/scheduler", "rr wrr lc wlc lblc lblcr sh dh sed nq").when(&[Is("/mode", "ipvs")]).until(25),
+    row("/detectLocalMode", "ClusterCIDR NodeCIDR BridgeInterface InterfaceNamePrefix").since(29),
+];
+
+const ETCD: Table = &[
+    row("auto-compaction-mode", "periodic revision"),
+    row("initial-cluster-state", "! new existing"),
+    row("metrics", "basic extensive"),
+    row("logger", "zap capnslog"),
+    row("log-level", "debug info warn error dpanic panic fatal").when(&[Is("logger", "zap")]),
+    row("cipher-suites", CIPHER_SUITES),
+    row("tls-min-version tls-max-version", "TLS1.2 TLS1.3"),
+];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let tables: &[Table] = match subject.component {
+        Component::ApiServer => &[KUBERNETES, API_SERVER],
+        Component::ControllerManager => &[KUBERNETES, CLIENT, CLOUD, CONTROLLER_MANAGER],
+        Component::Scheduler => &[KUBERNETES, CLIENT, SCHEDULER],
+        Component::Kubelet => &[KUBERNETES, CLOUD, KUBELET],
+        Component::Proxy => &[PROXY],
+        Component::Etcd => &[ETCD],
+    };
+    for (value, words) in demands(subject, tables) {
+        judge(subject, &value, words, findings);
+    }
+    if let Some(value) = subject.value("show-hidden-metrics-for-version") {
+        judge(subject, &value, &format!("1.{}", subject.minor().saturating_sub(1)), findings);
+    }
+    if let Some(mut value) = subject.value("emulated-version") {
+        value.json =
+            value.items().iter().map(|item| item.trim_start_matches("kube=").trim_start_matches('v')).collect();
+        let minors = subject.minor().saturating_sub(3).max(31)..=subject.minor();
+        judge(subject, &value, &minors.map(|minor| format!("1.{minor} 1.{minor}.0 ")).collect::<String>(), findings);
+    }
+}
+
+fn judge(subject: &Subject, value: &Value, words: &str, findings: &mut Vec<Finding>) {
+    let choices: Vec<&str> = words.split_ascii_whitespace().filter(|word| *word != "!").collect();
+    let mut items = value.items();
+    if items.is_empty() && words.starts_with('!') && value.origin.layer != Layer::Default {
+        items.push(String::new());
+    }
+    for item in items.iter().filter(|item| !choices.contains(&item.as_str())) {
+        let help = match nearest(item, choices.iter().copied()) {
+            _ if choices.contains(&item.trim()) => "take out the space beside it".to_owned(),
+            _ if choices.len() <= 6 => format!("write {}", listed(&choices, "or")),
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("write one such as {}", listed(&choices[..3], "or")),
+        };
+        let what = if item.is_empty() { "empty".to_owned() } else { format!("`{item}`") };
+        let message = format!("`{}` cannot be {what} in {}", value.name, subject.program());
+        let finding = INVALID_CHOICE.finding(subject.severity_of_unknown(Topic::Flag), value.origin_of(item), message);
+        findings.push(finding.setting(&value.name).help(help));
+    }
+}

@@ -1,0 +1,31 @@
+//! Flags that still parse, but are on their way out.
+
+use super::*;
+
+pub static DEPRECATED_FLAG: Code = Code {
+    name: "deprecated-flag",
+    summary: "the flag is deprecated",
+    details: "It is a note while the flag still works, and a warning once the component accepts it and does nothing \
+              with it. A later release will refuse it.",
+    example: flag_example!("apiServer:", "apiserver-count" = "3"),
+};
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    for given in &subject.args {
+        let (name, at) = (given.flag.name, &given.arg.origin);
+        let finding = if subject.facts.is_inert(name) {
+            DEPRECATED_FLAG.warning(at, format!("{} accepts `{name}`, and does nothing with it", subject.program()))
+        } else if given.flag.deprecated {
+            DEPRECATED_FLAG.note(at, format!("`{name}` is deprecated in {}", subject.program()))
+        } else {
+            continue;
+        };
+        let field = subject.facts.field_of(name).filter(|_| !subject.facts.is_inert(name));
+        let help = match (subject.facts.notes(name).replacement, field) {
+            (Some(replacement), _) => replacement.to_owned(),
+            (None, Some(pointer)) => format!("set `{}` in the config file instead", spelled(pointer)),
+            (None, None) => "take it out before the upgrade that removes it".to_owned(),
+        };
+        findings.push(finding.setting(name).help(help));
+    }
+}

@@ -1,0 +1,133 @@
+//! Paths in a static pod's flags, held against its mounts.
+
+use std::path::Path;
+
+use super::*;
+use crate::catalog::{PathUse, Repeat};
+use crate::check::pod::{Pod, is_below};
+use crate::check::subject::Given;
+use crate::source::Origin;
+
+pub static FILE_NOT_MOUNTED: Code = Code {
+    name: "file-not-mounted",
+    summary: "a flag names a file that the component's container cannot see",
+    details: "A static pod sees only its own mounts, and kubeadm mounts little more than `/etc/kubernetes/pki`. The \
+              component exits with \"no such file\", although the file is on the node.",
+    example: flag_example!("apiServer:", "token-auth-file" = "/etc/kubernetes/tokens.csv"),
+};
+
+pub static FILE_NOT_WRITABLE: Code = Code {
+    name: "file-not-writable",
+    summary: "a flag names a place to write that is mounted read-only",
+    details: "The component exits at start or, in older releases, fails on every write.",
+    example: flag_example!("apiServer:", "audit-log-path" = "/etc/kubernetes/pki/audit.log"),
+};
+
+pub static FILE_NOT_KEPT: Code = Code {
+    name: "file-not-kept",
+    summary: "the component writes inside its container, not to the node",
+    details: "The component is healthy, and all that it wrote is gone at its next restart. For etcd's `data-dir`, \
+              that is the whole cluster: kubeadm mounts `etcd.local.dataDir`, whatever the flag says.",
+    example: kubeadm_example!("etcd:", "  local:", "    extraArgs: [{name: data-dir, value: /srv/etcd}]"),
+};
+
+/// What every container has without a mount.
+const OWN_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+
+/// Flags whose path is used only if a test passes.
+const ONLY_IF: [(&str, Test); 6] = [
+    ("audit-webhook-config-file", On("audit-policy-file")),
+    ("cert-dir", Off("tls-cert-file")),
+    ("cloud-config", On("cloud-provider")),
+    ("cloud-config", IsNot("cloud-provider", "external")),
+    ("leader-migration-config", On("enable-leader-migration")),
+    ("oidc-ca-file", On("oidc-issuer-url")),
+];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let Some(pod) = Pod::of(subject) else { return };
+    if pod.list("volumeMounts").iter().any(|mount| mount.text_at("/mountPath").and_then(unknown::reason).is_some()) {
+        return;
+    }
+    for given in subject.args.iter().filter(|given| is_used(subject, given)) {
+        let (Some(value), Some(usage)) = (given.value(), subject.facts.notes(given.flag.name).path) else { continue };
+        for path in subject.facts.paths(given.flag, value).into_iter().filter(|path| !is_always_there(subject, path)) {
+            findings.extend(judge(subject, &pod, given, path, usage).map(|finding| finding.setting(given.flag.name)));
+        }
+    }
+}
+
+fn is_used(subject: &Subject, given: &Given) -> bool {
+    let name = given.flag.name;
+    let is_last = given.flag.repeat() != Repeat::LastWins
+        || subject.given(name).next_back().is_some_and(|last| std::ptr::eq(last, given));
+    let is_ignored =
+        subject.facts.is_inert(name) || subject.has_config_file() && subject.facts.notes(name).ignored_with_config;
+    is_last && !is_ignored && ONLY_IF.iter().all(|(flag, test)| *flag != name || test.passing(subject).is_some())
+}
+
+fn is_always_there(subject: &Subject, path: &str) -> bool {
+    let has_host_certificates = matches!(subject.component, Component::ApiServer | Component::ControllerManager);
+    let all_of_pki = (subject.kubernetes.minor < 31).then_some("/etc/pki");
+    let certificates = kubeadm::HOST_CA_FOLDERS.into_iter().chain(all_of_pki).filter(|_| has_host_certificates);
+    OWN_FOLDERS.into_iter().chain(certificates).any(|folder| is_below(path, folder))
+}
+
+fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse) -> Option<Finding> {
+    let (name, at, component) = (given.flag.name, &given.arg.origin, subject.component);
+    if let Some(mount) = pod.mount_over(path) {
+        let read_only = mount.at("/readOnly").filter(|read_only| usage.is_written() && read_only.to_json() == true)?;
+        let message = format!("{component} cannot write to `{path}` in `{name}`: the mount is read-only");
+        let help = if read_only.origin.is_written() {
+            "take `readOnly` off the volume"
+        } else {
+            "use a folder of its own, with a writable volume"
+        };
+        return Some(FILE_NOT_WRITABLE.error(at, message).related(&read_only.origin, "made read-only here").help(help));
+    }
+    let help = advice(subject, pod, path, usage);
+    if !usage.is_written() {
+        let message = format!("{component} cannot see `{path}` in `{name}`: no volume mounts it");
+        return Some(FILE_NOT_MOUNTED.error(culprit(pod, at), message).help(help));
+    }
+    let message = format!("{component} writes `{path}` in `{name}` inside its container, and loses it at each restart");
+    Some(match name {
+        "data-dir" => FILE_NOT_KEPT
+            .error(at, message)
+            .help(format!("set `{}etcd.local.dataDir` instead", subject.key_for("kubeadm.cluster.", ""))),
+        "wal-dir" => FILE_NOT_KEPT.error(at, message).help(help),
+        "audit-log-path" => FILE_NOT_KEPT.warning(at, message).help(help),
+        _ => FILE_NOT_KEPT.note(at, message).help(help),
+    })
+}
+
+/// If one of kubeadm's own files is out of sight, then a written volume took the name of the one that held it.
+fn culprit<'a>(pod: &Pod<'a>, flag: &'a Origin) -> &'a Origin {
+    let names = pod.volumes().iter().filter_map(|volume| volume.at("/name"));
+    let mut usurpers = names.filter(|name| {
+        name.origin.is_written() && matches!(name.text(), Some("k8s-certs" | "kubeconfig" | "etcd-certs"))
+    });
+    usurpers.next().filter(|_| !flag.is_written()).map_or(flag, |name| &name.origin)
+}
+
+fn advice(subject: &Subject, pod: &Pod, path: &str, usage: PathUse) -> String {
+    if !path.starts_with('/') {
+        return "write the whole path, from `/`".to_owned();
+    }
+    let moved = pod.list("volumeMounts").iter().find_map(|mount| {
+        let rest = Path::new(path).strip_prefix(pod.volume_of(mount)?.text_at("/hostPath/path")?).ok()?;
+        Some(Path::new(mount.text_at("/mountPath")?).join(rest))
+    });
+    let folder = Path::new(path).parent().filter(|_| !usage.is_folder()).unwrap_or(Path::new(path)).display();
+    match (moved, subject.input, subject.component) {
+        (Some(inside), ..) => format!("in the container it is `{}`", inside.display()),
+        (_, InputKind::ClusterFile, _) => format!("mount `{folder}` under `volumes`"),
+        (_, InputKind::Kubeadm, Component::Etcd) => {
+            "keep it under `/etc/kubernetes/pki/etcd`, or mount it with a patch".to_owned()
+        }
+        (_, InputKind::Kubeadm, _) => {
+            format!("add an `extraVolumes` entry with `hostPath` and `mountPath` set to `{folder}`")
+        }
+        _ => format!("add a volume for `{folder}` to {}", subject.component),
+    }
+}

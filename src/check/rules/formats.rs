@@ -1,0 +1,224 @@
+//! Text values that must have a certain form.
+
+use super::subnets::subnet;
+use super::*;
+
+pub static INVALID_FORMAT: Code = Code {
+    name: "invalid-format",
+    summary: "a text value does not have the form that the setting needs",
+    details: "The flag or field takes any text, and the component exits when it comes to read it.",
+    example: flag_example!("apiServer:", "cors-allowed-origins" = ".*"),
+};
+
+/// A test of each item of a value, and what the item must be.
+type Form = (fn(&str) -> bool, &'static str);
+type Table = &'static [Row<&'static str, Form>];
+
+const HTTPS_URL: Form = (is_https_url, "an `https://` URL");
+const IP: Form = (|text| go::parse_ip(text).is_some(), "an IP address");
+const SUBNET: Form = (|text| subnet(text).is_some(), "a subnet such as `10.0.0.0/8`");
+const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_some(), "`primary`, or a subnet");
+const PORT_RANGE: Form = (|text| go::parse_port_range(text).is_some(), "a port range");
+const PUBLISHABLE: Form = (is_publishable, "an address that is neither loopback nor link-local");
+const CACHE_SIZE: Form = (is_cache_size, "`RESOURCE#SIZE`, as in `pods#100`");
+const PATTERN: Form = (is_pattern, "a regular expression");
+const PINNED_PATTERN: Form = (is_pinned_pattern, "a pattern that pins both ends of a host, as in `//example\\.com$`");
+
+const API_SERVER: Table = &[
+    row("oidc-issuer-url service-account-jwks-uri", HTTPS_URL),
+    row("service-account-issuer", (is_issuer, "a name, or a valid URL")),
+    row("advertise-address", PUBLISHABLE).when(&[IsNot("endpoint-reconciler-type", "none")]).since(23),
+    row("watch-cache-sizes", CACHE_SIZE).when(&[On("watch-cache")]),
+    row("etcd-servers-overrides", (is_override, "`GROUP/RESOURCE#SERVERS`, as in `/events#https://127.0.0.1:2379`")),
+    row("cors-allowed-origins", PATTERN).until(26),
+    row("cors-allowed-origins", PINNED_PATTERN).since(27),
+    row("strict-transport-security-directives", (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`")),
+];
+
+const SERVING: Table = &[
+    row(
+        "requestheader-username-headers requestheader-group-headers",
+        (|text| !text.trim().is_empty(), "a header's name"),
+    ),
+    row("requestheader-extra-headers-prefix requestheader-allowed-names", (|text| !text.trim().is_empty(), "a name")),
+];
+
+const LOGGING: Table = &[row("vmodule", (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`"))];
+
+const KUBELET: Table = &[
+    row("/reservedSystemCPUs", (is_cpu_list, "a list of CPUs such as `0,2-3`")),
+    row("/podLogsDir", (is_clean_path, "a whole path, with no `//`, `.` or `..` in it and no `/` at its end")),
+];
+
+const PROXY: Table = &[
+    row("/bindAddress", IP),
+    row("/metricsBindAddress /healthzBindAddress", (is_ip_and_port, "an IP address, with or without a port")),
+    row("/nodePortAddresses", SUBNET).until(30),
+    row("/nodePortAddresses", PRIMARY_OR_SUBNET).since(31),
+    row("/ipvs/excludeCIDRs", SUBNET).when(&[Is("/mode", "ipvs")]),
+    row("/portRange", PORT_RANGE).until(30),
+];
+
+const ETCD: Table = &[
+    row(
+        "listen-client-urls listen-peer-urls listen-metrics-urls",
+        (is_listen_url, "a URL with an IP address and a port"),
+    ),
+    row("auto-compaction-retention", (is_retention, "a number, or a duration such as `8h`")),
+    row("initial-cluster", (|text| text.split(',').all(|member| member.contains("://")), "`NAME=URL` pairs")),
+];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let tables: &[Table] = match subject.component {
+        Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
+        Component::ControllerManager | Component::Scheduler => &[SERVING, LOGGING],
+        Component::Kubelet => &[KUBELET],
+        Component::Proxy => &[PROXY],
+        Component::Etcd => &[ETCD],
+    };
+    for (value, (is_valid, expected)) in demands(subject, tables) {
+        let wrong = value.items().into_iter().filter(|item| !is_valid(item));
+        findings.extend(wrong.map(|item| fault(&value, &item, &format!("cannot be `{item}`"), expected)));
+    }
+    if subject.component.is_static_pod() && subject.component != Component::Etcd {
+        findings.extend(http2_cipher(subject));
+        findings.extend(uid_header(subject));
+        findings.extend(
+            subject.pairs("allow-metric-labels").iter().filter(|(key, _)| key.split(',').count() != 2).map(
+                |(key, value)| fault(value, key, &format!("cannot have the key `{key}`"), "`METRIC,LABEL=VALUES`"),
+            ),
+        );
+    }
+    runtime_config(subject, findings);
+}
+
+fn fault(value: &Value, item: &str, what: &str, expected: &str) -> Finding {
+    let message = format!("`{}` {what}", value.name);
+    INVALID_FORMAT.error(value.origin_of(item), message).setting(&value.name).help(format!("write {expected}"))
+}
+
+/// Go's HTTP/2 server refuses a list of cipher suites that lacks both of these.
+fn http2_cipher(subject: &Subject) -> Option<Finding> {
+    const NEEDED: [&str; 2] = ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"];
+    let suites =
+        On("tls-cipher-suites").passing(subject).filter(|suites| !NEEDED.iter().any(|suite| suites.has(suite)))?;
+    let is_spared = On("disable-http2-serving").passing(subject).is_some()
+        || Is("tls-min-version", "VersionTLS13").passing(subject).is_some();
+    (!is_spared).then(|| {
+        fault(&suites, "", "lacks the suite that HTTP/2 needs", &format!("{} into the list", listed(NEEDED, "or")))
+    })
+}
+
+fn uid_header(subject: &Subject) -> Option<Finding> {
+    let headers = On("requestheader-uid-headers").passing(subject)?;
+    let has_standard = headers.items().iter().any(|header| header.eq_ignore_ascii_case("X-Remote-Uid"));
+    (!has_standard).then(|| fault(&headers, "", "lacks `X-Remote-Uid`", "it into the list"))
+}
+
+/// Every API group that any release has built in.
+const API_GROUPS: &str = "admissionregistration.k8s.io apiextensions.k8s.io apiregistration.k8s.io apps \
+    auditregistration.k8s.io authentication.k8s.io authorization.k8s.io autoscaling batch certificates.k8s.io \
+    coordination.k8s.io discovery.k8s.io events.k8s.io extensions flowcontrol.apiserver.k8s.io imagepolicy.k8s.io \
+    internal.apiserver.k8s.io networking.k8s.io node.k8s.io policy rbac.authorization.k8s.io resource.k8s.io \
+    scheduling.k8s.io settings.k8s.io storage.k8s.io storagemigration.k8s.io admission.k8s.io apidiscovery.k8s.io";
+
+fn runtime_config(subject: &Subject, findings: &mut Vec<Finding>) {
+    let pairs = subject.pairs("runtime-config");
+    for (key, value) in &pairs {
+        let group = key.split_once('/').map(|(group, _)| group);
+        let groups = || API_GROUPS.split_ascii_whitespace();
+        findings.extend(match group {
+            _ if !value.is_zero() && go::parse_bool(&value.text()).is_none() => {
+                Some(fault(value, key, &format!("cannot set `{key}` to `{}`", value.text()), "`true` or `false`"))
+            }
+            None if key != "v1" => {
+                Some(fault(value, key, &format!("cannot have the key `{key}`"), "`GROUP/VERSION=true`"))
+            }
+            Some("api") if key == "api/all" && pairs.len() == 1 && value.text() == "false" => {
+                Some(fault(value, key, "turns every API off", "the APIs to keep beside it"))
+            }
+            Some(group) if !["api", "", "v1"].contains(&group) && !groups().any(|known| known == group) => {
+                let meant = nearest(group, groups()).map_or("a built-in group".into(), |meant| format!("`{meant}`"));
+                let finding = fault(value, key, &format!("names the unknown API group `{group}`"), &meant);
+                Some(Finding { severity: subject.severity_of_unknown(Topic::Flag), ..finding })
+            }
+            _ => None,
+        });
+    }
+}
+
+fn is_https_url(text: &str) -> bool {
+    text.get(..8).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https://")) && is_issuer(text)
+}
+
+fn is_issuer(text: &str) -> bool {
+    let host = text.split_once("://").map_or("", |(_, rest)| rest.split('/').next().unwrap_or_default());
+    !host.contains(' ') && host.contains('[') == host.contains(']')
+}
+
+fn is_publishable(text: &str) -> bool {
+    go::parse_ip(text).is_none_or(|ip| match ip {
+        std::net::IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
+        std::net::IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
+    })
+}
+
+fn is_cache_size(text: &str) -> bool {
+    text.split_once('#').is_some_and(|(_, size)| size.parse::<u64>().is_ok())
+}
+
+fn is_override(text: &str) -> bool {
+    text.split_once('#').is_some_and(|(resource, servers)| resource.matches('/').count() == 1 && !servers.contains('#'))
+}
+
+fn is_pattern(text: &str) -> bool {
+    !text.starts_with(['*', '+', '?'])
+}
+
+fn is_pinned_pattern(text: &str) -> bool {
+    is_pattern(text) && (text.contains('^') || text.contains("//")) && text.contains(['$', ':'])
+}
+
+fn is_directive(text: &str) -> bool {
+    ["includeSubDomains", "preload"].contains(&text)
+        || text.strip_prefix("max-age=").is_some_and(|age| !age.contains('='))
+}
+
+fn is_vmodule(text: &str) -> bool {
+    let is_pair = |pair: &str| {
+        pair.split_once('=').is_some_and(|(pattern, level)| !pattern.is_empty() && level.parse::<u32>().is_ok())
+    };
+    text.split(',').filter(|pair| !pair.is_empty()).all(is_pair)
+}
+
+fn is_cpu_list(text: &str) -> bool {
+    text.split(',').all(|range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        matches!((first.parse::<u32>(), last.parse::<u32>()), (Ok(first), Ok(last)) if first <= last)
+    })
+}
+
+fn is_clean_path(text: &str) -> bool {
+    text.strip_prefix('/')
+        .is_some_and(|rest| rest.is_empty() || rest.split('/').all(|part| !["", ".", ".."].contains(&part)))
+        && text.is_ascii()
+}
+
+fn is_ip_and_port(text: &str) -> bool {
+    let is_both =
+        |(host, port): (&str, &str)| go::parse_ip(host).is_some() && port.parse::<u16>().is_ok_and(|port| port > 0);
+    go::parse_ip(text).is_some() || go::split_host_port(text).is_some_and(is_both)
+}
+
+fn is_listen_url(text: &str) -> bool {
+    let is_local = |(host, _): (&str, &str)| host.is_empty() || host == "localhost" || go::parse_ip(host).is_some();
+    text.split(',').all(|url| {
+        url.trim()
+            .split_once("://")
+            .is_some_and(|(scheme, rest)| scheme.starts_with("unix") || go::split_host_port(rest).is_some_and(is_local))
+    })
+}
+
+fn is_retention(text: &str) -> bool {
+    text.parse::<i64>().is_ok() || go::parse_duration(text).is_some()
+}

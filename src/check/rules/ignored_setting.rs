@@ -1,0 +1,59 @@
+//! Settings that the component accepts, and then has no use for.
+
+use super::*;
+
+pub static IGNORED_SETTING: Code = Code {
+    name: "ignored-setting",
+    summary: "the setting has no effect beside the others",
+    details: "The component starts and may even log the flag, but does nothing with it. The scheduler and kube-proxy \
+              pass over many flags once they have a config file, and the API server writes no audit event \
+              without a policy.",
+    example: flag_example!("apiServer:", "audit-log-path" = "-"),
+};
+
+/// A setting, what it is useless without, and how much that matters.
+const API_SERVER: &[Row<&str, (Test, Severity)>] = &[
+    row("audit-log-path audit-webhook-config-file", (On("audit-policy-file"), Severity::Warning)),
+    row("audit-policy-file", (On("audit-log-path"), Severity::Warning)).when(&[Off("audit-webhook-config-file")]),
+    row("audit-log-maxage audit-log-maxbackup audit-log-maxsize", (On("audit-log-path"), Severity::Note)),
+];
+
+const CONTROLLER_MANAGER: &[Row<&str, (Test, Severity)>] = &[row(
+    "node-cidr-mask-size node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6",
+    (On("allocate-node-cidrs"), Severity::Note),
+)];
+
+const KUBELET: &[Row<&str, (Test, Severity)>] =
+    &[row("/tlsCipherSuites", (IsNot("/tlsMinVersion", "VersionTLS13"), Severity::Note))];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    beside_config_file(subject, findings);
+    let table = match subject.component {
+        Component::ApiServer => API_SERVER,
+        Component::ControllerManager => CONTROLLER_MANAGER,
+        Component::Kubelet => KUBELET,
+        _ => return,
+    };
+    for (value, &(needed, severity)) in demands(subject, &[table]) {
+        if let Some(other) = needed.failing(subject).filter(|_| !value.is_zero()) {
+            let message = format!("`{}` has no effect without {}", value.name, needed.describe(&other));
+            let help = format!("set {}, or take `{}` out", needed.describe(&other), value.name);
+            findings.push(value.finding(&IGNORED_SETTING, severity, message).help(help));
+        }
+    }
+}
+
+fn beside_config_file(subject: &Subject, findings: &mut Vec<Finding>) {
+    let Some(file) = subject.given("config").next_back().filter(|_| subject.has_config_file()) else { return };
+    for given in subject.args.iter().filter(|given| given.arg.origin.is_written()) {
+        let name = given.flag.name;
+        if subject.facts.notes(name).ignored_with_config {
+            let message = format!("{} ignores `{name}` because it has a `config` file", subject.component);
+            let field =
+                subject.facts.notes(name).field.map_or("it".into(), |pointer| format!("`{}`", spelled(pointer)));
+            let finding =
+                IGNORED_SETTING.error(&given.arg.origin, message).related(&file.arg.origin, "the file is named here");
+            findings.push(finding.setting(name).help(format!("set {field} in that file instead")));
+        }
+    }
+}

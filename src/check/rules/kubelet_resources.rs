@@ -1,0 +1,121 @@
+//! What the kubelet refuses only after its validation, while it sets up the node's resource managers.
+
+use super::*;
+
+pub static KUBELET_RESOURCES: Code = Code {
+    name: "kubelet-resources",
+    summary: "the kubelet cannot set up the node with this value",
+    details: "The kubelet passes its own validation, and exits a moment later when it reads the reservations, the \
+              eviction thresholds and the policies of its managers.",
+    example: kubelet_example!("kubeReserved: {memory: 512MB}"),
+};
+
+const RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pid"];
+const SIGNALS: [&str; 9] = [
+    "memory.available",
+    "allocatableMemory.available",
+    "nodefs.available",
+    "nodefs.inodesFree",
+    "imagefs.available",
+    "imagefs.inodesFree",
+    "containerfs.available",
+    "containerfs.inodesFree",
+    "pid.available",
+];
+
+const CHOICES: &[Row<&str, &[&str]>] = &[
+    row("/cgroupDriver", &["systemd", "cgroupfs"]),
+    row("/cpuManagerPolicy", &["none", "static"]),
+    row("/memoryManagerPolicy", &["None", "Static"]),
+    row("/authorization/mode", &["Webhook", "AlwaysAllow"]),
+    row("/configMapAndSecretChangeDetectionStrategy", &["Get", "Cache", "Watch"]),
+];
+
+/// A map's flag, its keys, and what its values are.
+const MAPS: [(&str, &[&str], fn(&str) -> bool, &str); 6] = [
+    ("kube-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
+    ("system-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
+    ("eviction-hard", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
+    ("eviction-soft", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
+    ("eviction-minimum-reclaim", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
+    ("eviction-soft-grace-period", &SIGNALS, is_period, "a duration such as `1m30s`"),
+];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    if subject.component != Component::Kubelet {
+        return;
+    }
+    let severity = subject.severity_of_unknown(Topic::Field);
+    for (value, choices) in demands(subject, &[CHOICES]).into_iter().filter(|(value, _)| !value.is_zero()) {
+        let message = format!("`{}` cannot be `{}`", value.name, value.text());
+        let finding =
+            value.finding(&KUBELET_RESOURCES, severity, message).help(format!("write {}", listed(*choices, "or")));
+        findings.extend((!choices.contains(&value.text().as_str())).then_some(finding));
+    }
+    for (flag, keys, is_valid, expected) in MAPS {
+        for (key, value) in subject.pairs(flag) {
+            if !keys.contains(&key.as_str()) {
+                let help = nearest(&key, keys.iter().copied()).map_or_else(
+                    || format!("write {}", listed(keys, "or")),
+                    |meant| format!("did you mean `{meant}`?"),
+                );
+                findings.push(
+                    value
+                        .finding(&KUBELET_RESOURCES, severity, format!("`{}` has no key `{key}`", value.name))
+                        .help(help),
+                );
+            } else if !is_valid(&value.text()) {
+                let message = format!("`{key}` in `{}` cannot be `{}`", value.name, value.text());
+                findings.push(value.error(&KUBELET_RESOURCES, message).help(format!("write {expected}")));
+            }
+        }
+    }
+    findings.extend(soft_without_grace(subject));
+    findings.extend(static_without_reservation(subject));
+    let size = subject
+        .value("/containerLogMaxSize")
+        .filter(|size| !size.is_zero() && go::parse_quantity(&size.text()).is_none());
+    findings.extend(size.map(|size| {
+        size.error(&KUBELET_RESOURCES, format!("`{}` cannot be `{}`", size.name, size.text()))
+            .help("write a quantity such as `50Mi`")
+    }));
+}
+
+fn is_amount(text: &str) -> bool {
+    go::parse_quantity(text).is_some_and(|amount| amount >= 0.0)
+}
+
+fn is_threshold(text: &str) -> bool {
+    match text.strip_suffix('%') {
+        Some(percent) => go::parse_float(percent).is_some_and(|percent| (0.0..=100.0).contains(&percent)),
+        None => is_amount(text),
+    }
+}
+
+fn is_period(text: &str) -> bool {
+    go::parse_duration(text).is_some_and(|period| period >= 0)
+}
+
+fn soft_without_grace(subject: &Subject) -> Option<Finding> {
+    subject.value("eviction-soft-grace-period").or_else(|| subject.value("/evictionSoftGracePeriod"))?;
+    let periods = subject.pairs("eviction-soft-grace-period");
+    let is_off = |value: &Value| ["0%", "100%"].contains(&value.text().as_str());
+    let lacks = |(signal, value): &(String, Value)| !is_off(value) && periods.iter().all(|(known, _)| known != signal);
+    let (signal, value) = subject.pairs("eviction-soft").into_iter().find(lacks)?;
+    let message = format!("`{signal}` in `{}` has no grace period", value.name);
+    Some(value.error(&KUBELET_RESOURCES, message).help(format!("add `{signal}` to `evictionSoftGracePeriod`")))
+}
+
+fn static_without_reservation(subject: &Subject) -> Option<Finding> {
+    let policy = Is("/cpuManagerPolicy", "static").passing(subject)?;
+    Off("/reservedSystemCPUs").passing(subject)?;
+    for flag in ["kube-reserved", "system-reserved"] {
+        subject.value(flag)?;
+        if subject.pairs(flag).iter().any(|(key, value)| key == "cpu" && go::parse_quantity(&value.text()) != Some(0.0))
+        {
+            return None;
+        }
+    }
+    let help = "set `reservedSystemCPUs`, or `cpu` in `kubeReserved` or `systemReserved`";
+    Some(policy.error(&KUBELET_RESOURCES, format!("`{}: static` needs some reserved CPU", policy.name)).help(help))
+}

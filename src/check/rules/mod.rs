@@ -1,0 +1,110 @@
+//! The rules, one to a file. Each takes what it needs from the imports here.
+
+mod admission_default_lost;
+mod authorization_mode;
+mod choices;
+mod conflicts;
+mod deprecated_flag;
+mod duplicate_flag;
+mod environment;
+mod eviction_defaults_lost;
+mod feature_gates;
+mod files;
+mod formats;
+mod ignored_setting;
+mod invalid_value;
+mod kubelet_resources;
+mod labels;
+mod nearest_catalog;
+mod needs;
+mod overridden_field;
+mod plugins;
+mod probes;
+mod ranges;
+mod scheduler_profiles;
+mod subnets;
+mod unknown_flag;
+mod volumes;
+mod zero_becomes_default;
+
+use std::collections::BTreeMap;
+
+pub use nearest_catalog::check as nearest_catalog;
+use serde_json::Value as Json;
+
+use super::subject::Subject;
+use super::table::Test::{self, *};
+use super::table::{Row, demands, holding, row};
+use super::value::{Value, listed, number_of, spelled, text_of};
+use crate::catalog::{Component, Evidence, Shape, Topic, go};
+use crate::finding::{Code, Finding, Severity, nearest};
+use crate::kubeadm;
+use crate::resolve::InputKind;
+use crate::source::{Layer, Tree, pointer_join, unknown};
+
+pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
+    admission_default_lost::check,
+    authorization_mode::check,
+    choices::check,
+    conflicts::check,
+    deprecated_flag::check,
+    duplicate_flag::check,
+    environment::check,
+    eviction_defaults_lost::check,
+    feature_gates::check,
+    files::check,
+    formats::check,
+    ignored_setting::check,
+    invalid_value::check,
+    kubelet_resources::check,
+    labels::check,
+    needs::check,
+    overridden_field::check,
+    plugins::check,
+    probes::check,
+    ranges::check,
+    scheduler_profiles::check,
+    subnets::check,
+    unknown_flag::check,
+    volumes::check,
+    zero_becomes_default::check,
+];
+
+pub static CODES: &[&Code] = &[
+    &admission_default_lost::ADMISSION_DEFAULT_LOST,
+    &authorization_mode::AUTHORIZATION_MODE,
+    &choices::INVALID_CHOICE,
+    &conflicts::CONFLICTING_SETTINGS,
+    &deprecated_flag::DEPRECATED_FLAG,
+    &duplicate_flag::DUPLICATE_FLAG,
+    &environment::INVALID_ENV,
+    &environment::PROXY_CATCHES_CLUSTER,
+    &eviction_defaults_lost::EVICTION_DEFAULTS_LOST,
+    &feature_gates::LOCKED_GATE,
+    &feature_gates::REMOVED_GATE,
+    &feature_gates::UNKNOWN_GATE,
+    &files::FILE_NOT_KEPT,
+    &files::FILE_NOT_MOUNTED,
+    &files::FILE_NOT_WRITABLE,
+    &formats::INVALID_FORMAT,
+    &ignored_setting::IGNORED_SETTING,
+    &invalid_value::INVALID_VALUE,
+    &kubelet_resources::KUBELET_RESOURCES,
+    &labels::INVALID_LABEL,
+    &nearest_catalog::NEAREST_CATALOG,
+    &needs::MISSING_SETTING,
+    &needs::NEEDS_GATE,
+    &overridden_field::OVERRIDDEN_FIELD,
+    &plugins::REMOVED_PLUGIN,
+    &plugins::UNKNOWN_PLUGIN,
+    &probes::PROBE_FAILS,
+    &ranges::OUT_OF_RANGE,
+    &scheduler_profiles::SCHEDULER_PROFILE,
+    &subnets::INVALID_SUBNET,
+    &unknown_flag::LEADING_DASHES,
+    &unknown_flag::REMOVED_FLAG,
+    &unknown_flag::UNKNOWN_FLAG,
+    &unknown_flag::WRONG_COMPONENT,
+    &volumes::INVALID_VOLUME,
+    &zero_becomes_default::ZERO_BECOMES_DEFAULT,
+];

@@ -1,0 +1,27 @@
+//! A version of which the catalog is not sure.
+
+use super::*;
+use crate::catalog::Basis;
+use crate::resolve::Resolved;
+
+pub static NEAREST_CATALOG: Code = Code {
+    name: "nearest-catalog",
+    summary: "the version is judged by the nearest catalog",
+    details: "burgee has not seen this release's programs. A flag, gate or field that it does not know may be new, \
+              and is only a warning. `burgee catalog learn` reads the real programs.",
+    example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.99.0\n",
+};
+
+pub fn check(resolved: &Resolved) -> Option<Finding> {
+    let facts = |component| resolved.catalogs.component(component, resolved.version);
+    let mut kubernetes = Component::ALL.into_iter().filter(|component| *component != Component::Etcd);
+    let unsure =
+        kubernetes.find(|component| !facts(*component).is_complete(Topic::Flag, resolved.version)).map(facts)?;
+    let basis = match unsure.basis {
+        Basis::Ahead => format!("the catalog for {} is read from source and may be incomplete", unsure.minor),
+        _ => format!("the nearest catalog is that of {}", unsure.minor),
+    };
+    let message = format!("Kubernetes {}: {basis}, so unknown names are only warnings", resolved.version.series());
+    let help = "`burgee catalog learn` reads the real programs of this version";
+    Some(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help))
+}

@@ -1,0 +1,164 @@
+//! Settings that need another setting, or a feature gate.
+
+use super::*;
+
+pub static MISSING_SETTING: Code = Code {
+    name: "missing-setting",
+    summary: "a setting needs another that is not there",
+    details: "The component exits when it validates its options. An empty value counts as none, and replaces what \
+              kubeadm would have set.",
+    example: flag_example!("apiServer:", "oidc-issuer-url" = "https://login.example.com"),
+};
+
+pub static NEEDS_GATE: Code = Code {
+    name: "needs-gate",
+    summary: "a setting needs a feature gate, or a gate needs another gate or an API",
+    details: "The component exits when it validates its options, or never becomes healthy.",
+    example: kubelet_example!("cpuCFSQuotaPeriod: 50ms"),
+};
+
+/// If the first test passes, the second must too.
+type Table = &'static [Row<Test, Test>];
+
+const API_SERVER: Table = &[
+    row(On("oidc-issuer-url"), On("oidc-client-id")),
+    row(On("oidc-client-id"), On("oidc-issuer-url")),
+    row(On("oidc-issuer-url"), On("oidc-username-claim")),
+    row(Given("oidc-ca-file"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-username-claim"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-username-prefix"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-groups-claim"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-groups-prefix"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-signing-algs"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-required-claim"), On("oidc-issuer-url")).since(29),
+    row(Is("authorization-mode", "Webhook"), On("authorization-webhook-config-file")),
+    row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook"))
+        .when(&[Off("authorization-config")])
+        .since(29),
+    row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook")).until(28),
+    row(Is("authorization-mode", "ABAC"), On("authorization-policy-file")),
+    row(On("authorization-policy-file"), Is("authorization-mode", "ABAC")),
+    row(On("encryption-provider-config-automatic-reload"), On("encryption-provider-config")),
+    row(On("etcd-certfile"), On("etcd-keyfile")),
+    row(On("etcd-keyfile"), On("etcd-certfile")),
+    row(On("kubelet-client-certificate"), On("kubelet-client-key")),
+    row(On("service-account-signing-key-file"), On("service-account-issuer")).until(19),
+    row(On("peer-advertise-ip"), Gate("UnknownVersionInteroperabilityProxy")),
+    row(On("peer-advertise-port"), Gate("UnknownVersionInteroperabilityProxy")),
+    row(On("peer-ca-file"), Gate("UnknownVersionInteroperabilityProxy")),
+    row(On("authorization-config"), Gate("StructuredAuthorizationConfiguration")),
+    row(On("authentication-config"), Gate("StructuredAuthenticationConfiguration")),
+    row(On("requestheader-uid-headers"), Gate("RemoteRequestHeaderUID")),
+    row(On("service-account-signing-endpoint"), Gate("ExternalServiceAccountTokenSigner")),
+    row(On("emulation-forward-compatible"), On("emulated-version")),
+    row(On("runtime-config-emulation-forward-compatible"), On("emulated-version")),
+    row(Gate("UnknownVersionInteroperabilityProxy"), Gate("StorageVersionAPI")).until(32),
+];
+
+/// What all with a secure port share.
+const SERVING: Table =
+    &[row(On("tls-cert-file"), On("tls-private-key-file")), row(On("tls-private-key-file"), On("tls-cert-file"))];
+
+const CLIENT: Table = &[
+    row(On("leader-elect"), On("leader-elect-resource-name")),
+    row(On("leader-elect"), On("leader-elect-resource-namespace")),
+];
+
+const CONTROLLER_MANAGER: Table = &[
+    row(On("allocate-node-cidrs"), On("cluster-cidr")).when(&[
+        Is("cidr-allocator-type", "RangeAllocator"),
+        Is("controllers", "*"),
+        IsNot("controllers", "-nodeipam"),
+        IsNot("controllers", "-node-ipam-controller"),
+    ]),
+    row(On("cluster-signing-cert-file"), On("cluster-signing-key-file")),
+    row(On("cluster-signing-key-file"), On("cluster-signing-cert-file")),
+];
+
+const KUBELET: Table = &[
+    row(On("/systemCgroups"), On("/cgroupRoot")),
+    row(Is("/enforceNodeAllocatable", "system-reserved"), On("/systemReservedCgroup")),
+    row(Is("/enforceNodeAllocatable", "system-reserved-compressible"), On("/systemReservedCgroup")),
+    row(Is("/enforceNodeAllocatable", "kube-reserved"), On("/kubeReservedCgroup")),
+    row(Is("/enforceNodeAllocatable", "kube-reserved-compressible"), On("/kubeReservedCgroup")),
+    row(On("exit-on-lock-contention"), On("lock-file")),
+    row(
+        On("/preloadedImagesVerificationAllowlist"),
+        Is("/imagePullCredentialsVerificationPolicy", "NeverVerifyAllowlistedImages"),
+    ),
+    row(IsNot("/cpuCFSQuotaPeriod", "100ms"), Gate("CustomCPUCFSQuotaPeriod")).since(20),
+    row(On("/serverTLSBootstrap"), Gate("RotateKubeletServerCertificate")),
+    row(On("/shutdownGracePeriod"), Gate("GracefulNodeShutdown")),
+    row(On("/shutdownGracePeriodByPodPriority"), Gate("GracefulNodeShutdownBasedOnPodPriority")),
+    row(On("/memorySwap/swapBehavior"), Gate("NodeSwap")),
+    row(On("seccomp-default"), Gate("SeccompDefault")),
+    row(On("/imageMaximumGCAge"), Gate("ImageMaximumGCAge")),
+    row(On("/enableSystemLogQuery"), Gate("NodeLogQuery")),
+    row(On("/tracing"), Gate("KubeletTracing")),
+    row(On("/crashLoopBackOff/maxContainerRestartPeriod"), Gate("KubeletCrashLoopBackOffMax")),
+    row(On("/imagePullCredentialsVerificationPolicy"), Gate("KubeletEnsureSecretPulledImages")),
+    row(On("/preloadedImagesVerificationAllowlist"), Gate("KubeletEnsureSecretPulledImages")),
+    row(On("dynamic-config-dir"), Gate("DynamicKubeletConfig")),
+];
+
+const PROXY: Table = &[
+    row(Is("/detectLocalMode", "BridgeInterface"), On("/detectLocal/bridgeInterface")),
+    row(Is("/detectLocalMode", "InterfaceNamePrefix"), On("/detectLocal/interfaceNamePrefix")),
+    row(Is("/mode", "nftables"), Gate("NFTablesProxyMode")),
+];
+
+const LOGGING: Table = &[
+    row(Is("logging-format", "json"), Gate("LoggingBetaOptions")),
+    row(On("log-json-split-stream"), Gate("LoggingAlphaOptions")),
+    row(On("log-text-split-stream"), Gate("LoggingAlphaOptions")),
+];
+
+/// Settings that may not be empty, each with the condition under which that holds.
+const REQUIRED: &[(Component, &[Row<&str, ()>])] = &[
+    (
+        Component::ApiServer,
+        &[
+            row("etcd-servers", ()),
+            row("service-account-issuer", ()).since(20),
+            row("service-account-key-file service-account-signing-key-file", ()).since(20).until(31),
+            row("service-account-key-file service-account-signing-key-file", ())
+                .when(&[Off("service-account-signing-endpoint")]),
+        ],
+    ),
+    (Component::ControllerManager, &[row("kubeconfig", ()).when(&[Off("master")])]),
+    (Component::Scheduler, &[row("kubeconfig", ()).when(&[Off("master")])]),
+];
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let tables: &[Table] = match subject.component {
+        Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
+        Component::ControllerManager => &[CONTROLLER_MANAGER, CLIENT, SERVING, LOGGING],
+        Component::Scheduler => &[CLIENT, SERVING, LOGGING],
+        Component::Kubelet => &[KUBELET, LOGGING],
+        Component::Proxy => &[PROXY],
+        Component::Etcd => &[],
+    };
+    findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
+    let required: Vec<_> =
+        REQUIRED.iter().filter(|(of, _)| *of == subject.component).map(|(_, table)| *table).collect();
+    for (value, ()) in demands(subject, &required).into_iter().filter(|(value, ())| value.text().is_empty()) {
+        let message = format!("{} cannot start without `{}`", subject.component, value.name);
+        findings.push(value.error(&MISSING_SETTING, message).help("give it a value, or take this out"));
+    }
+}
+
+fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
+    let value = given.passing(subject)?;
+    let other = needed.failing(subject)?;
+    let (what, wanted) = (given.describe(&value), needed.describe(&other));
+    let (code, help) = match needed {
+        Gate(name) => (&NEEDS_GATE, format!("turn on `{name}`, or take `{}` out", value.name)),
+        _ => (&MISSING_SETTING, format!("set {wanted}, or take `{}` out", value.name)),
+    };
+    let mut finding = value.error_with(&other, code, format!("{what} needs {wanted}")).help(help);
+    // A gate's default may have turned since the catalog's version.
+    if matches!(needed, Gate(_)) && other.origin.layer == Layer::Default {
+        finding.severity = subject.severity_of_unknown(Topic::Gate);
+    }
+    Some(finding)
+}

@@ -1,0 +1,46 @@
+//! Admission plugins and controllers that the component lacks.
+
+use super::*;
+use crate::check::names::Lookup;
+
+pub static UNKNOWN_PLUGIN: Code = Code {
+    name: "unknown-plugin",
+    summary: "no admission plugin, controller or scheduler plugin has this name",
+    details: "The component exits at start. Names are case-sensitive, and a space after a comma is part of the next \
+              name. Only a scheduler plugin that is disabled or configured under a wrong name is passed over.",
+    example: flag_example!("apiServer:", "enable-admission-plugins" = "NodeRestriction, AlwaysPullImages"),
+};
+
+pub static REMOVED_PLUGIN: Code = Code {
+    name: "removed-plugin",
+    summary: "the admission plugin, controller or scheduler plugin was removed",
+    details: "The component exits at start, even if the name is only there to disable it.",
+    example: flag_example!("apiServer:", "enable-admission-plugins" = "NodeRestriction,PodSecurityPolicy"),
+};
+
+pub const fn lookup(topic: Topic, noun: &'static str) -> Lookup {
+    Lookup { topic, noun, unknown: &UNKNOWN_PLUGIN, removed: &REMOVED_PLUGIN }
+}
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let (kind, flags): (Lookup, &[&str]) = match subject.component {
+        Component::ApiServer => (
+            lookup(Topic::AdmissionPlugin, "admission plugin"),
+            &["enable-admission-plugins", "disable-admission-plugins", "admission-control"],
+        ),
+        Component::ControllerManager => (lookup(Topic::Controller, "controller"), &["controllers"]),
+        _ => return,
+    };
+    for list in flags.iter().filter_map(|flag| subject.value(flag)) {
+        for item in list.items() {
+            let name = match kind.topic {
+                Topic::Controller if item == "*" => continue,
+                Topic::Controller => item.strip_prefix('-').unwrap_or(&item),
+                _ => &item,
+            };
+            if !subject.facts.knows(kind.topic, name) {
+                findings.push(kind.missing(subject, name, list.origin_of(&item)).setting(&list.name));
+            }
+        }
+    }
+}

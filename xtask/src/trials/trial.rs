@@ -1,0 +1,175 @@
+//! A few settings for one component, and the input files that they stand for.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail};
+use burgee::catalog::{Component, Version};
+use burgee::kubeadm::release;
+use burgee::source::{Layer, Origin, Source, Tree, read_documents, to_yaml};
+use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
+
+use crate::real_kubeadm::{NODE_ADDRESS, NODE_NAME};
+
+/// Each word is one setting:
+///
+/// | Word | Sets |
+/// |---|---|
+/// | `--name=text` | one of the component's arguments |
+/// | `/pointer=yaml` | a field of the component's config file |
+/// | `section/pointer=yaml` | a field beside the component's `extraArgs` |
+/// | `cluster/pointer=yaml`, `init/pointer=yaml` | a field of kubeadm's ClusterConfiguration or InitConfiguration |
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trial {
+    pub version: Version,
+    pub component: Component,
+    pub words: Vec<String>,
+}
+
+impl Trial {
+    /// The inverse of `to_string`.
+    pub fn parse(line: &str) -> Result<Self> {
+        let words = shlex::split(line).with_context(|| format!("a quote is not closed in: {line}"))?;
+        let [version, component, words @ ..] = &words[..] else { bail!("expected a version and a component: {line}") };
+        let component = Component::named(component).with_context(|| format!("`{component}` is not a component"))?;
+        Ok(Self { version: version.parse()?, component, words: words.to_vec() })
+    }
+
+    /// Each edit replaces the word of its name. `+word` keeps that word too, and `!name` only removes it.
+    pub fn edited(&self, edits: &[String]) -> Self {
+        let mut edited = self.clone();
+        for edit in edits {
+            edited.words.retain(|word| name_of(word) != name_of(edit.trim_start_matches('!')));
+            if !edit.starts_with('!') {
+                edited.words.push(edit.trim_start_matches('+').to_owned());
+            }
+        }
+        edited
+    }
+
+    /// Short, and changes whenever the trial does.
+    pub fn id(&self) -> String {
+        let digest: String = Sha256::digest(self.to_string())[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("{} {} {digest}", self.version, self.component)
+    }
+
+    pub fn kubeadm_file(&self) -> Result<String> {
+        let mut init = self.document("InitConfiguration");
+        init.set("/localAPIEndpoint/advertiseAddress", tree(&json!(NODE_ADDRESS)));
+        let registration = json!({"name": NODE_NAME, "criSocket": "unix:///run/containerd/containerd.sock"});
+        init.set("/nodeRegistration", tree(&registration));
+        let mut cluster = self.document("ClusterConfiguration");
+        cluster.set("/kubernetesVersion", tree(&json!(format!("v{}", self.version))));
+        let (holder, section, arguments) = match self.component {
+            Component::ApiServer => (&mut cluster, "/apiServer", "extraArgs"),
+            Component::ControllerManager => (&mut cluster, "/controllerManager", "extraArgs"),
+            Component::Scheduler => (&mut cluster, "/scheduler", "extraArgs"),
+            Component::Etcd => (&mut cluster, "/etcd/local", "extraArgs"),
+            Component::Kubelet | Component::Proxy => (&mut init, "/nodeRegistration", "kubeletExtraArgs"),
+        };
+        if self.flags().next().is_some() {
+            holder.set(&format!("{section}/{arguments}"), tree(&self.extra_args()));
+        }
+        self.set_fields("section", section, holder)?;
+        self.set_fields("init", "", &mut init)?;
+        self.set_fields("cluster", "", &mut cluster)?;
+        let mut documents = vec![init.to_json(), cluster.to_json()];
+        if !self.component.is_static_pod() {
+            documents.push(self.config()?);
+        }
+        Ok(documents.iter().map(to_yaml).collect::<Vec<_>>().join("---\n"))
+    }
+
+    /// kubeadm's input cannot hold the scheduler's config file, so burgee gets that in a cluster file.
+    pub fn burgee_file(&self) -> Result<String> {
+        if !self.has_scheduler_config() {
+            return self.kubeadm_file();
+        }
+        let mut config = tree(&json!({}));
+        self.set_fields("", "", &mut config)?;
+        let flags: serde_json::Map<_, _> = self.flags().map(|(name, value)| (name.to_owned(), json!(value))).collect();
+        Ok(to_yaml(&json!({
+            "apiVersion": "burgee/v1",
+            "kind": "Cluster",
+            "name": "trial",
+            "kubernetes": self.version.to_string(),
+            "components": {"kube-scheduler": {"flags": flags, "config": config.to_json()}},
+            "controlPlane": {"nodes": {NODE_NAME: {"address": NODE_ADDRESS}}},
+        })))
+    }
+
+    pub fn has_scheduler_config(&self) -> bool {
+        self.component == Component::Scheduler && self.words.iter().any(|word| word.starts_with('/'))
+    }
+
+    /// The component's config file.
+    pub fn config(&self) -> Result<Json> {
+        let mut config = tree(&match self.component {
+            Component::Kubelet => {
+                json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"})
+            }
+            Component::Proxy => {
+                json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"})
+            }
+            _ => json!({
+                "apiVersion": "kubescheduler.config.k8s.io/v1",
+                "kind": "KubeSchedulerConfiguration",
+                "clientConnection": {"kubeconfig": "/etc/kubernetes/scheduler.conf"},
+            }),
+        });
+        self.set_fields("", "", &mut config)?;
+        Ok(config.to_json())
+    }
+
+    pub fn can_repeat_flags(&self) -> bool {
+        release::api_version(self.version).ends_with("v1beta4")
+    }
+
+    fn document(&self, kind: &str) -> Tree {
+        tree(&json!({"apiVersion": format!("kubeadm.k8s.io/{}", release::api_version(self.version)), "kind": kind}))
+    }
+
+    fn flags(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.words.iter().filter_map(|word| word.strip_prefix("--")?.split_once('='))
+    }
+
+    fn extra_args(&self) -> Json {
+        if self.can_repeat_flags() {
+            self.flags().map(|(name, value)| json!({"name": name, "value": value})).collect()
+        } else {
+            self.flags().collect()
+        }
+    }
+
+    fn set_fields(&self, prefix: &str, below: &str, document: &mut Tree) -> Result<()> {
+        let fields = self.words.iter().filter_map(|word| word.strip_prefix(prefix)?.split_once('='));
+        for (pointer, yaml) in fields.filter(|(pointer, _)| pointer.starts_with('/')) {
+            let value = read_documents(&Source::new(pointer, yaml), Layer::Cluster)?.pop().unwrap_or_default();
+            document.set(&format!("{below}{pointer}"), value);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.version, self.component)?;
+        for word in &self.words {
+            let is_plain = !word.contains([' ', '"', '\'', '\\', '#']);
+            if is_plain {
+                write!(f, " {word}")
+            } else {
+                write!(f, " {}", shlex::try_quote(word).map_err(|_| fmt::Error)?)
+            }?;
+        }
+        Ok(())
+    }
+}
+
+pub fn name_of(word: &str) -> &str {
+    word.split_once('=').map_or(word, |(name, _)| name)
+}
+
+fn tree(json: &Json) -> Tree {
+    Tree::from_json(json, &Origin::default())
+}
