@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 
 use super::args::{self, fixed};
-use super::inputs::{Field, carried_by, host_port, is_any_address};
+use super::inputs::{Field, carried_by, host_port};
 use super::pod::{Probes, StaticPod};
 use super::volumes::{self, Volume};
 use super::{Arg, Inputs, Launch, extra_args};
@@ -16,7 +16,7 @@ pub(super) fn api_server(inputs: &Inputs) -> Launch {
     let mut extra = extra_args(inputs, Component::ApiServer);
     let mut defaults = api_server_defaults(inputs);
     defaults.extend(etcd_client_args(inputs));
-    if !inputs.since(29) || args::last(&extra, "authorization-config").is_none() {
+    if !inputs.since(30) || args::last(&extra, "authorization-config").is_none() {
         defaults.push(fixed("authorization-mode", "Node,RBAC"));
     }
     let unfiltered = if inputs.since(30) { None } else { drop_unknown_modes(&mut extra) };
@@ -112,7 +112,7 @@ fn drop_unknown_modes(extra: &mut [Arg]) -> Option<Arg> {
     (modes != arg.text()).then(|| std::mem::replace(arg, Arg::new(&arg.name, modes, arg.origin.clone())))
 }
 
-fn dual_stack_gate(inputs: &Inputs) -> Option<Arg> {
+pub(super) fn dual_stack_gate(inputs: &Inputs) -> Option<Arg> {
     let gate = inputs.gate("IPv6DualStack").filter(|_| !inputs.since(23))?;
     Some(gate.map(|enabled| format!("IPv6DualStack={enabled}")).arg("feature-gates"))
 }
@@ -201,7 +201,7 @@ fn client_defaults(inputs: &Inputs, kubeconfig: &str) -> Vec<Arg> {
 /// The probes follow `bind-address`, but not `secure-port`.
 fn client_probes(extra: &[Arg], port: &str) -> Probes {
     let host = args::last(extra, "bind-address").map_or_else(|| Field::fixed("127.0.0.1"), Field::from);
-    let host = Some(host).filter(|host| !host.text.is_empty() && !is_any_address(&host.text));
+    let host = Some(host).filter(|host| !matches!(host.text.as_str(), "" | "0.0.0.0" | "::"));
     Probes { host, port: Field::fixed(port), scheme: "HTTPS", live: "/healthz", ready: None, startup: "/healthz" }
 }
 

@@ -1,6 +1,6 @@
 //! What kubeadm is given, and the defaults that it fills in.
 
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use super::{Arg, Patch, etcd, release};
 use crate::catalog::{Component, Version};
@@ -138,7 +138,9 @@ impl Inputs<'_> {
     }
 
     pub(super) fn advertise_address(&self) -> Field {
-        let written = self.endpoint_field("advertiseAddress").filter(|field| !is_any_address(&field.text));
+        // For these, kubeadm looks at the node's interfaces.
+        let is_vague = |text: &str| text.parse::<IpAddr>().is_ok_and(|ip| ip.is_unspecified() || ip.is_loopback());
+        let written = self.endpoint_field("advertiseAddress").filter(|field| !is_vague(&field.text));
         written.unwrap_or_else(|| Field::fixed(unknown::mark("the address of the node")))
     }
 
@@ -161,10 +163,6 @@ impl Inputs<'_> {
     pub(super) fn node_name(&self) -> Field {
         self.written_node_name().unwrap_or_else(|| Field::fixed(unknown::mark("the name of the node")))
     }
-}
-
-pub(super) fn is_any_address(address: &str) -> bool {
-    matches!(address, "0.0.0.0" | "::")
 }
 
 pub(super) fn host_port(host: &str, port: impl std::fmt::Display) -> String {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::args::{self, fixed};
 use super::inputs::{Field, KUBEADM, carried_by};
-use super::{Arg, Inputs, Launch, extra_args, patch, release};
+use super::{Arg, Inputs, Launch, control_plane, extra_args, patch, release};
 use crate::catalog::Component;
 use crate::source::{Layer, Origin, Tree, Value, unknown};
 
@@ -64,7 +64,7 @@ fn socket_is_in_config(inputs: &Inputs) -> bool {
 
 fn socket(inputs: &Inputs) -> Field {
     match Field::at(inputs.node, "/nodeRegistration/criSocket") {
-        Some(path) if inputs.since(24) && path.text.starts_with('/') => path.map(|path| format!("unix://{path}")),
+        Some(path) if inputs.since(24) && !path.text.starts_with("unix") => path.map(|path| format!("unix://{path}")),
         Some(socket) => socket,
         None if inputs.since(24) => Field::fixed(unknown::mark("the runtime socket that kubeadm finds on the node")),
         None => Field::fixed(DOCKER_SOCKET),
@@ -88,6 +88,7 @@ fn default_flags(inputs: &Inputs) -> Vec<Arg> {
     // kubeadm leaves this out where the name is the host's own, which comes to the same.
     flags.extend(inputs.written_node_name().map(|name| name.arg("hostname-override")));
     flags.extend(taints(inputs));
+    flags.extend(control_plane::dual_stack_gate(inputs).filter(|_| !inputs.since(19)));
     flags
 }
 
@@ -120,6 +121,9 @@ fn default_fields(inputs: &Inputs) -> Vec<(&'static str, Tree)> {
         ("/staticPodPath", fixed(json!("/etc/kubernetes/manifests"))),
     ];
     fields.extend(inputs.since(21).then(|| ("/cgroupDriver", fixed(json!("systemd")))));
+    if let Some(gate) = inputs.gate("IPv6DualStack").filter(|_| inputs.since(19) && !inputs.since(23)) {
+        fields.push(("/featureGates/IPv6DualStack", Tree::from_json(&json!(gate.text == "true"), &gate.origin)));
+    }
     fields
 }
 

@@ -95,14 +95,18 @@ impl StaticPod {
         let env: BTreeMap<_, _> =
             self.extras(inputs, "extraEnvs").iter().map(|env| (env.text_at("/name"), env)).collect();
         if !env.is_empty() {
-            container.set("/env", Tree::list(env.into_values().cloned().map(without_empty_value).collect(), KUBEADM));
+            container.set("/env", Tree::list(env.into_values().cloned().map(normalised).collect(), KUBEADM));
         }
         self.probes.add_to(&mut container, inputs);
         container
     }
 }
 
-fn without_empty_value(mut variable: Tree) -> Tree {
+/// A variable as Go writes it back out.
+fn normalised(mut variable: Tree) -> Tree {
+    if variable.at("/valueFrom/fieldRef").is_some_and(|field| field.at("/apiVersion").is_none()) {
+        variable.set("/valueFrom/fieldRef/apiVersion", fixed(json!("v1")));
+    }
     if variable.text_at("/value").is_none_or(str::is_empty) {
         variable.remove("/value");
     }
@@ -168,7 +172,10 @@ impl Probes {
 /// One try every ten seconds for as long as kubeadm waits for the control plane.
 fn startup_failures(inputs: &Inputs) -> u64 {
     let timeout = inputs.node.text_at("/timeouts/controlPlaneComponentHealthCheck").and_then(go::parse_duration);
-    timeout.map_or(24, |nanoseconds| nanoseconds.unsigned_abs().div_ceil(10_000_000_000))
+    // 1.30 alone takes no notice of a written timeout.
+    timeout
+        .filter(|_| inputs.version.minor != 30)
+        .map_or(24, |nanoseconds| nanoseconds.unsigned_abs().div_ceil(10_000_000_000))
 }
 
 /// The flags in the container's `command` and `args`. A word that follows a bare flag is its value.

@@ -19,7 +19,7 @@ pub const NODE_ADDRESS: &str = "192.0.2.10";
 
 /// The phases that write the static pods and the kubelet's files.
 pub const NODE_PHASES: [&str; 3] = ["control-plane all", "etcd local", "kubelet-start"];
-/// The phases that print kube-proxy's ConfigMap, from 1.25.
+/// The phases that print kube-proxy's ConfigMap, from 1.32.
 pub const PROXY_PHASES: [&str; 3] = ["certs ca", "kubeconfig admin", "addon kube-proxy --print-manifest"];
 
 const SETUP_FAILED: i32 = 125;

@@ -65,7 +65,7 @@ fn record(name: &str, trial: &Tree, version: Version, with_output: bool) -> Resu
         line["manifests"] = json!(sandbox.manifests()?);
         line["kubeletConfig"] = json!(sandbox.kubelet_config()?);
         line["kubeletFlags"] = json!(sandbox.kubelet_flags()?);
-        if version.minor >= 25 {
+        if version.minor >= 32 {
             line["proxyConfig"] = sandbox.init_phases("kubeadm.yaml", &PROXY_PHASES)?.proxy_config()?;
         }
     }

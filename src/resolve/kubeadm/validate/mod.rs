@@ -100,7 +100,7 @@ impl<'a> Check<'a> {
 
     fn socket(&mut self, pointer: &str) {
         let wanted = "a socket such as `unix:///run/containerd/containerd.sock`";
-        self.each(pointer, wanted, |socket| socket.split_once("://").is_none_or(|(scheme, _)| scheme == "unix"));
+        self.each(pointer, wanted, |socket| socket.starts_with('/') || socket.starts_with("unix:"));
     }
 
     fn named_args(&mut self, pointer: &str) {

@@ -69,21 +69,28 @@ fn registration(check: &mut Check, inputs: &Inputs) {
     check.each("/nodeRegistration/name", wanted, |name| is_dns_name(&name.trim().to_lowercase()));
     check.socket("/nodeRegistration/criSocket");
     check.named_args("/nodeRegistration/kubeletExtraArgs");
-    if inputs.version.minor >= 22 {
+    if inputs.version.minor >= 30 {
         check.one_of("/nodeRegistration/imagePullPolicy", &["Always", "IfNotPresent", "Never"]);
     }
     let ignored = "/nodeRegistration/ignorePreflightErrors";
     let names = check.texts(ignored);
     let is_all = |name: &str| name.eq_ignore_ascii_case("all");
-    if names.iter().any(|(name, _)| is_all(name)) && !names.iter().all(|(name, _)| is_all(name)) {
+    let has_all = names.iter().any(|(name, _)| is_all(name));
+    if has_all && inputs.version.minor <= 25 {
+        check.refuse(
+            ignored,
+            "cannot hold `all` in this version",
+            "name the checks, or use `--ignore-preflight-errors`",
+        );
+    } else if has_all && !names.iter().all(|(name, _)| is_all(name)) {
         check.refuse(ignored, "lists single checks beside `all`", "keep either `all` or the others");
     }
 }
 
 fn can_be_advertised(text: &str) -> bool {
     match go::parse_ip(text) {
-        Some(IpAddr::V4(ip)) => !ip.is_link_local() && !ip.is_multicast() && !ip.is_broadcast() && !ip.is_loopback(),
-        Some(IpAddr::V6(ip)) => !ip.is_unicast_link_local() && !ip.is_multicast() && !ip.is_loopback(),
+        Some(IpAddr::V4(ip)) => !ip.is_link_local() && !ip.is_multicast() && !ip.is_broadcast(),
+        Some(IpAddr::V6(ip)) => !ip.is_unicast_link_local() && !ip.is_multicast(),
         None => false,
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn check(check: &mut Check, inputs: &Inputs) {
     }
     let args = extra_args(inputs, Component::ControllerManager);
     let allocates = args.iter().rfind(|arg| arg.name == "allocate-node-cidrs").is_none_or(|arg| arg.text() != "false");
-    if allocates || inputs.version.minor < 26 {
+    if allocates || inputs.version.minor < 21 {
         pods.iter().for_each(|subnet| node_mask(check, subnet, &args, inputs));
     }
 }
