@@ -106,7 +106,7 @@ impl Catalogs {
         let shelf = program.embedded();
         let wanted = version.series();
         let (minor, cell) = shelf.facts.iter().rfind(|(minor, _)| *minor <= wanted).unwrap_or(&shelf.facts[0]);
-        let nearer = |facts: &&Facts| facts.program == program && (*minor..=wanted).contains(&facts.minor);
+        let nearer = |facts: &&Facts| facts.program == program && (wanted.min(*minor)..=wanted).contains(&facts.minor);
         self.learned.iter().filter(nearer).max_by_key(|facts| facts.minor).unwrap_or_else(|| {
             cell.get_or_init(|| Facts::of(&shelf.table, *minor).expect("a test builds every embedded minor"))
         })

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::record::{Record, Table, words};
-use super::{Field, Flag, Minor, Program, Schema, Version, schema};
+use super::record::{self, Record, Snapshot, Table, words};
+use super::{Catalogs, Field, Flag, Minor, Program, Schema, Version, schema};
 use crate::source::pointer_keys;
 
 words! {
@@ -26,7 +26,7 @@ words! {
 words! {
     /// How one fact became known.
     Evidence {
-        /// Seen in this minor's binary, or in both of its neighbours'.
+        /// Seen in a binary: this minor's, both its neighbours' or, for a minor ahead of them all, the newest.
         Ran = "ran",
         /// Read in this minor's source.
         Read = "read",
@@ -128,10 +128,18 @@ impl Facts {
         Self::of(&table, table.minors().last().ok_or("it names no version")?)
     }
 
+    /// The text that `parse` reads.
+    pub fn to_text(&self) -> String {
+        record::write(self.program, &BTreeMap::from([(self.minor, Snapshot::of(self, self.basis))]))
+    }
+
     pub(super) fn of(table: &Table, minor: Minor) -> Result<Self, String> {
         let (_, basis) = *table.bases.iter().find(|(known, _)| *known == minor).ok_or("it lacks that version")?;
         let records: Vec<Record> =
             table.records.iter().filter(|record| (record.first..=record.last).contains(&minor)).copied().collect();
+        if !records.is_sorted_by_key(|record| (record.topic, record.name)) {
+            return Err("its lines are out of order".into());
+        }
         let about = |topic| records.iter().filter(move |record| record.topic == topic);
         let default = |record: &Record| Some((record.name, serde_json::from_str(record.detail).ok()?));
         Ok(Self {
@@ -157,6 +165,7 @@ impl Facts {
                 // `--help` shows no fields, nor every plugin.
                 Basis::Learned(_) => {
                     matches!(topic, Topic::Flag | Topic::Gate | Topic::AdmissionPlugin | Topic::Controller)
+                        || Catalogs::embedded().program(self.program, version).is_complete(topic, version)
                 }
                 Basis::Ahead => false,
             }
@@ -205,7 +214,7 @@ impl Facts {
         for (name, value) in &self.config_defaults {
             if let Some(rest) = name.strip_prefix(pointer).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
                 let root = found.get_or_insert(Json::Null);
-                *pointer_keys(rest).fold(root, |parent, key| &mut parent[&*key]) = value.clone();
+                *pointer_keys(rest).try_fold(root, slot)? = value.clone();
             }
         }
         found
@@ -224,6 +233,10 @@ impl Facts {
         let at = self.records.binary_search_by(|record| (record.topic, record.name).cmp(&(topic, &name))).ok()?;
         Some(&self.records[at])
     }
+}
+
+fn slot(parent: &mut Json, key: String) -> Option<&mut Json> {
+    (parent.is_null() || parent.is_object()).then(|| &mut parent[key])
 }
 
 fn read_all<'a, T, All: FromIterator<T>>(

@@ -30,11 +30,16 @@ impl Facts {
         if self.knows(topic, &name) {
             return None;
         }
-        let all = self.program.embedded().table.records.iter();
+        let table = &self.program.embedded().table;
+        let all = table.records.iter();
         let spans: Vec<&Record> = all.filter(|record| record.topic == topic && record.name == name).collect();
         let is_sure = |record: &Record| record.evidence != Evidence::Assumed;
         if let Some(last) = spans.iter().rfind(|record| record.first < self.minor) {
-            return Some(Absence::Removed { minor: last.last.next().min(self.minor), exact: is_sure(last) });
+            let gone = last.last.next();
+            // Otherwise only a learned binary shows that it is gone.
+            let is_recorded = gone <= self.minor && table.minors().any(|minor| minor == gone);
+            let minor = if is_recorded { gone } else { self.minor };
+            return Some(Absence::Removed { minor, exact: is_recorded && is_sure(last) });
         }
         let first = spans.first().filter(|record| record.first > self.minor)?;
         let sure = spans.iter().find(|record| is_sure(record)).unwrap_or(first);

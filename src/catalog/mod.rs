@@ -1,6 +1,7 @@
 //! Facts about each Kubernetes minor and component.
 
 mod catalogs;
+mod compare;
 mod component;
 mod convert;
 mod facts;
@@ -8,6 +9,7 @@ mod flag;
 pub mod go;
 pub mod help;
 mod history;
+mod learn;
 mod notes;
 pub mod record;
 mod schema;
@@ -15,10 +17,12 @@ mod value;
 mod version;
 
 pub use catalogs::{Catalogs, Program};
+pub use compare::{Description, Difference};
 pub use component::Component;
 pub use facts::{Basis, Evidence, Facts, Gate, Plugin, Stage, Topic};
 pub use flag::{Flag, FlagType, Repeat, Shape};
 pub use history::Absence;
+pub use learn::{learn, learn_asking};
 pub use notes::{Notes, PathUse, notes};
 pub use schema::{Field, FieldType, Schema};
 pub use version::{Minor, Version};

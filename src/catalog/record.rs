@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{Basis, Evidence, Minor, Program, Topic, Version};
+use super::{Basis, Evidence, Facts, Minor, Program, Topic, Version};
 
 const FORMAT: &str = "burgee-catalog\t1";
 
@@ -113,6 +113,12 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn new(basis: Basis) -> Self {
         Self { basis, facts: BTreeMap::new() }
+    }
+
+    /// A copy of a minor's facts, to be changed.
+    pub fn of(facts: &Facts, basis: Basis) -> Self {
+        let copy = |record: &Record| ((record.topic, record.name.into()), (record.evidence, record.detail.into()));
+        Self { basis, facts: facts.records.iter().map(copy).collect() }
     }
 
     pub fn add(&mut self, topic: Topic, name: &str, evidence: Evidence, detail: String) {

@@ -18,6 +18,8 @@ enum Task {
     },
     /// Extract the embedded catalog from the real binaries
     Catalog(catalog::Args),
+    /// Record how the real programs read the flag values in tests/fixtures/catalog
+    CatalogValues,
     /// Install the real Kubernetes binaries of these versions, and print their folders
     Binaries { versions: Vec<burgee::catalog::Version> },
     /// Print what the real programs make of trials such as '1.33.4 kube-apiserver --goaway-chance=1'
@@ -31,6 +33,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
+        Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
         Task::RecordRules => trials::pairs::record(),
         Task::Trial { trials } => trials::try_out(&trials),

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use burgee::catalog::help::Help;
 use burgee::catalog::record::Snapshot;
-use burgee::catalog::{Basis, Component, Evidence, Plugin, Program, Topic, Version};
+use burgee::catalog::{Basis, Catalogs, Component, Evidence, Flag, Plugin, Program, Topic, Version, learn};
 use serde_json::Value as Json;
 
 use super::go::Runtime;
@@ -32,6 +32,9 @@ pub fn extract(program: Program, version: Version, binary: &Path) -> Result<Snap
         Program::Component(Component::Etcd) => flags::of_etcd(&runtime, binary, &help)?,
         Program::Component(_) => flags::of_kubernetes(&runtime, &structs, &help)?,
     };
+    if let Some(component) = program.component() {
+        check_learning(component, version, &help_text, &flags)?;
+    }
     add(Topic::Flag, flags.into_iter().map(|(name, flag)| (name, flag.detail())).collect());
     if help.flags.contains_key("feature-gates") {
         add(Topic::Gate, gates::of(&runtime, &structs, &help, version.series())?);
@@ -50,6 +53,22 @@ pub fn extract(program: Program, version: Version, binary: &Path) -> Result<Snap
         Some(Component::Etcd) | None => {}
     }
     Ok(snapshot)
+}
+
+/// What `catalog learn` makes of `--help` must agree with what is in memory.
+fn check_learning(component: Component, version: Version, help: &str, flags: &BTreeMap<String, Flag>) -> Result<()> {
+    let embedded = Catalogs::embedded();
+    if embedded.component(component, version).basis != Basis::Ran(version) {
+        return Ok(());
+    }
+    let learned = learn(embedded, component, version, help).map_err(anyhow::Error::msg)?;
+    for flag in &learned.flags {
+        let (help, memory) = (flag.detail(), flags.get(flag.name).map(Flag::detail));
+        if memory.as_ref() != Some(&help) {
+            eprintln!("warning: --{} is learned as {help:?}, and is {memory:?}", flag.name);
+        }
+    }
+    Ok(())
 }
 
 fn details(plugins: BTreeMap<&str, bool>) -> BTreeMap<String, String> {

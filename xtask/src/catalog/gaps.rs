@@ -8,7 +8,7 @@ use burgee::catalog::{Basis, Evidence, Minor};
 /// Gives each missing minor whatever either neighbour knows. Only what both agree on is sure.
 pub fn fill(snapshots: &mut BTreeMap<Minor, Snapshot>) {
     let known: Vec<Minor> = snapshots.keys().copied().collect();
-    for pair in known.windows(2) {
+    for pair in known.windows(2).filter(|pair| pair[0].next() != pair[1]) {
         let (older, newer) = (&snapshots[&pair[0]].facts, &snapshots[&pair[1]].facts);
         let mut between = Snapshot::new(Basis::Between);
         for (key, (_, detail)) in newer.iter().chain(older) {

@@ -1,0 +1,72 @@
+//! Feature gates, from the tables in Go source.
+
+use std::collections::BTreeMap;
+
+use burgee::catalog::{Gate, Minor, Stage, Version};
+
+use super::{Sources, matches};
+
+/// Every component registers the gates of all of these. The first one is needed, and wins.
+const PACKAGES: [&str; 8] = [
+    "k8s.io/kubernetes/pkg/features",
+    "k8s.io/apiserver/pkg/features",
+    "k8s.io/apiextensions-apiserver/pkg/features",
+    "k8s.io/controller-manager/pkg/features",
+    "k8s.io/client-go/features",
+    "k8s.io/component-base/logs/api/v1",
+    "k8s.io/component-base/metrics/features",
+    "k8s.io/component-base/zpages/features",
+];
+
+pub fn of_kubernetes(sources: &Sources, minor: Minor) -> BTreeMap<String, String> {
+    if sources.package(PACKAGES[0]).is_empty() {
+        return BTreeMap::new();
+    }
+    read(&PACKAGES.iter().rev().map(|package| sources.package(package)).collect::<String>(), minor)
+}
+
+pub fn of_etcd(sources: &Sources, minor: Minor) -> BTreeMap<String, String> {
+    read(&sources.package("go.etcd.io/etcd/server/features"), minor)
+}
+
+fn read(text: &str, minor: Minor) -> BTreeMap<String, String> {
+    let constants = matches(r#"(?m)^\s*(\w+)[ \w.]*= (?:[\w.]+\()?"(\w+)""#, text);
+    let names: BTreeMap<&str, &str> = constants.into_iter().map(|[constant, name]| (constant, name)).collect();
+    // A gate has one spec, or a list of them with a version each.
+    let entries = matches(r"(?m)^\s*(?:\w+\.)?(\w+):\s+(\{[^{}]*\}|\{(?:[^{}]*\{[^{}]*\})+[^{}]*\})", text);
+    let mut gates = BTreeMap::new();
+    for [constant, specs] in entries {
+        let current = specs.split('{').rfind(|spec| spec.contains("PreRelease:") && applies(spec, minor));
+        if let (Some(name), Some(detail)) = (names.get(constant), current.and_then(detail)) {
+            gates.insert((*name).to_owned(), detail);
+        }
+    }
+    if !gates.is_empty() {
+        gates.insert("AllAlpha".into(), Gate::detail(Stage::Alpha, false, false));
+        gates.insert("AllBeta".into(), Gate::detail(Stage::Beta, false, false));
+    }
+    gates
+}
+
+/// A program stays compatible with the minor before it, unless it is told otherwise.
+fn applies(spec: &str, minor: Minor) -> bool {
+    let version = |key: &str| {
+        let (at, _) = spec.match_indices(key).find(|&(at, _)| !spec[..at].ends_with(char::is_alphabetic))?;
+        Some(spec[at..].split('"').nth(1)?.parse::<Version>().ok()?.series())
+    };
+    version("Version:").is_none_or(|since| since <= minor)
+        && version("MinCompatibilityVersion:").is_none_or(|compatible| compatible < minor)
+}
+
+fn detail(spec: &str) -> Option<String> {
+    let spec = spec.split('}').next()?;
+    let stage = match spec.split_once("PreRelease:")?.1.split(',').next()?.trim().rsplit('.').next()? {
+        "GA" => Stage::Stable,
+        stage => Stage::named(&stage.to_lowercase())?,
+    };
+    Some(Gate::detail(
+        stage,
+        spec.replace("LockToDefault", "").contains("Default: true"),
+        spec.contains("LockToDefault: true"),
+    ))
+}
