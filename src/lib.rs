@@ -4,7 +4,11 @@
 
 pub mod catalog;
 pub mod check;
+pub mod cli;
+pub mod explain;
 pub mod finding;
 pub mod kubeadm;
+pub mod render;
+pub mod report;
 pub mod resolve;
 pub mod source;

@@ -52,25 +52,3 @@ impl Lookup {
         }
     }
 }
-
-/// Lower-case letters, digits and inner hyphens, up to 63.
-pub fn is_dns_label(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
-}
-
-/// A label's key: a name, with or without a domain and a slash before it.
-pub fn is_qualified_name(text: &str) -> bool {
-    let is_part = |part| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
-    let (domain, name) = text.split_once('/').map_or((None, text), |(domain, name)| (Some(domain), name));
-    domain.is_none_or(|domain| domain.len() <= 253 && domain.split('.').all(is_part))
-        && !name.is_empty()
-        && is_label_value(name)
-}
-
-pub fn is_label_value(text: &str) -> bool {
-    text.is_empty() || text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
-}
-
-fn is_word(text: &str, is_letter: fn(char) -> bool, inner: &str) -> bool {
-    text.starts_with(is_letter) && text.ends_with(is_letter) && text.chars().all(|c| is_letter(c) || inner.contains(c))
-}

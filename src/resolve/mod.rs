@@ -6,12 +6,13 @@ pub mod kubeadm;
 mod resolved;
 pub mod settle;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use resolved::{Beaten, Group, Ignore, InputKind, Resolved, Role, Setting, Settings};
 
-use crate::catalog::Version;
-use crate::finding::Finding;
+use crate::catalog::{Catalogs, Version};
+use crate::finding::{Code, Finding};
+use crate::source::{Files, Layer, Origin, Source, read_documents};
 
 /// What the command line says about how to read an input.
 #[derive(Clone, Debug, Default)]
@@ -32,4 +33,52 @@ pub struct Resolution {
     /// `None` only if an error finding says why nothing could be made of the input.
     pub resolved: Option<Resolved>,
     pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// A file's path, as it is to be shown, and its content.
+    File(&'a Path, &'a [u8]),
+    Folder(&'a Path),
+}
+
+static UNKNOWN_INPUT: Code = Code {
+    name: "unknown-input",
+    summary: "the input is of no kind that burgee reads",
+    details: "An input is recognised by its content: a cluster file by `apiVersion: burgee/v1`, kubeadm's files by \
+              their `apiVersion` and `kind`, a Kubespray inventory by its groups, and an aks-engine model by its \
+              `properties`.",
+    example: "apiVersion: apps/v1\nkind: Deployment\n",
+};
+
+/// The codes of every input kind.
+pub fn codes() -> Vec<&'static Code> {
+    [&[&UNKNOWN_INPUT], cluster::CODES, fields::CODES, kubeadm::CODES].concat()
+}
+
+/// Recognises an input by its content, and resolves it.
+pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
+    let (path, bytes) = match input {
+        Input::File(path, bytes) => (path, bytes),
+        Input::Folder(path) => return unknown_input(&Source::new(path, "")),
+    };
+    let read =
+        Source::from_bytes(path, bytes).and_then(|source| Ok((read_documents(&source, Layer::Cluster)?, source)));
+    match read {
+        Ok((documents, source)) if cluster::recognises(&documents) => {
+            cluster::resolve(&source, documents, options, files, catalogs)
+        }
+        Ok((documents, source)) if kubeadm::recognises(&documents) => {
+            kubeadm::resolve(&source, documents, options, files, catalogs)
+        }
+        Ok((_, source)) => unknown_input(&source),
+        Err(error) => Resolution { resolved: None, findings: vec![error.into()] },
+    }
+}
+
+fn unknown_input(source: &std::sync::Arc<Source>) -> Resolution {
+    let message = "this is not a cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model";
+    let finding = UNKNOWN_INPUT.error(&Origin::at(Layer::Cluster, source.place(0..0)), message);
+    let help = "a cluster file starts with `apiVersion: burgee/v1` and `kind: Cluster`";
+    Resolution { resolved: None, findings: vec![finding.help(help)] }
 }

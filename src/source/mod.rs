@@ -3,6 +3,7 @@
 mod files;
 mod origin;
 mod read;
+mod secrets;
 mod text;
 mod tree;
 pub mod unknown;
@@ -11,6 +12,7 @@ mod write;
 pub use files::{Files, MemoryFiles};
 pub use origin::{Layer, Origin};
 pub use read::{MAX_DEPTH, MAX_VALUES, read_documents};
+pub use secrets::{mask_line, mask_secrets};
 pub use text::{InputError, MAX_FILE_BYTES, Place, Source, printable};
-pub use tree::{Entry, Scalar, Tree, Value, pointer_join, pointer_keys};
+pub use tree::{Entry, Scalar, Tree, Value, is_within, pointer_join, pointer_keys};
 pub use write::to_yaml;

@@ -280,3 +280,8 @@ pub fn pointer_join(pointer: &str, key: &str) -> String {
 pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> + '_ {
     pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
 }
+
+/// Whether a JSON pointer is another one, or below it.
+pub fn is_within(pointer: &str, above: &str) -> bool {
+    pointer.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

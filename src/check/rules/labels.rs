@@ -1,7 +1,7 @@
 //! The labels and taints with which a kubelet registers its node.
 
 use super::*;
-use crate::check::names::{is_label_value, is_qualified_name};
+use crate::catalog::go::{is_label_value, is_qualified_name};
 
 pub static INVALID_LABEL: Code = Code {
     name: "invalid-label",

@@ -1,7 +1,7 @@
 //! Volumes and mounts for which the kubelet refuses a static pod.
 
 use super::*;
-use crate::check::names::is_dns_label;
+use crate::catalog::go::is_dns_label;
 use crate::check::pod::Pod;
 
 pub static INVALID_VOLUME: Code = Code {

@@ -1,5 +1,135 @@
-//! burgee's own cluster file.
+//! burgee's own cluster file: layers are read, merged, and lowered to what kubeadm is given.
 
+mod assemble;
+mod codes;
+mod lower;
+mod merge;
+mod operator;
+mod read;
 mod spec;
 
-pub use spec::{BURGEE_DIR, Batch, Bundle, Cluster, Drain, Node, NodeFile, PATCHES_DIR, Rollout, Ssh, Taint};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use codes::CODES;
+pub use read::{API_VERSION, PRESETS};
+pub use spec::{
+    BURGEE_DIR, Batch, Bundle, Cluster, Drain, FILES_DIR, Node, NodeFile, PATCHES_DIR, Rollout, Ssh, Taint,
+};
+
+use self::assemble::Assembly;
+use self::lower::{Lowering, Overrides, owned};
+use self::read::{Block, ClusterSettings, ComponentReader, Layout, Passthrough, Steps, Store};
+use super::{InputKind, Options, Resolution, Resolved};
+use crate::catalog::{Catalogs, Component, Topic, Version};
+use crate::finding::Finding;
+use crate::kubeadm::Inputs;
+use crate::source::{Files, Origin, Source, Tree};
+
+/// Whether these documents are meant as a cluster file, however faulty.
+pub fn recognises(documents: &[Tree]) -> bool {
+    documents.iter().any(|document| match document.text_at("/apiVersion") {
+        Some(api_version) => api_version.starts_with("burgee"),
+        None => ["controlPlane", "components", "pools", "extends"].iter().any(|key| document.entry(key).is_some()),
+    })
+}
+
+pub fn resolve(
+    source: &Arc<Source>,
+    documents: Vec<Tree>,
+    options: &Options,
+    files: &dyn Files,
+    catalogs: Catalogs,
+) -> Resolution {
+    let mut findings = Vec::new();
+    let resolved = read::load(source, documents, files, &mut findings).and_then(|documents| {
+        let (mut layout, mut store) = (Layout::read(documents, &mut findings), Store::new(files));
+        layout.read_files(&mut store, &mut findings);
+        resolve_layout(source, &layout, options, store, catalogs, &mut findings)
+    });
+    Resolution { resolved, findings }
+}
+
+fn resolve_layout(
+    source: &Source,
+    layout: &Layout,
+    options: &Options,
+    mut store: Store,
+    catalogs: Catalogs,
+    findings: &mut Vec<Finding>,
+) -> Option<Resolved> {
+    let settings = ClusterSettings::read(&layout.settings, findings);
+    let (written_version, version_origin) = settings.version.clone().unzip();
+    let (version, version_origin) = (options.kubernetes.or(written_version)?, version_origin.unwrap_or_default());
+    let passthrough = Passthrough::new(catalogs, version);
+    let mut documents = passthrough.read(&[&layout.block], findings);
+    let bare = bare_configuration(documents.remove("cluster").unwrap_or_default(), &settings, version, &version_origin);
+    let init = documents.remove("init").unwrap_or_default();
+
+    let inputs = Inputs { version, cluster: &bare, node: &init, kubelet: None, proxy: None, patches: &[] };
+    let facts = BTreeMap::from(Component::ALL.map(|it| (it, catalogs.component(it, inputs.component_version(it)))));
+    let has_etcd = inputs.deploys(Component::Etcd);
+    let knows =
+        |component, gate: &str| (component != Component::Etcd || has_etcd) && facts[&component].gate(gate).is_some();
+    let gates =
+        owned::gates_block(&settings.gates, knows, facts[&Component::ApiServer].is_complete(Topic::Gate, version));
+    let mut blocks: Vec<Block> = settings.presets.iter().filter_map(|item| read::preset(item, findings)).collect();
+    blocks.extend([vec![gates], layout.block.clone()]);
+    let mut reader = ComponentReader {
+        facts: &facts,
+        scheduler_has_config: layout.writes_scheduler_config(),
+        external_etcd: !has_etcd,
+        store: &mut store,
+        findings,
+    };
+    let mut cluster_layers: Vec<Steps> = blocks.iter().map(|block| reader.read(block, None)).collect();
+    cluster_layers.insert(blocks.len() - 1, owned::steps(&settings));
+    let pool_layers = assemble::read_pools(layout, &mut reader);
+
+    let mut lowering = Lowering {
+        version,
+        catalogs,
+        settings: &settings,
+        store: &store,
+        bare: &bare,
+        overrides: Overrides::default(),
+        findings,
+    };
+    let cluster_layers: Vec<&Steps> = cluster_layers.iter().collect();
+    let shared = lowering.shared(&cluster_layers, &pool_layers[0].own, &init, assemble::first_address(layout));
+    let mut assembly = Assembly::new(lowering, &shared, &passthrough, &cluster_layers, &blocks);
+    for (pool, layers) in layout.pools.iter().zip(&pool_layers) {
+        assembly.add_pool(pool, layers);
+    }
+    let (groups, nodes) = assembly.finish(layout, source.path());
+    let (proxy_configuration, proxy_args) = shared.proxy.map(|proxy| (proxy.document, proxy.args)).unzip();
+    let cluster = Cluster {
+        name: settings.name,
+        presets: settings.presets.iter().filter_map(|item| Some(item.value.text()?.to_owned())).collect(),
+        nodes,
+        cluster_configuration: shared.cluster,
+        kubelet_configuration: shared.kubelet,
+        proxy_configuration,
+        proxy_args: proxy_args.unwrap_or_default(),
+    };
+    let (kind, ignores) = (InputKind::ClusterFile, settings.ignores);
+    Some(Resolved { kind, catalogs, version, version_origin, written_version, groups, ignores, cluster: Some(cluster) })
+}
+
+/// The passthrough with the cluster file's own top-level settings in it.
+fn bare_configuration(mut tree: Tree, settings: &ClusterSettings, version: Version, at: &Origin) -> Tree {
+    // The text may have a vendor's suffix, which is part of the images' tags.
+    let text = settings
+        .version_text
+        .clone()
+        .filter(|text| text.parse().ok() == Some(version) && text.matches('.').count() > 1);
+    let text = text.unwrap_or_else(|| version.to_string());
+    tree.set(
+        "/kubernetesVersion",
+        Tree::string(format!("v{}", text.trim_start_matches('v')), at.clone().via("kubernetes")),
+    );
+    for (pointer, value) in &settings.kubeadm_fields {
+        tree.set(pointer, value.clone());
+    }
+    tree
+}

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sha2::{Digest, Sha256};
+
 use crate::catalog::Component;
 use crate::kubeadm::Arg;
 use crate::resolve::Role;
@@ -15,6 +17,8 @@ use crate::source::{Origin, Tree};
 /// The folder on a node that holds burgee's patches and files.
 pub const BURGEE_DIR: &str = "/etc/kubernetes/burgee";
 pub const PATCHES_DIR: &str = "/etc/kubernetes/burgee/patches";
+/// Holds each `$file` in a folder named after its content.
+pub const FILES_DIR: &str = "/etc/kubernetes/burgee/files";
 
 #[derive(Debug)]
 pub struct Cluster {
@@ -135,4 +139,9 @@ pub struct Taint {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
     pub effect: String,
+}
+
+/// Twelve hex digits, for the names of folders and volumes.
+pub(super) fn short_hash(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,0 +1,65 @@
+//! `burgee codes`
+
+use serde_json::json;
+
+use super::output::{self, CannotRun, Format, Outcome, Status};
+use crate::finding::{Code, MALFORMED, nearest};
+use crate::report::{self, SCHEMA_VERSION};
+use crate::resolve;
+
+/// List the finding codes, or say what one means
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  burgee codes
+  burgee codes unknown-flag")]
+pub struct Args {
+    code: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// The codes of every stage, by name.
+pub fn all_codes() -> Vec<&'static Code> {
+    let mut codes = [&[&MALFORMED][..], &resolve::codes(), crate::check::CODES, report::CODES].concat();
+    codes.sort_by_key(|code| code.name);
+    codes
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut codes = all_codes();
+    if let Some(name) = &args.code {
+        let meant = nearest(name, codes.iter().map(|code| code.name));
+        codes.retain(|code| code.name.eq_ignore_ascii_case(name));
+        if codes.is_empty() {
+            let hint = meant.map_or("`burgee codes` lists them".to_owned(), |meant| format!("did you mean `{meant}`?"));
+            return Err(CannotRun::new(format!("there is no finding code `{name}`")).hint(hint));
+        }
+    }
+    match (args.format, &args.code) {
+        (Format::Json, _) => {
+            let entry = |code: &&Code| json!({"code": code.name, "summary": code.summary, "details": code.details, "example": code.example});
+            output::print_json(
+                &json!({"schemaVersion": SCHEMA_VERSION, "codes": codes.iter().map(entry).collect::<Vec<_>>()}),
+            )?;
+        }
+        (Format::Text, Some(_)) => output::print(&describe(codes[0]))?,
+        (Format::Text, None) => {
+            let width = codes.iter().map(|code| code.name.len()).max().unwrap_or(0);
+            output::print(
+                &codes.iter().map(|code| format!("{:width$}  {}\n", code.name, code.summary)).collect::<String>(),
+            )?;
+        }
+    }
+    Ok(Status::Fine)
+}
+
+fn describe(code: &Code) -> String {
+    let bold = anstyle::Style::new().bold();
+    format!(
+        "{bold}{name}{bold:#}: {}\n\n{}\n\nExample:\n\n{}\nTo accept it, put `# burgee: ignore[{name}]` on or above the line.\n",
+        code.summary,
+        textwrap::fill(code.details, 100),
+        textwrap::indent(code.example, "    "),
+        name = code.name,
+    )
+}

@@ -1,0 +1,52 @@
+//! `burgee explain`
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::input::{InputArgs, show_findings};
+use super::output::{self, CannotRun, Format, Outcome};
+use crate::catalog::Component;
+use crate::explain::{self, AsJson, NoMatch, Query};
+
+/// Show the values that will run, where each came from, and what it beat
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  burgee explain cluster.yaml
+  burgee explain cluster.yaml kubelet max-pods --node gpu1
+  burgee explain kubeadm.yaml kube-apiserver --all --format json")]
+pub struct Args {
+    /// A cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model; `-` is standard input
+    #[arg(value_name = "INPUT")]
+    path: PathBuf,
+    #[arg(value_parser = PossibleValuesParser::new(Component::ALL.map(Component::name))
+        .try_map(|name| Component::named(&name).ok_or("not a component")))]
+    component: Option<Component>,
+    /// A flag without its dashes, a config field or a feature gate
+    setting: Option<String>,
+    /// Show only this node; may be repeated
+    #[arg(long = "node", value_name = "NAME")]
+    nodes: Vec<String>,
+    /// Add the defaults that nothing touched
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    input: InputArgs,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let loaded = args.input.load(&args.path)?;
+    let status = show_findings(&loaded.findings);
+    let Some(resolved) = &loaded.resolved else { return Ok(status) };
+    let query =
+        Query { component: args.component, setting: args.setting.clone(), nodes: args.nodes.clone(), all: args.all };
+    let explanation = explain::explain(resolved, &query)
+        .map_err(|NoMatch { message, hint }| hint.into_iter().fold(CannotRun::new(message), CannotRun::hint))?;
+    match args.format {
+        Format::Json => output::print_json(&AsJson(&explanation))?,
+        Format::Text => output::print(&explain::to_table(&explanation))?,
+    }
+    Ok(status)
+}

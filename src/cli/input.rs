@@ -1,0 +1,78 @@
+//! Reads, resolves and checks an input.
+
+use std::path::{Path, PathBuf};
+
+use super::codes::all_codes;
+use super::disk::{Disk, read_limited};
+use super::output::{self, CannotRun, Status};
+use crate::catalog::{Catalogs, Version};
+use crate::finding::Finding;
+use crate::report;
+use crate::resolve::{self, Input, Options, Resolution, Resolved};
+use crate::source::Files;
+
+#[derive(Debug, Default, clap::Args)]
+pub struct InputArgs {
+    /// The version of Kubernetes and kubeadm to judge by, in place of the input's own
+    #[arg(long, value_name = "VERSION")]
+    kubernetes: Option<Version>,
+    /// kubeadm's patches folder, in place of the one that the input names
+    #[arg(long, value_name = "DIR")]
+    patches: Option<PathBuf>,
+    /// The Kubespray checkout that an inventory is run with
+    #[arg(long, value_name = "DIR")]
+    kubespray: Option<PathBuf>,
+    /// Ansible's extra variables for an inventory: KEY=VALUE, YAML or @FILE
+    #[arg(short = 'e', long = "extra-vars", value_name = "VARS")]
+    extra_vars: Vec<String>,
+}
+
+impl InputArgs {
+    /// The input as resolved, with the findings of every stage that are not ignored. `-` is standard input.
+    pub fn load(&self, path: &Path) -> Result<Resolution, CannotRun> {
+        for folder in self.patches.iter().chain(&self.kubespray) {
+            Disk.list(folder).map_err(|error| CannotRun::io("read", folder, &error))?;
+        }
+        let options = Options {
+            kubernetes: self.kubernetes,
+            patches: self.patches.clone(),
+            kubespray: self.kubespray.clone(),
+            extra_vars: self.extra_vars.clone(),
+        };
+        let bytes;
+        let input = if Disk.is_folder(path) {
+            Input::Folder(path)
+        } else {
+            let read = if path == "-" { read_limited(std::io::stdin()) } else { Disk.read(path) };
+            bytes = read.map_err(|error| CannotRun::io("read", path, &error))?;
+            Input::File(if path == "-" { Path::new("<stdin>") } else { path }, &bytes)
+        };
+        let Resolution { resolved, mut findings } = resolve::resolve(input, &options, &Disk, Catalogs::embedded());
+        findings.extend(resolved.iter().flat_map(crate::check::run));
+        let ignores = resolved.as_ref().map_or(&[][..], |resolved| &resolved.ignores);
+        Ok(Resolution { findings: report::select(findings, ignores, &all_codes()), resolved })
+    }
+}
+
+/// A cluster file that has no errors, with `cluster` present. Its findings are shown on standard error.
+pub fn load_cluster_file(path: &Path) -> Result<Option<Resolved>, CannotRun> {
+    let Resolution { resolved, findings } = InputArgs::default().load(path)?;
+    if resolved.as_ref().is_some_and(|resolved| resolved.cluster.is_none()) {
+        let hint = format!("`burgee import {} -o cluster.yaml` makes one from it", path.display());
+        return Err(CannotRun::new(format!("{} is not a cluster file", path.display())).hint(hint));
+    }
+    let status = show_findings(&findings);
+    Ok(resolved.filter(|_| status == Status::Fine))
+}
+
+/// Shows findings on standard error, for a command whose data is something else.
+pub fn show_findings(findings: &[Finding]) -> Status {
+    if !findings.is_empty() {
+        output::say(&report::to_text(findings));
+    }
+    status_of(findings)
+}
+
+pub fn status_of(findings: &[Finding]) -> Status {
+    if findings.iter().any(Finding::is_error) { Status::Failed } else { Status::Fine }
+}

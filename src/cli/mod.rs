@@ -1,0 +1,46 @@
+//! The command line: it reads files, runs the stages and prints.
+
+mod check;
+mod codes;
+mod disk;
+mod explain;
+mod input;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+pub use codes::all_codes;
+
+/// Check, explain and apply the component settings of kubeadm clusters
+#[derive(Parser)]
+#[command(name = "burgee", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status:
+  0  fine
+  1  an error finding, or a failed or refused change
+  2  the command could not run
+  3  differences, under --exit-code";
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Explain(explain::Args),
+    Render(render::Args),
+    Codes(codes::Args),
+}
+
+pub fn run() -> ExitCode {
+    output::exit_code(match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Render(args) => render::run(&args),
+        Command::Codes(args) => codes::run(&args),
+    })
+}

@@ -1,0 +1,90 @@
+//! Where data and progress go, and how a command ends.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use crate::source::printable;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Fine,
+    /// An error finding, or a failed or refused change.
+    Failed,
+}
+
+/// Why a command could not run.
+#[derive(Debug)]
+pub struct CannotRun {
+    message: String,
+    hint: Option<String>,
+}
+
+pub type Outcome = Result<Status, CannotRun>;
+
+impl CannotRun {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None }
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// "cannot VERB PATH: the reason".
+    pub fn io(verb: &str, path: &std::path::Path, error: &io::Error) -> Self {
+        Self::new(format!("cannot {verb} {}: {error}", path.display()))
+    }
+}
+
+pub fn exit_code(outcome: Outcome) -> ExitCode {
+    ExitCode::from(match outcome {
+        Ok(Status::Fine) => 0,
+        Ok(Status::Failed) => 1,
+        Err(CannotRun { message, hint }) => {
+            let style = anstyle::AnsiColor::BrightRed.on_default().bold();
+            say(&format!("{style}error{style:#}: {}\n", printable(&message)));
+            if let Some(hint) = hint {
+                say(&format!("hint: {}\n", printable(&hint)));
+            }
+            2
+        }
+    })
+}
+
+/// Writes styled text to standard output.
+pub fn print(text: &str) -> Result<(), CannotRun> {
+    let mut styled = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    written(styled.write_all(text.as_bytes()).and_then(|()| io::stdout().write_all(&styled.into_inner())))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<(), CannotRun> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let result = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    written(result.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+/// Writes styled text to standard error. There is nowhere to report a failure of that.
+pub fn say(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// A reader such as `head` may leave early, which is no fault.
+fn written(result: io::Result<()>) -> Result<(), CannotRun> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(CannotRun::new(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,70 @@
+//! An explanation as JSON, written straight from the shared settings so that many nodes cost little.
+
+use std::collections::BTreeMap;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::Value as Json;
+
+use super::{Explanation, Shown};
+use crate::report::SCHEMA_VERSION;
+use crate::resolve::Setting;
+use crate::source::Origin;
+
+pub struct AsJson<'a>(pub &'a Explanation);
+
+impl Serialize for AsJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut document = serializer.serialize_map(None)?;
+        document.serialize_entry("schemaVersion", &SCHEMA_VERSION)?;
+        document.serialize_entry("nodes", &Nodes(self.0))?;
+        document.end()
+    }
+}
+
+struct Nodes<'a>(&'a Explanation);
+
+impl Serialize for Nodes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let groups = self.0.groups.iter();
+        serializer.collect_map(groups.flat_map(|group| group.nodes.iter().map(|node| (node, &group.components))))
+    }
+}
+
+impl Serialize for Shown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let sections = [("flags", &self.flags), ("config", &self.config)];
+        serializer.collect_map(sections.map(|(name, settings)| {
+            (name, settings.iter().map(|(name, setting)| (name, SettingJson::of(setting))).collect::<BTreeMap<_, _>>())
+        }))
+    }
+}
+
+#[derive(serde::Serialize)]
+struct SettingJson<'a> {
+    value: &'a Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    origin: &'a Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unset: Option<&'a Origin>,
+    overridden: Vec<BeatenJson<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct BeatenJson<'a> {
+    value: &'a Json,
+    origin: &'a Origin,
+}
+
+impl<'a> SettingJson<'a> {
+    fn of(setting: &'a Setting) -> Self {
+        let overridden = setting.overridden.iter().map(|lost| BeatenJson { value: &lost.value, origin: &lost.origin });
+        Self {
+            value: &setting.value,
+            reason: setting.unknown.as_deref(),
+            origin: &setting.origin,
+            unset: setting.unset.as_ref(),
+            overridden: overridden.collect(),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Shows each setting's effective value, where it came from and what it beat.
+
+mod json;
+mod select;
+mod table;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use json::AsJson;
+pub use table::to_table;
+
+use crate::catalog::Component;
+use crate::finding::nearest;
+use crate::resolve::{Resolved, Setting};
+
+#[derive(Debug, Default)]
+pub struct Query {
+    pub component: Option<Component>,
+    /// A flag in any spelling, a config field or a feature gate.
+    pub setting: Option<String>,
+    /// All nodes if empty.
+    pub nodes: Vec<String>,
+    /// Adds the defaults that nothing touched.
+    pub all: bool,
+}
+
+/// Why a query has no answer.
+#[derive(Debug)]
+pub struct NoMatch {
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+pub struct Explanation {
+    groups: Vec<ShownGroup>,
+}
+
+struct ShownGroup {
+    nodes: Vec<String>,
+    components: BTreeMap<Component, Rc<Shown>>,
+}
+
+#[derive(Default)]
+struct Shown {
+    flags: BTreeMap<String, Setting>,
+    config: BTreeMap<String, Setting>,
+}
+
+pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatch> {
+    let all_nodes = || resolved.groups.iter().flat_map(|group| &group.nodes).map(String::as_str);
+    if let Some(missing) = query.nodes.iter().find(|node| !all_nodes().any(|name| name == *node)) {
+        let meant = nearest(missing, all_nodes()).map(|name| format!("did you mean `{name}`?"));
+        return Err(NoMatch { message: format!("there is no node `{missing}`"), hint: meant });
+    }
+    let mut shown_for = HashMap::new();
+    let mut groups = Vec::new();
+    for group in &resolved.groups {
+        let is_asked_for = |node: &&String| query.nodes.is_empty() || query.nodes.contains(node);
+        let nodes: Vec<String> = group.nodes.iter().filter(is_asked_for).cloned().collect();
+        let mut components = BTreeMap::new();
+        for (&component, settings) in &group.components {
+            if query.component.is_none_or(|asked| asked == component) && (query.nodes.is_empty() || !nodes.is_empty()) {
+                let facts = resolved.catalogs.component(component, settings.version);
+                let shown = match shown_for.get(&Arc::as_ptr(settings)) {
+                    Some(shown) => Rc::clone(shown),
+                    None => Rc::new(select::select(settings, facts, query)?),
+                };
+                shown_for.insert(Arc::as_ptr(settings), Rc::clone(&shown));
+                components.insert(component, shown);
+            }
+        }
+        groups.extend((!components.is_empty()).then_some(ShownGroup { nodes, components }));
+    }
+    match query.component {
+        Some(component) if groups.is_empty() => {
+            Err(NoMatch { message: format!("`{component}` runs on none of these nodes"), hint: None })
+        }
+        _ => Ok(Explanation { groups }),
+    }
+}

@@ -1,0 +1,104 @@
+//! Picks the settings that a query asks for, with untouched defaults where it wants them.
+
+use serde_json::Value as Json;
+
+use super::{NoMatch, Query, Shown};
+use crate::catalog::{Component, Facts, FieldType};
+use crate::finding::nearest;
+use crate::resolve::{Setting, Settings};
+use crate::source::{Origin, is_within, mask_secrets, pointer_join, pointer_keys};
+
+pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
+    let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone() };
+    if query.all || query.setting.is_some() {
+        add_defaults(&mut shown, settings, facts);
+    }
+    if let Some(name) = &query.setting {
+        keep_only(&mut shown, name, settings, facts)?;
+    }
+    for (name, setting) in shown.flags.iter_mut().chain(&mut shown.config) {
+        hide_secrets(setting, facts.notes(name).secret);
+    }
+    Ok(shown)
+}
+
+fn reads_config(settings: &Settings, facts: &Facts) -> bool {
+    facts.program == Component::Kubelet.into() || settings.launch.args.iter().any(|arg| arg.name == "config")
+}
+
+fn add_defaults(shown: &mut Shown, settings: &Settings, facts: &Facts) {
+    let default = |value: &Json, reason: &str| Setting {
+        unknown: value.is_null().then(|| reason.to_owned()),
+        ..Setting::new(value.clone(), Origin::default())
+    };
+    let reads_config = reads_config(settings, facts);
+    for flag in facts.flags.iter().filter(|flag| !reads_config || facts.field_of(flag.name).is_none()) {
+        shown.flags.entry(flag.name.to_owned()).or_insert_with(|| default(&flag.default, "it depends on the node"));
+    }
+    // Writing any key of a map replaces the whole of its default, and a scalar or list replaces what is below it.
+    let is_displaced = |pointer: &str| {
+        let above = pointer.match_indices('/').skip(1).map(|(end, _)| &pointer[..end]);
+        let mut maps = above.filter(|above| facts.field(above).is_some_and(|field| field.kind == FieldType::Map));
+        maps.any(|map| map != "/featureGates" && settings.config.keys().any(|written| is_within(written, map)))
+    };
+    for (pointer, value) in facts.config_defaults.iter().filter(|(pointer, _)| reads_config && !is_displaced(pointer)) {
+        let value = if settings.launch.config.is_some() { value } else { &Json::Null };
+        shown.config.entry((*pointer).to_owned()).or_insert_with(|| default(value, "the config file is not at hand"));
+    }
+}
+
+fn keep_only(shown: &mut Shown, written: &str, settings: &Settings, facts: &Facts) -> Result<(), NoMatch> {
+    let name = written.trim_start_matches('-').trim_start_matches("flags.").trim_start_matches("config.");
+    let gate = facts.gate(name);
+    let flag = facts.flag(if gate.is_some() { "feature-gates" } else { name }).map_or(name, |flag| flag.name);
+    let field = facts.field_of(flag).filter(|_| reads_config(settings, facts));
+    let pointer = match (field, gate) {
+        (Some(gates), Some(gate)) => pointer_join(gates, gate.name),
+        (Some(field), None) => field.to_owned(),
+        (None, _) => format!("/{}", name.trim_start_matches('/')),
+    };
+    let dotted_within =
+        |key: &str| dotted(key).strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let known: Vec<String> = shown.flags.keys().cloned().chain(shown.config.keys().map(|key| dotted(key))).collect();
+    shown.flags.retain(|key, _| key == flag);
+    shown.config.retain(|key, _| is_within(key, &pointer) || dotted_within(key));
+    if !shown.flags.is_empty() || !shown.config.is_empty() {
+        return Ok(());
+    }
+    if facts.field(&pointer).is_none() {
+        let hint = nearest(name, known.iter().map(String::as_str)).map(|meant| format!("did you mean `{meant}`?"));
+        return Err(NoMatch { message: format!("`{}` has no setting `{written}`", facts.program), hint });
+    }
+    let value = gate.map_or(Json::Null, |gate| gate.default.into());
+    let unknown = value.is_null().then(|| "not set".to_owned());
+    shown.config.insert(pointer, Setting { unknown, ..Setting::new(value, Origin::default()) });
+    Ok(())
+}
+
+/// A pointer as people write it: `evictionHard.memory.available`.
+pub(super) fn dotted(pointer: &str) -> String {
+    pointer_keys(pointer).collect::<Vec<_>>().join(".")
+}
+
+fn hide_secrets(setting: &mut Setting, is_secret: bool) {
+    if is_secret && setting.origin.is_written() {
+        setting.value = Json::Null;
+        setting.unknown = Some("a secret".to_owned());
+    }
+    mask(&mut setting.value);
+    for beaten in &mut setting.overridden {
+        if is_secret && beaten.origin.is_written() {
+            beaten.value = Json::Null;
+        }
+        mask(&mut beaten.value);
+    }
+}
+
+fn mask(value: &mut Json) {
+    match value {
+        Json::String(text) => *text = mask_secrets(text).into_owned(),
+        Json::Array(items) => items.iter_mut().for_each(mask),
+        Json::Object(pairs) => pairs.values_mut().for_each(mask),
+        _ => {}
+    }
+}

@@ -1,0 +1,142 @@
+//! An explanation as one aligned table for each component.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anstyle::Style;
+use serde_json::Value as Json;
+use unicode_width::UnicodeWidthStr;
+
+use super::select::dotted;
+use super::{Explanation, Shown};
+use crate::catalog::Component;
+use crate::report::name_list;
+use crate::resolve::Setting;
+use crate::source::{Origin, printable, to_yaml};
+
+/// A value longer than this goes on to further lines.
+const VALUE_WIDTH: usize = 64;
+
+/// The cells of one line: setting, value, layer and source.
+type Line = (Style, [String; 4]);
+
+/// One outcome for a setting, and the nodes that have it.
+struct Row<'a> {
+    lines: Vec<Line>,
+    nodes: Vec<&'a str>,
+}
+
+/// Styled text. A setting that differs between nodes gets a row for each outcome; written settings come first.
+pub fn to_table(explanation: &Explanation) -> String {
+    let tables = Component::ALL.into_iter().filter_map(|component| {
+        let groups = explanation.groups.iter();
+        let shown: Vec<_> =
+            groups.filter_map(|group| Some((&group.nodes[..], &**group.components.get(&component)?))).collect();
+        (!shown.is_empty()).then(|| table(component, &shown))
+    });
+    tables.collect::<Vec<_>>().join("\n")
+}
+
+fn table(component: Component, groups: &[(&[String], &Shown)]) -> String {
+    let all_nodes: Vec<&String> = groups.iter().flat_map(|(nodes, _)| *nodes).collect();
+    let mut by_name: BTreeMap<String, (bool, Vec<Row>)> = BTreeMap::new();
+    for (nodes, shown) in groups {
+        let flags = shown.flags.iter().map(|(name, setting)| (format!("--{name}"), setting));
+        for (name, setting) in flags.chain(shown.config.iter().map(|(pointer, setting)| (dotted(pointer), setting))) {
+            let lines = lines(&name, setting);
+            let (is_written, rows) = by_name.entry(name).or_default();
+            *is_written |= is_directly_written(setting);
+            let nodes = nodes.iter().map(String::as_str);
+            match rows.iter_mut().find(|row| row.lines == lines) {
+                Some(row) => row.nodes.extend(nodes),
+                None => rows.push(Row { lines, nodes: nodes.collect() }),
+            }
+        }
+    }
+    let (written, others): (Vec<_>, Vec<_>) = by_name.into_values().partition(|(is_written, _)| *is_written);
+    let rows: Vec<Row> = written.into_iter().chain(others).flat_map(|(_, rows)| rows).collect();
+    let nodes_of = |row: &Row| if row.nodes.len() == all_nodes.len() { String::new() } else { name_list(&row.nodes) };
+    let nodes_heading = if rows.iter().any(|row| !nodes_of(row).is_empty()) { "ONLY ON" } else { "" };
+    let mut lines =
+        vec![(Style::new().dimmed(), ["SETTING", "VALUE", "LAYER", "SOURCE", nodes_heading].map(String::from))];
+    for row in rows {
+        let mut nodes = nodes_of(&row);
+        for (style, [name, value, layer, source]) in row.lines {
+            lines.push((style, [name, value, layer, source, std::mem::take(&mut nodes)]));
+        }
+    }
+    let bold = Style::new().bold();
+    let on = if all_nodes.is_empty() { String::new() } else { format!(" on {}", name_list(&all_nodes)) };
+    format!("{bold}{component}{bold:#}{on}\n{}", align(&lines))
+}
+
+/// As opposed to a default of kubeadm's that merely holds something written, such as the node's address.
+fn is_directly_written(setting: &Setting) -> bool {
+    let is_carried = setting.origin.via.as_ref().is_some_and(|via| via.contains('.'))
+        && setting.origin.layer != crate::source::Layer::Preset;
+    setting.unset.is_some() || setting.origin.is_written() && !is_carried
+}
+
+fn lines(name: &str, setting: &Setting) -> Vec<Line> {
+    let style = if is_directly_written(setting) { Style::new().bold() } else { Style::new() };
+    let values = match &setting.unknown {
+        Some(reason) => wrap(&format!("<{}>", printable(reason))),
+        None => value_lines(&setting.value),
+    };
+    let mut lines = value_with_origin(style, &printable(name), values, &setting.origin);
+    if let Some(unset) = &setting.unset {
+        lines.extend(value_with_origin(style, "  by", vec!["$unset".to_owned()], unset));
+    }
+    for lost in &setting.overridden {
+        lines.extend(value_with_origin(Style::new().dimmed(), "  beat", value_lines(&lost.value), &lost.origin));
+    }
+    lines
+}
+
+fn value_with_origin(style: Style, label: &str, values: Vec<String>, origin: &Origin) -> Vec<Line> {
+    let via = origin.via.as_ref().map(|via| format!("({via})"));
+    let source = origin.place.iter().map(ToString::to_string).chain(via).collect::<Vec<_>>().join(" ");
+    let mut first = Some([label.to_owned(), origin.layer.name().to_owned(), printable(&source).into_owned()]);
+    let line = |value| {
+        let [label, layer, source] = first.take().unwrap_or_default();
+        (style, [label, value, layer, source])
+    };
+    values.into_iter().map(line).collect()
+}
+
+fn value_lines(value: &Json) -> Vec<String> {
+    let text = |value: &Json| match value {
+        Json::String(text) if !text.is_empty() && text.trim() == text => printable(text).into_owned(),
+        Json::Null => "<not known>".to_owned(),
+        other => printable(&other.to_string()).into_owned(),
+    };
+    let items: Vec<String> = match value {
+        Json::Array(items) if items.iter().any(Json::is_object) => {
+            return to_yaml(value).lines().flat_map(|line| wrap(&printable(line))).collect();
+        }
+        Json::Array(items) if !items.is_empty() => items.iter().map(text).collect(),
+        Json::Object(pairs) if !pairs.is_empty() => {
+            pairs.iter().map(|(key, value)| format!("{}={}", printable(key), text(value))).collect()
+        }
+        other => vec![text(other)],
+    };
+    let joined = items.join(", ");
+    if joined.width() <= VALUE_WIDTH { vec![joined] } else { items.iter().flat_map(|item| wrap(item)).collect() }
+}
+
+fn wrap(text: &str) -> Vec<String> {
+    let characters: Vec<char> = text.chars().collect();
+    characters.chunks(VALUE_WIDTH).map(String::from_iter).collect()
+}
+
+fn align(lines: &[(Style, [String; 5])]) -> String {
+    let width_of = |column: usize| lines.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..5).map(width_of).collect();
+    let mut text = String::new();
+    for (style, cells) in lines {
+        let padded =
+            cells.iter().zip(&widths).map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.width())));
+        let _ = writeln!(text, "{style}{}{style:#}", padded.collect::<String>().trim_end());
+    }
+    text
+}

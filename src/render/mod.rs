@@ -1,0 +1,48 @@
+//! What a node is given: kubeadm's input, patches and files, and the manifests that will come of them.
+
+mod documents;
+mod kubelet_environment;
+
+use std::collections::BTreeMap;
+
+pub use documents::{Documents, documents, kubeadm_yaml};
+pub use kubelet_environment::kubelet_environment;
+
+use crate::resolve::Resolved;
+use crate::resolve::cluster::Node;
+use crate::source::{Tree, to_yaml, unknown};
+
+/// The text of a patch or manifest. What is not known offline is spelt out in angle brackets.
+pub fn yaml_text(tree: &Tree) -> String {
+    to_yaml(&spelt_out(tree.to_json()))
+}
+
+fn spelt_out(json: serde_json::Value) -> serde_json::Value {
+    use serde_json::Value::{Array, Object, String};
+    match json {
+        String(text) => unknown::spell_out(&text).into(),
+        Array(items) => items.into_iter().map(spelt_out).collect(),
+        Object(pairs) => Object(pairs.into_iter().map(|(key, value)| (key, spelt_out(value))).collect()),
+        other => other,
+    }
+}
+
+/// One node's files, by their path below its folder. Secrets are left out.
+pub fn node_files(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>> {
+    let mut files = BTreeMap::from([("kubeadm.yaml".to_owned(), kubeadm_yaml(resolved, node).into_bytes())]);
+    for (name, patch) in &node.bundle.patches {
+        files.insert(format!("patches/{name}"), yaml_text(patch).into());
+    }
+    for file in node.bundle.files.iter().filter(|file| !file.secret) {
+        files.insert(format!("files{}", file.path), file.content.to_vec());
+    }
+    if !node.bundle.kubelet_args.is_empty() {
+        files.insert("files/etc/default/kubelet".to_owned(), kubelet_environment(&node.bundle.kubelet_args).into());
+    }
+    for (component, settings) in &resolved.groups[node.group].components {
+        if let Some(pod) = &settings.launch.pod {
+            files.insert(format!("manifests/{component}.yaml"), yaml_text(pod).into());
+        }
+    }
+    files
+}

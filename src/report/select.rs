@@ -1,0 +1,80 @@
+//! Chooses the findings to show: each one once, in the order of the input, less those that are ignored.
+
+use crate::finding::{Code, Finding, MALFORMED, nearest};
+use crate::resolve::Ignore;
+use crate::source::Place;
+
+pub static CODES: &[&Code] = &[&UNKNOWN_CODE];
+
+static UNKNOWN_CODE: Code = Code {
+    name: "unknown-code",
+    summary: "`ignore` names a finding code that does not exist",
+    details: "The entry ignores nothing. `burgee codes` lists the codes.",
+    example: "apiVersion: burgee/v1\nkind: Cluster\nname: demo\nkubernetes: 1.34.3\nignore: {missing-adress: made later}\n\
+              controlPlane:\n  nodes: {cp1: {address: 192.0.2.11}}\n",
+};
+
+pub fn select(mut findings: Vec<Finding>, ignores: &[Ignore], codes: &[&Code]) -> Vec<Finding> {
+    for ignore in ignores.iter().filter(|ignore| !codes.iter().any(|code| names(&ignore.code, code))) {
+        let help = match nearest(&ignore.code, codes.iter().map(|code| code.name)) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "`burgee codes` lists the codes".to_owned(),
+        };
+        findings.push(
+            UNKNOWN_CODE.warning(&ignore.origin, format!("there is no finding code `{}`", ignore.code)).help(help),
+        );
+    }
+    findings.retain(|finding| *finding.code == MALFORMED || !is_ignored(finding, ignores));
+    findings.sort_by(|a, b| key(a).cmp(&key(b)));
+    findings.dedup_by(|later, first| {
+        let same = key(later) == key(first);
+        if same {
+            first.nodes.append(&mut later.nodes);
+        }
+        same
+    });
+    for finding in &mut findings {
+        let mut seen = std::collections::HashSet::new();
+        finding.nodes.retain(|node| seen.insert(node.clone()));
+    }
+    findings
+}
+
+fn key(finding: &Finding) -> impl Ord {
+    let place = finding.origin.place.as_ref().map(|place| (place.path(), place.bytes().start));
+    (place, finding.severity, finding.code.name, &finding.message)
+}
+
+fn names(written: &str, code: &Code) -> bool {
+    written.trim().eq_ignore_ascii_case(code.name)
+}
+
+fn is_ignored(finding: &Finding, ignores: &[Ignore]) -> bool {
+    let mut places = finding.origin.place.iter().chain(finding.related.iter().map(|(place, _)| place));
+    ignores.iter().any(|ignore| names(&ignore.code, finding.code))
+        || places.any(|place| lines_that_may_ignore(place).flat_map(codes_in_comment).any(|it| names(it, finding.code)))
+}
+
+/// The place's own line and the comment lines right above it. In a list item such as kubeadm's
+/// `- name:` and `value:` pair, the item's other line counts as well.
+fn lines_that_may_ignore(place: &Place) -> impl Iterator<Item = &str> {
+    let source = place.source();
+    let text = move |line: usize| source.text()[source.line_range(line)].trim_start();
+    let is_pair = |line: usize| line > 0 && text(line).starts_with("- name:") && text(line + 1).starts_with("value:");
+    let line = place.line();
+    let (first, last) = match () {
+        () if is_pair(line) => (line, line + 1),
+        () if is_pair(line - 1) => (line - 1, line),
+        () => (line, line),
+    };
+    (first..=last).map(text).chain((1..first).rev().map(text).take_while(|line| line.starts_with('#')))
+}
+
+/// The codes of a `# burgee: ignore[CODE, CODE]` comment.
+fn codes_in_comment(line: &str) -> impl Iterator<Item = &str> {
+    let list = line.split('#').skip(1).filter_map(|comment| {
+        let list = comment.trim_start().strip_prefix("burgee:")?.trim_start().strip_prefix("ignore[")?;
+        Some(list.split_once(']')?.0)
+    });
+    list.flat_map(|list| list.split(','))
+}

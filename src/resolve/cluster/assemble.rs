@@ -1,0 +1,216 @@
+//! Works out each pool's nodes, and one group for every set of nodes whose layers are equal.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::codes::{DUPLICATE_SETTING, INVALID_SETTING, MISSING_ADDRESS, MISSING_VALUE};
+use super::lower::{Lowering, Shared, Target};
+use super::merge::Merged;
+use super::read::{self, Block, ComponentReader, Layout, Member, NodeSettings, Passthrough, Pool, Steps, shape};
+use super::{Bundle, Node};
+use crate::finding::Finding;
+use crate::kubeadm::{Inputs, convert, release};
+use crate::resolve::{Group, Role};
+use crate::source::{Origin, Tree};
+
+/// The component settings of a pool, and of each of its nodes.
+pub struct PoolLayers {
+    pub own: Steps,
+    nodes: Vec<Steps>,
+}
+
+pub fn read_pools(layout: &Layout, reader: &mut ComponentReader) -> Vec<PoolLayers> {
+    let read = |pool: &Pool| PoolLayers {
+        own: reader.read(&pool.block, Some(pool.role())),
+        nodes: pool.nodes.iter().map(|node| reader.read(&node.block, Some(pool.role()))).collect(),
+    };
+    layout.pools.iter().map(read).collect()
+}
+
+/// That of the first control-plane node, whose family kubeadm takes for the cluster's.
+pub fn first_address(layout: &Layout) -> Option<IpAddr> {
+    addresses(layout.pools[0].nodes.first()?, &mut Vec::new())?.0.first().copied()
+}
+
+fn addresses(member: &Member, findings: &mut Vec<Finding>) -> Option<(Vec<IpAddr>, Origin)> {
+    let merged = merge_keys(Merged::default(), &member.block, &["address"], findings);
+    let entry = merged.tree.entry("address")?;
+    Some((read::addresses(entry, findings), entry.origin.clone()))
+}
+
+fn merge_keys(mut merged: Merged, block: &Block, keys: &[&str], findings: &mut Vec<Finding>) -> Merged {
+    block.iter().filter(|entry| keys.contains(&&*entry.key)).for_each(|entry| merged.merge_plain(entry, findings));
+    merged
+}
+
+fn has_any(block: &Block, keys: &[&str]) -> bool {
+    block.iter().any(|entry| keys.contains(&&*entry.key))
+}
+
+pub struct Assembly<'a> {
+    lowering: Lowering<'a>,
+    shared: &'a Shared,
+    passthrough: &'a Passthrough,
+    cluster_layers: &'a [&'a Steps],
+    cluster_blocks: &'a [Block],
+    groups: Vec<(Group, Arc<Bundle>)>,
+    nodes: Vec<Node>,
+    address_origins: HashMap<IpAddr, Origin>,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(
+        lowering: Lowering<'a>,
+        shared: &'a Shared,
+        passthrough: &'a Passthrough,
+        cluster_layers: &'a [&'a Steps],
+        cluster_blocks: &'a [Block],
+    ) -> Self {
+        Self {
+            lowering,
+            shared,
+            passthrough,
+            cluster_layers,
+            cluster_blocks,
+            groups: Vec::new(),
+            nodes: Vec::new(),
+            address_origins: HashMap::new(),
+        }
+    }
+
+    pub fn add_pool(&mut self, pool: &Pool, layers: &PoolLayers) {
+        let blocks: Vec<&Block> = self.cluster_blocks.iter().chain([&pool.block]).collect();
+        let findings = &mut *self.lowering.findings;
+        let merged = blocks
+            .iter()
+            .fold(Merged::default(), |merged, block| merge_keys(merged, block, &NodeSettings::KEYS, findings));
+        let pool_settings = NodeSettings::read(&merged.tree, findings);
+        let mut plain_group = None;
+        for (member, own) in pool.nodes.iter().zip(&layers.nodes) {
+            let findings = &mut *self.lowering.findings;
+            if !read::check_node_name(&member.name, &member.origin, findings) {
+                continue;
+            }
+            let NodeSettings { mut ssh, rollout, labels, taints } = if has_any(&member.block, &NodeSettings::KEYS) {
+                NodeSettings::read(
+                    &merge_keys(merged.clone(), &member.block, &NodeSettings::KEYS, findings).tree,
+                    findings,
+                )
+            } else {
+                pool_settings.clone()
+            };
+            let (addresses, address) = self.addresses(member);
+            ssh.host = ssh.host.or_else(|| addresses.first().map(IpAddr::to_string));
+            let group =
+                if pool.role() == Role::ControlPlane || has_any(&member.block, &["components", "files", "kubeadm"]) {
+                    let identity = (pool.role() == Role::ControlPlane).then_some((member, address));
+                    self.add_group(pool, &[&blocks[..], &[&member.block]].concat(), &[&layers.own, own], identity)
+                } else {
+                    *plain_group.get_or_insert_with(|| self.add_group(pool, &blocks, &[&layers.own], None))
+                };
+            self.groups[group].0.nodes.push(member.name.clone());
+            self.nodes.push(Node {
+                name: member.name.clone(),
+                origin: member.origin.clone(),
+                role: pool.role(),
+                pool: pool.name.clone(),
+                bundle: Arc::clone(&self.groups[group].1),
+                addresses,
+                ssh,
+                rollout,
+                labels,
+                taints,
+                group,
+            });
+        }
+        // The settings of a pool that is empty for now are checked all the same.
+        if pool.nodes.is_empty() {
+            self.add_group(pool, &blocks, &[&layers.own], None);
+        }
+    }
+
+    fn addresses(&mut self, member: &Member) -> (Vec<IpAddr>, Option<(IpAddr, Origin)>) {
+        let findings = &mut *self.lowering.findings;
+        let Some((addresses, origin)) = addresses(member, findings) else {
+            let finding = MISSING_ADDRESS.warning(&member.origin, format!("node `{}` has no `address`", member.name));
+            findings
+                .push(finding.setting("address").help("add `address:` with the node's IP; `plan` and `apply` need it"));
+            return (Vec::new(), None);
+        };
+        for address in &addresses {
+            if let Some(first) = self.address_origins.insert(*address, origin.clone()) {
+                let finding = DUPLICATE_SETTING.error(&origin, format!("two nodes have the address {address}"));
+                findings
+                    .push(finding.setting("address").related(&first, "the other one").help("give each node its own"));
+            }
+        }
+        let first = addresses.first().map(|address| (*address, origin));
+        (addresses, first)
+    }
+
+    fn add_group(
+        &mut self,
+        pool: &Pool,
+        blocks: &[&Block],
+        layers: &[&Steps],
+        identity: Option<(&Member, Option<(IpAddr, Origin)>)>,
+    ) -> usize {
+        let findings = &mut *self.lowering.findings;
+        let merged =
+            blocks.iter().fold(Merged::default(), |merged, block| merge_keys(merged, block, &["files"], findings));
+        let files = merged.tree.entry("files").map(|files| shape::list(files, findings)).unwrap_or_default();
+        let mut kubeadm = self.passthrough.read(blocks, findings);
+        kubeadm.remove("cluster");
+        let name = identity
+            .as_ref()
+            .map(|(member, _)| Tree::string(&member.name, member.origin.clone().via("the node's name")));
+        let address = identity.and_then(|(_, address)| address);
+        let layers = [self.cluster_layers, layers].concat();
+        let target = Target { role: pool.role(), layers, files, kubeadm, name, address };
+        let (mut group, bundle) = self.lowering.group(self.shared, target);
+        group.pool.clone_from(&pool.name);
+        if pool.role() == Role::ControlPlane || !bundle.kubeadm.is_empty() {
+            self.check_with_kubeadm(&group);
+        }
+        self.groups.push((group, Arc::new(bundle)));
+        self.groups.len() - 1
+    }
+
+    /// What kubeadm itself would refuse, or has no field for.
+    fn check_with_kubeadm(&mut self, group: &Group) {
+        let Some(node) = group.node_configuration.as_deref() else { return };
+        let (version, cluster) = (self.lowering.version, &*self.shared.cluster);
+        let inputs = Inputs { version, cluster, node, kubelet: None, proxy: None, patches: &[] };
+        self.lowering.findings.extend(crate::resolve::kubeadm::validate(&inputs, self.lowering.catalogs));
+        if release::api_version(version) != "v1beta4" {
+            for lost in convert::to_v1beta3(&mut cluster.clone(), &mut node.clone()) {
+                let finding = INVALID_SETTING.error(&lost.origin, format!("kubeadm {version} has no `{}`", lost.field));
+                self.lowering.findings.push(finding.setting(lost.field).help("delete it; it came with kubeadm 1.31"));
+            }
+        }
+    }
+
+    pub fn finish(self, layout: &Layout, main_file: &Path) -> (Vec<Group>, Vec<Node>) {
+        let Lowering { findings, overrides, bare, .. } = self.lowering;
+        findings.extend(overrides.findings(main_file));
+        let control_plane = &layout.pools[0];
+        match control_plane.nodes.len() {
+            0 => {
+                let finding = MISSING_VALUE.warning(&control_plane.origin, "the cluster has no control-plane node");
+                findings.push(finding.setting("controlPlane").help("add one under `controlPlane.nodes`"));
+            }
+            1 => {}
+            _ if bare.at("/controlPlaneEndpoint").is_some() => {}
+            _ => {
+                let finding =
+                    MISSING_VALUE.error(&control_plane.origin, "several control-plane nodes need an `endpoint`");
+                findings.push(
+                    finding.setting("endpoint").help("add `endpoint: HOST:PORT`, the address of their load balancer"),
+                );
+            }
+        }
+        (self.groups.into_iter().map(|(group, _)| group).collect(), self.nodes)
+    }
+}

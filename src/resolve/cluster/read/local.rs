@@ -1,0 +1,25 @@
+//! Files on the user's machine that a cluster file names.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::finding::Finding;
+use crate::resolve::cluster::codes::UNREADABLE_FILE;
+use crate::source::{Files, Origin, Source};
+
+/// A written path, taken from the folder of the file that holds it.
+pub fn path(written: &str, at: &Origin) -> PathBuf {
+    let folder = at.place.as_ref().and_then(|place| place.path().parent()).unwrap_or(Path::new(""));
+    folder.join(written).components().filter(|part| *part != Component::CurDir).collect()
+}
+
+pub fn read(files: &dyn Files, path: &Path, at: &Origin) -> Result<Vec<u8>, Box<Finding>> {
+    files.read(path).map_err(|error| {
+        let finding = UNREADABLE_FILE.error(at, format!("cannot read `{}`: {error}", path.display()));
+        finding.help("a path is relative to the file that holds it").into()
+    })
+}
+
+pub fn read_text(files: &dyn Files, path: &Path, at: &Origin) -> Result<Arc<Source>, Box<Finding>> {
+    Ok(Source::from_bytes(path, &read(files, path, at)?).map_err(Finding::from)?)
+}

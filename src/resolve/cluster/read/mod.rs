@@ -1,0 +1,23 @@
+//! From the text of a cluster file to checked layers.
+
+mod components;
+mod config;
+mod documents;
+mod flags;
+mod layout;
+pub mod local;
+mod node_settings;
+mod passthrough;
+mod presets;
+mod settings;
+pub mod shape;
+mod store;
+
+pub use components::{ComponentReader, Step, Steps};
+pub use documents::{API_VERSION, load};
+pub use layout::{Block, Layout, Member, Pool};
+pub use node_settings::{NodeSettings, addresses, check_node_name};
+pub use passthrough::Passthrough;
+pub use presets::{PRESETS, preset};
+pub use settings::ClusterSettings;
+pub use store::{PATCH, Store};

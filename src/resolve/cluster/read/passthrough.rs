@@ -1,0 +1,114 @@
+//! The `kubeadm` key: fields of kubeadm's own kinds that have no setting of their own.
+
+use std::collections::BTreeMap;
+
+use super::{Block, shape};
+use crate::catalog::{Catalogs, Facts, Version};
+use crate::finding::Finding;
+use crate::resolve::cluster::codes::{OWNED_SETTING, WRONG_LAYER};
+use crate::resolve::cluster::merge::Merged;
+use crate::resolve::fields::{self, Against, Typing};
+use crate::source::{Entry, Layer, Tree};
+
+const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
+const FIRST_WITH_V1BETA4: Version = Version::new(1, 31, 0);
+const KINDS: [(&str, &str); 5] = [
+    ("cluster", "ClusterConfiguration"),
+    ("init", "InitConfiguration"),
+    ("join", "JoinConfiguration"),
+    ("upgrade", "UpgradeConfiguration"),
+    ("reset", "ResetConfiguration"),
+];
+
+const MADE_ON_THE_SPOT: &str = "burgee, which keeps no token or key in a file";
+/// A pointer in which `*` is any key, and its owner.
+const OWNED: &[(&str, &str)] = &[
+    ("/*/apiVersion", "burgee"),
+    ("/*/kind", "burgee"),
+    ("/cluster/kubernetesVersion", "`kubernetes`"),
+    ("/cluster/controlPlaneEndpoint", "`endpoint`"),
+    ("/cluster/networking", "`network`"),
+    ("/cluster/apiServer/certSANs", "`certSANs`"),
+    ("/cluster/*/extraArgs", "the component's `flags`"),
+    ("/cluster/*/extraEnvs", "the component's `env`"),
+    ("/cluster/*/extraVolumes", "the component's `volumes`"),
+    ("/cluster/etcd/local/extraArgs", "`components.etcd.flags`"),
+    ("/cluster/etcd/local/extraEnvs", "`components.etcd.env`"),
+    ("/cluster/proxy/disabled", "`components.kube-proxy.enabled`"),
+    ("/*/nodeRegistration/name", "the node's key under `nodes`"),
+    ("/*/nodeRegistration/taints", "`taints`"),
+    ("/*/nodeRegistration/kubeletExtraArgs", "`components.kubelet.flags`"),
+    ("/init/localAPIEndpoint/advertiseAddress", "the node's `address`"),
+    ("/join/controlPlane/localAPIEndpoint/advertiseAddress", "the node's `address`"),
+    ("/*/patches", "the component's `patches`"),
+    ("/upgrade/*/patches", "the component's `patches`"),
+    ("/upgrade/*/kubernetesVersion", "`kubernetes`"),
+    ("/init/bootstrapTokens", MADE_ON_THE_SPOT),
+    ("/init/certificateKey", MADE_ON_THE_SPOT),
+    ("/join/controlPlane/certificateKey", MADE_ON_THE_SPOT),
+    ("/join/discovery/bootstrapToken/token", MADE_ON_THE_SPOT),
+    ("/join/discovery/tlsBootstrapToken", MADE_ON_THE_SPOT),
+];
+
+pub struct Passthrough {
+    facts: &'static Facts,
+    version: Version,
+}
+
+impl Passthrough {
+    pub fn new(catalogs: Catalogs, version: Version) -> Self {
+        let version = version.max(FIRST_WITH_V1BETA4);
+        Self { facts: catalogs.kubeadm(version), version }
+    }
+
+    /// The documents by key, merged through these layers.
+    pub fn read(&self, blocks: &[&Block], findings: &mut Vec<Finding>) -> BTreeMap<String, Tree> {
+        let mut merged = Merged::default();
+        for entry in blocks.iter().copied().flatten().filter(|entry| entry.key == "kubeadm") {
+            let mut entry = entry.clone();
+            if let Some(cluster) = entry.value.entry("cluster").filter(|_| entry.origin.layer > Layer::Cluster) {
+                let finding = WRONG_LAYER.error(&cluster.origin, "`kubeadm.cluster` is the same on every node");
+                findings.push(finding.setting("cluster").help("move it to the top level of the file"));
+                entry.value.remove("/cluster");
+            }
+            merged.merge_plain(&entry, findings);
+        }
+        let Some(entry) = merged.tree.entry("kubeadm") else { return BTreeMap::new() };
+        shape::check_keys(entry, &KINDS.map(|(key, _)| key), findings);
+        let mut all = entry.value.clone();
+        for (pattern, owner) in OWNED {
+            take_owned(&mut all, &pattern.split('/').skip(1).collect::<Vec<_>>(), owner, findings);
+        }
+        let document = |(key, kind): (&str, &str)| Some((key.to_owned(), self.typed(all.entry(key)?, kind, findings)?));
+        KINDS.into_iter().filter_map(document).collect()
+    }
+
+    fn typed(&self, entry: &Entry, kind: &str, findings: &mut Vec<Finding>) -> Option<Tree> {
+        shape::mapping(entry, findings).first()?;
+        let Some(schema) = self.facts.schema(API_VERSION, kind) else { return Some(entry.value.clone()) };
+        let mut tree = entry.value.clone();
+        findings.extend(fields::validate(
+            &mut tree,
+            schema,
+            &Against { facts: self.facts, version: self.version, typing: Typing::Field },
+        ));
+        Some(tree)
+    }
+}
+
+fn take_owned(tree: &mut Tree, pattern: &[&str], owner: &str, findings: &mut Vec<Finding>) {
+    let Some((first, rest)) = pattern.split_first().filter(|_| tree.is_map()) else { return };
+    tree.entries_mut().retain_mut(|entry| {
+        if *first != "*" && *first != entry.key {
+            return true;
+        }
+        if !rest.is_empty() {
+            take_owned(&mut entry.value, rest, owner, findings);
+            return true;
+        }
+        let finding = OWNED_SETTING.error(&entry.origin, format!("kubeadm's `{}` is owned by {owner}", entry.key));
+        let help = if owner.starts_with("burgee") { "delete it".to_owned() } else { format!("write it as {owner}") };
+        findings.push(finding.setting(&entry.key).help(help));
+        false
+    });
+}

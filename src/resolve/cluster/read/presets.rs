@@ -1,0 +1,29 @@
+//! Named sets of settings. A released preset never changes: a new one gets a new name.
+
+use super::{Block, shape};
+use crate::finding::{Finding, nearest};
+use crate::resolve::cluster::codes::INVALID_SETTING;
+use crate::source::{Entry, Layer, Source, read_documents};
+
+pub const PRESETS: &[(&str, &str)] = &[("graceful-restart-1", include_str!("../presets/graceful-restart-1.yaml"))];
+
+/// The block of the preset that an item of `presets` names. A finding about it points at that item.
+pub fn preset(item: &Entry, findings: &mut Vec<Finding>) -> Option<Block> {
+    let written = shape::text(item, findings)?;
+    let Some((name, text)) = PRESETS.iter().find(|(name, _)| *name == written) else {
+        let names = || PRESETS.iter().map(|(name, _)| *name);
+        let help = match nearest(written, names()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("the presets are {}", names().collect::<Vec<_>>().join(", ")),
+        };
+        let finding = INVALID_SETTING.error(&item.origin, format!("there is no preset `{written}`"));
+        findings.push(finding.setting("presets").help(help));
+        return None;
+    };
+    let mut tree = read_documents(&Source::new(name, text), Layer::Preset).ok()?.pop()?;
+    tree.for_each_origin(&mut |origin| {
+        origin.place = item.origin.place.clone();
+        origin.via = Some((*name).into());
+    });
+    Some(tree.entries().to_vec())
+}

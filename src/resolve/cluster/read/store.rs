@@ -1,0 +1,147 @@
+//! The local files that are to go to nodes, each read once.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{local, shape};
+use crate::finding::Finding;
+use crate::kubeadm::PatchKind;
+use crate::resolve::cluster::operator::{Written, operands, wrap};
+use crate::resolve::cluster::spec::short_hash;
+use crate::resolve::cluster::{FILES_DIR, NodeFile};
+use crate::source::{Entry, Files, Origin, Tree, Value, read_documents};
+
+/// The `via` of a value that one of the user's patches wrote.
+pub const PATCH: &str = "patches";
+
+pub struct Store<'a> {
+    pub files: &'a dyn Files,
+    /// `$file`s, by their path on the node.
+    pub placed: BTreeMap<String, NodeFile>,
+    /// The sources of `files`, by their local path.
+    pub contents: BTreeMap<String, Arc<[u8]>>,
+    /// Each patch's type and documents, by its local path or, for one written in place, its position.
+    pub patches: BTreeMap<String, (PatchKind, Vec<Tree>)>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, placed: BTreeMap::new(), contents: BTreeMap::new(), patches: BTreeMap::new() }
+    }
+
+    /// Reads a `$file`, and gives its path on the node.
+    pub fn place(&mut self, written: &str, secret: bool, at: &Origin) -> Result<String, Box<Finding>> {
+        let path = local::path(written, at);
+        let file = NodeFile::addressed_by_content(&path, local::read(self.files, &path, at)?, secret, at);
+        let on_node = file.path.clone();
+        self.placed.insert(on_node.clone(), file);
+        Ok(on_node)
+    }
+}
+
+impl NodeFile {
+    /// A file whose path changes with its content, so that an edit changes the settings that name it.
+    pub(in crate::resolve::cluster) fn addressed_by_content(
+        name: &Path,
+        content: Vec<u8>,
+        secret: bool,
+        at: &Origin,
+    ) -> Self {
+        let name = name.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_");
+        let folder = short_hash(&[&[u8::from(secret)], content.as_slice()].concat());
+        Self {
+            path: format!("{FILES_DIR}/{folder}/{name}"),
+            content: content.into(),
+            mode: if secret { 0o600 } else { 0o644 },
+            secret,
+            restart: Vec::new(),
+            origin: at.clone(),
+        }
+    }
+}
+
+impl Store<'_> {
+    /// Reads the `from` of each item of `files`, and leaves its whole local path there.
+    pub fn read_files(&mut self, written: &Tree, findings: &mut Vec<Finding>) -> Tree {
+        let mut tree = written.clone();
+        match &mut tree.value {
+            Value::List(items) => items.iter_mut().for_each(|item| *item = self.read_files(item, findings)),
+            Value::Map(entries) => {
+                for entry in entries {
+                    entry.value = match entry.value.text().filter(|_| entry.key == "from") {
+                        Some(from) => {
+                            Tree::string(self.read_content(from, &entry.origin, findings), entry.origin.clone())
+                        }
+                        None => self.read_files(&entry.value, findings),
+                    };
+                }
+            }
+            Value::Null | Value::Scalar(_) => {}
+        }
+        tree
+    }
+
+    fn read_content(&mut self, written: &str, at: &Origin, findings: &mut Vec<Finding>) -> String {
+        let path = local::path(written, at);
+        let key = path.to_string_lossy().into_owned();
+        if !self.contents.contains_key(&key) {
+            match local::read(self.files, &path, at) {
+                Ok(content) => drop(self.contents.insert(key.clone(), content.into())),
+                Err(finding) => findings.push(*finding),
+            }
+        }
+        key
+    }
+
+    /// Reads `patches`, and leaves an edit of the list of their keys, since patches accumulate.
+    pub fn read_patches(&mut self, section: &Entry, findings: &mut Vec<Finding>) -> Tree {
+        let mut keys = |entry: &Entry| {
+            let keys =
+                operands(entry).iter().map(|item| self.read_patch(item).map_err(|finding| findings.push(*finding)));
+            Entry { value: Tree::list(keys.filter_map(Result::ok).collect(), entry.origin.clone()), ..entry.clone() }
+        };
+        match Written::read(&section.value) {
+            Ok(Written::Value(value)) if !value.is_null() => wrap("$add", keys(section).value),
+            Ok(Written::Replace(_) | Written::Edit(_)) => {
+                Tree::map(section.value.entries().iter().map(keys).collect(), section.origin.clone())
+            }
+            _ => section.value.clone(),
+        }
+    }
+
+    fn read_patch(&mut self, item: &Tree) -> Result<Tree, Box<Finding>> {
+        let (key, mut documents) = match item.text() {
+            Some(written) => {
+                let path = local::path(written, &item.origin);
+                let source = local::read_text(self.files, &path, &item.origin)?;
+                (
+                    path.to_string_lossy().into_owned(),
+                    read_documents(&source, item.origin.layer).map_err(Finding::from)?,
+                )
+            }
+            None => (format!("{:?}", item.origin.place), vec![item.clone()]),
+        };
+        documents.retain(|document| !document.is_null());
+        if let Some(odd) =
+            documents.iter().find(|document| document.text().is_some()).or(item.is_null().then_some(item))
+        {
+            return Err(shape::wrong_shape(
+                &Entry::new("patches", odd.clone()),
+                "a mapping, or a list of JSON patch operations",
+            )
+            .into());
+        }
+        documents
+            .iter_mut()
+            .for_each(|document| document.for_each_origin(&mut |origin| origin.via = Some(PATCH.into())));
+        let kind = match documents.first() {
+            Some(operations) if operations.is_list() => PatchKind::Json,
+            _ if item.text().is_some_and(|path| path.contains("+merge.")) => PatchKind::Merge,
+            _ => PatchKind::Strategic,
+        };
+        self.patches.insert(key.clone(), (kind, documents));
+        Ok(Tree::string(key, item.origin.clone()))
+    }
+}
