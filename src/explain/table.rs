@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anstyle::Style;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::select::dotted;
@@ -12,10 +12,12 @@ use super::{Explanation, Shown};
 use crate::catalog::Component;
 use crate::report::name_list;
 use crate::resolve::Setting;
-use crate::source::{Origin, printable, to_yaml};
+use crate::source::{Layer, Origin, printable, to_yaml};
 
 /// A value longer than this goes on to further lines.
 const VALUE_WIDTH: usize = 64;
+/// A beaten default that is longer than this is only mentioned.
+const DEFAULT_LINES: usize = 10;
 
 /// The cells of one line: setting, value, layer and source.
 type Line = (Style, [String; 4]);
@@ -39,13 +41,13 @@ pub fn to_table(explanation: &Explanation) -> String {
 
 fn table(component: Component, groups: &[(&[String], &Shown)]) -> String {
     let all_nodes: Vec<&String> = groups.iter().flat_map(|(nodes, _)| *nodes).collect();
-    let mut by_name: BTreeMap<String, (bool, Vec<Row>)> = BTreeMap::new();
+    let mut by_name: BTreeMap<String, (u8, Vec<Row>)> = BTreeMap::new();
     for (nodes, shown) in groups {
         let flags = shown.flags.iter().map(|(name, setting)| (format!("--{name}"), setting));
         for (name, setting) in flags.chain(shown.config.iter().map(|(pointer, setting)| (dotted(pointer), setting))) {
             let lines = lines(&name, setting);
-            let (is_written, rows) = by_name.entry(name).or_default();
-            *is_written |= is_directly_written(setting);
+            let (rank, rows) = by_name.entry(name).or_insert((u8::MAX, Vec::new()));
+            *rank = rank_of(setting).min(*rank);
             let nodes = nodes.iter().map(String::as_str);
             match rows.iter_mut().find(|row| row.lines == lines) {
                 Some(row) => row.nodes.extend(nodes),
@@ -53,8 +55,9 @@ fn table(component: Component, groups: &[(&[String], &Shown)]) -> String {
             }
         }
     }
-    let (written, others): (Vec<_>, Vec<_>) = by_name.into_values().partition(|(is_written, _)| *is_written);
-    let rows: Vec<Row> = written.into_iter().chain(others).flat_map(|(_, rows)| rows).collect();
+    let mut ranked: Vec<_> = by_name.into_values().collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let rows: Vec<Row> = ranked.into_iter().flat_map(|(_, rows)| rows).collect();
     let nodes_of = |row: &Row| if row.nodes.len() == all_nodes.len() { String::new() } else { name_list(&row.nodes) };
     let nodes_heading = if rows.iter().any(|row| !nodes_of(row).is_empty()) { "ONLY ON" } else { "" };
     let mut lines =
@@ -70,15 +73,17 @@ fn table(component: Component, groups: &[(&[String], &Shown)]) -> String {
     format!("{bold}{component}{bold:#}{on}\n{}", align(&lines))
 }
 
-/// As opposed to a default of kubeadm's that merely holds something written, such as the node's address.
-fn is_directly_written(setting: &Setting) -> bool {
-    let is_carried = setting.origin.via.as_ref().is_some_and(|via| via.contains('.'))
-        && setting.origin.layer != crate::source::Layer::Preset;
-    setting.unset.is_some() || setting.origin.is_written() && !is_carried
+/// What was written comes first, then what follows from it, then the rest.
+fn rank_of(setting: &Setting) -> u8 {
+    u8::from(!is_written(setting)) * 2 + u8::from(is_written(setting) && setting.origin.via.is_some())
+}
+
+fn is_written(setting: &Setting) -> bool {
+    setting.unset.is_some() || setting.origin.is_written()
 }
 
 fn lines(name: &str, setting: &Setting) -> Vec<Line> {
-    let style = if is_directly_written(setting) { Style::new().bold() } else { Style::new() };
+    let style = if is_written(setting) { Style::new().bold() } else { Style::new() };
     let values = match &setting.unknown {
         Some(reason) => wrap(&format!("<{}>", printable(reason))),
         None => value_lines(&setting.value),
@@ -88,7 +93,19 @@ fn lines(name: &str, setting: &Setting) -> Vec<Line> {
         lines.extend(value_with_origin(style, "  by", vec!["$unset".to_owned()], unset));
     }
     for lost in &setting.overridden {
-        lines.extend(value_with_origin(Style::new().dimmed(), "  beat", value_lines(&lost.value), &lost.origin));
+        let mut values = value_lines(&lost.value);
+        if lost.origin.layer == Layer::Default {
+            // A default that is empty, or the same as what kubeadm gives, is no news.
+            if [json!(""), json!([]), json!({})].contains(&lost.value)
+                || lost.value == setting.value && !is_written(setting)
+            {
+                continue;
+            }
+            if values.len() > DEFAULT_LINES {
+                values = vec![format!("<{} lines; see --format json>", values.len())];
+            }
+        }
+        lines.extend(value_with_origin(Style::new().dimmed(), "  beat", values, &lost.origin));
     }
     lines
 }

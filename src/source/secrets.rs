@@ -22,7 +22,7 @@ static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// Secrets known by the key before them.
 static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     compile(&[concat!(
-        r#"(?i-u:token|secret|password|passwd|_pass|(?:certificate|private|encryption|access|api|workspace)[_-]?key)"#,
+        r#"(?i:token|secret|password|passwd|_pass|(?:certificate|private|encryption|access|api|workspace)[_-]?key)"#,
         r#"["']? *[:=] *("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#
     )])
 });
