@@ -28,6 +28,12 @@ pub fn extra_args(inputs: &Inputs, component: Component) -> Vec<Arg> {
     list.map_or(&[][..], Tree::items).iter().filter_map(arg).collect()
 }
 
+/// The items of `extraVolumes` or `extraEnvs`, which stand beside a static pod's `extraArgs`.
+pub fn extras<'a>(inputs: &Inputs<'a>, component: Component, key: &str) -> &'a [Tree] {
+    let pointer = extra_args_pointer(component).map(|pointer| pointer.replace("extraArgs", key));
+    pointer.and_then(|pointer| inputs.cluster.at(&pointer)).map_or(&[], Tree::items)
+}
+
 /// The entry that kubeadm reads when it needs a flag's value itself.
 pub(super) fn last<'a>(args: &'a [Arg], name: &str) -> Option<&'a Arg> {
     args.iter().rfind(|arg| arg.name == name)

@@ -11,13 +11,14 @@ use super::{Arg, Inputs, Launch, control_plane, extra_args, patch, release};
 use crate::catalog::Component;
 use crate::source::{Layer, Origin, Tree, Value, unknown};
 
+const CONFIG_FILE: &str = "/var/lib/kubelet/config.yaml";
 const DOCKER_SOCKET: &str = "/var/run/dockershim.sock";
 
 /// The unit's drop-in passes these before the flags in `kubeadm-flags.env`.
 const UNIT_FLAGS: [(&str, &str); 3] = [
     ("bootstrap-kubeconfig", "/etc/kubernetes/bootstrap-kubelet.conf"),
     ("kubeconfig", "/etc/kubernetes/kubelet.conf"),
-    ("config", "/var/lib/kubelet/config.yaml"),
+    ("config", CONFIG_FILE),
 ];
 
 /// Unset fields that kubeadm writes out as zero. They mean nothing to the kubelet, but a JSON patch can name them.
@@ -45,6 +46,9 @@ pub(super) fn launch(inputs: &Inputs) -> Launch {
     let mut launch = args::merge(inputs, default_flags(inputs), extra_args(inputs, Component::Kubelet));
     let from_unit = UNIT_FLAGS.map(|(name, value)| Arg::new(name, value, KUBEADM.via("10-kubeadm.conf")));
     launch.args.splice(..0, from_unit);
+    if args::last(&launch.args, "config").is_some_and(|file| file.text() != CONFIG_FILE) {
+        return launch;
+    }
 
     let mut config = document(inputs.kubelet, "kubelet.config.k8s.io/v1beta1", "KubeletConfiguration");
     for (pointer, default) in default_fields(inputs) {

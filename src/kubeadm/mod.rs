@@ -13,9 +13,12 @@ mod proxy;
 pub mod release;
 mod volumes;
 
-pub use args::{extra_args, extra_args_pointer};
+pub use args::{extra_args, extra_args_pointer, extras};
 pub use inputs::Inputs;
 pub use launch::{Arg, Launch, launch};
 pub use patch::{Patch, PatchError, PatchKind};
 pub use pod::{command_line, container};
 pub use volumes::HOST_CA_FOLDERS;
+
+/// The most values in one document or patch file. Real ones hold a few hundred.
+pub const MAX_DOCUMENT_VALUES: usize = 10_000;

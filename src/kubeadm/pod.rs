@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::inputs::{Field, KUBEADM};
 use super::volumes::{self, Volume};
-use super::{Arg, Inputs, Launch, extra_args_pointer, patch};
+use super::{Arg, Inputs, Launch, extras, patch};
 use crate::catalog::{Component, go};
 use crate::source::{Entry, Tree, pointer_join, unknown};
 
@@ -57,7 +57,7 @@ impl StaticPod {
     }
 
     fn manifest(mut self, inputs: &Inputs, args: &[Arg]) -> Tree {
-        self.volumes.extend(self.extras(inputs, "extraVolumes").iter().map(Volume::extra));
+        self.volumes.extend(extras(inputs, self.component, "extraVolumes").iter().map(Volume::extra));
         let (volumes, mut mounts) = volumes::by_name(&self.volumes);
         if self.component == Component::Etcd {
             mounts.reverse();
@@ -71,12 +71,6 @@ impl StaticPod {
         pod.set("/spec/containers", Tree::list(vec![container], KUBEADM));
         pod.set("/spec/volumes", Tree::list(volumes, KUBEADM));
         pod
-    }
-
-    /// A list that stands beside the component's `extraArgs`.
-    fn extras<'a>(&self, inputs: &Inputs<'a>, key: &str) -> &'a [Tree] {
-        let pointer = extra_args_pointer(self.component).map(|pointer| pointer.replace("extraArgs", key));
-        pointer.and_then(|pointer| inputs.cluster.at(&pointer)).map_or(&[], Tree::items)
     }
 
     fn container(&self, inputs: &Inputs, args: &[Arg]) -> Tree {
@@ -93,7 +87,7 @@ impl StaticPod {
         container.set("/image", self.image.tree());
         container.set("/imagePullPolicy", fixed(json!("IfNotPresent")));
         let env: BTreeMap<_, _> =
-            self.extras(inputs, "extraEnvs").iter().map(|env| (env.text_at("/name"), env)).collect();
+            extras(inputs, self.component, "extraEnvs").iter().map(|env| (env.text_at("/name"), env)).collect();
         if !env.is_empty() {
             container.set("/env", Tree::list(env.into_values().cloned().map(normalised).collect(), KUBEADM));
         }

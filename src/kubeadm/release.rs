@@ -1,6 +1,6 @@
 //! What differs from one release of kubeadm to the next.
 //!
-//! Minors that have a recording in the tests were run. The others follow upstream's source and release notes.
+//! Only the minors that have a recording in the tests have been run.
 
 use std::ops::RangeInclusive;
 

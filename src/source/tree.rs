@@ -163,6 +163,16 @@ impl Tree {
         }
     }
 
+    /// A list's items, or a mapping's values.
+    pub fn children(&self) -> impl Iterator<Item = &Tree> {
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
+    }
+
+    /// How many values this is, counting all below it.
+    pub fn size(&self) -> usize {
+        1 + self.children().map(Self::size).sum::<usize>()
+    }
+
     /// The last entry with this key.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries().iter().rfind(|entry| entry.key == key)

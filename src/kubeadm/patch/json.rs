@@ -1,10 +1,8 @@
 //! JSON patches, with the liberties of kubeadm's library: `replace` adds a missing key, and an index may be negative.
 
 use super::{PatchError, fail, remove_key};
+use crate::kubeadm::MAX_DOCUMENT_VALUES;
 use crate::source::{Entry, MAX_DEPTH, Tree, Value, pointer_keys};
-
-/// `copy` can double a document with each operation.
-const MAX_COPIED_VALUES: usize = 10_000;
 
 pub(super) fn apply(document: &mut Tree, patch: &Tree) -> Result<(), PatchError> {
     if !patch.is_list() {
@@ -38,16 +36,16 @@ fn operate(document: &mut Tree, operation: &Tree) -> Result<(), PatchError> {
         "test" => return fail(operation, format!("the `test` of `{path}` fails")),
         _ => return fail(operation, format!("`{op}` is no operation of a json patch")),
     }
-    let (values, depth) = measure(&value);
-    if depth + pointer_keys(path).count() > MAX_DEPTH || (op == "copy" && values > MAX_COPIED_VALUES) {
+    // `copy` can double a document with each operation.
+    let is_too_large = op == "copy" && document.size() + value.size() > MAX_DOCUMENT_VALUES;
+    if is_too_large || depth(&value) + pointer_keys(path).count() > MAX_DEPTH {
         return fail(operation, format!("this `{op}` makes the target larger than burgee can follow"));
     }
     add(document, path, value).ok_or_else(|| missing(path))
 }
 
-fn measure(tree: &Tree) -> (usize, usize) {
-    let children = tree.items().iter().chain(tree.entries().iter().map(|entry| &entry.value));
-    children.map(measure).fold((1, 0), |(values, depth), child| (values + child.0, depth.max(child.1 + 1)))
+fn depth(tree: &Tree) -> usize {
+    tree.children().map(|child| depth(child) + 1).max().unwrap_or(0)
 }
 
 /// The list or mapping that a path ends in, and the last key.

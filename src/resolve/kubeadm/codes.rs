@@ -81,7 +81,7 @@ pub static KUBEADM_OVERWRITES: Code = Code {
     summary: "kubeadm replaces the written value",
     details: "kubeadm always turns `rotateCertificates` on. From 1.34 it sets `containerRuntimeEndpoint` from \
               `nodeRegistration.criSocket`. Up to 1.29 it takes the modes that it does not know out of \
-              `authorization-mode`.",
+              `authorization-mode`. Of two `extraVolumes` or `extraEnvs` with one name it keeps the later.",
     example: cluster!(
         "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nrotateCertificates: false\n"
     ),

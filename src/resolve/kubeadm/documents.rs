@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::codes::{DUPLICATE_DOCUMENT, IGNORED_DOCUMENT, KUBEADM_REFUSES};
 use super::header::{CLUSTER, Header, INIT, JOIN, KUBELET, PROXY};
-use super::{check_patches, review, validate};
+use super::{check_patches, decode, review, validate};
 use crate::catalog::{Catalogs, Component, Version};
-use crate::finding::{Finding, Severity};
-use crate::kubeadm::{Arg, Inputs, Launch, Patch, PatchKind, convert, extra_args_pointer};
-use crate::resolve::fields::{self, Against, DUPLICATE_KEY, Typing, WRONG_TYPE};
+use crate::finding::Finding;
+use crate::kubeadm::{Arg, Inputs, Launch, Patch, PatchKind, convert};
+use crate::resolve::fields::{self, Against, Typing};
 use crate::resolve::{Group, Role, settle};
-use crate::source::{Layer, Origin, Tree, Value};
+use crate::source::{Layer, Origin, Tree};
 
 /// The documents that kubeadm reads, without what it drops. Its own are in v1beta4's shape.
 pub struct Documents {
@@ -67,13 +67,16 @@ impl Documents {
     fn add(&mut self, mut document: Tree, findings: &mut Vec<Finding>) {
         let header = Header::of(&document);
         let Some((kind, api_version)) = header.judge(self.version, findings) else { return };
+        if let Some(finding) = decode::too_large(std::slice::from_ref(&document)) {
+            return findings.push(finding);
+        }
         let at = header.origin("kind").clone();
         if let Some(first) = self.kinds.get(kind) {
             let finding = DUPLICATE_DOCUMENT.error(&at, format!("kubeadm refuses a second `{kind}`"));
             return findings.push(finding.setting(kind).related(first, "the first").help("join the two documents"));
         }
         self.kinds.insert(kind, at);
-        findings.extend(repeated_keys(&document));
+        findings.extend(decode::repeated_keys(&document));
         let component =
             [(KUBELET, Component::Kubelet), (PROXY, Component::Proxy)].into_iter().find(|(own, _)| *own == kind);
         if let Some((_, component)) = component {
@@ -82,15 +85,15 @@ impl Documents {
             let hidden = document.leaves().into_iter().filter(is_hidden);
             self.hidden_config.extend(hidden.map(|(pointer, leaf)| (component, (pointer, leaf.clone()))));
         }
-        drop_repeats(&mut document);
-        let misshapen = take_misshapen_args(&mut document, &api_version, findings);
+        decode::drop_repeats(&mut document);
+        let misshapen = decode::take_misshapen_args(&mut document, &api_version, findings);
         let facts = match component {
             Some((_, component)) => self.catalogs.component(component, self.version),
             None => self.catalogs.kubeadm(self.version),
         };
         if let Some(schema) = facts.schema(&api_version, kind) {
             let against = Against { facts, version: self.version, typing: Typing::Yaml };
-            findings.extend(fields::validate(&mut document, schema, &against).into_iter().map(name_component));
+            findings.extend(fields::validate(&mut document, schema, &against).into_iter().map(decode::name_component));
         }
         misshapen.into_iter().for_each(|(pointer, args)| document.set(pointer, args));
         if component.is_none() {
@@ -131,7 +134,16 @@ impl Documents {
             };
             Some(finding.setting(kind))
         };
-        stray.filter_map(report).collect()
+        stray.filter_map(report).chain(self.unused_proxy()).collect()
+    }
+
+    fn unused_proxy(&self) -> Option<Finding> {
+        let (at, cluster, node) = (self.kinds.get(PROXY)?, self.cluster.as_ref()?, blank(INIT));
+        let node = self.init.as_ref().unwrap_or(&node);
+        let inputs = Inputs { version: self.version, cluster, node, kubelet: None, proxy: None, patches: &[] };
+        let finding =
+            IGNORED_DOCUMENT.warning(at, format!("kube-proxy is switched off, so its `{PROXY}` has no effect"));
+        (!inputs.deploys(Component::Proxy)).then(|| finding.setting(PROXY).help("remove the document"))
     }
 
     /// The Init- or JoinConfiguration of each node that the file describes.
@@ -190,89 +202,4 @@ fn keep_only_patched_config(launch: &mut Launch) {
     for (pointer, leaf) in config.leaves().into_iter().filter(|(_, leaf)| leaf.origin.is_written()) {
         launch.config.get_or_insert_default().set(&pointer, leaf.clone());
     }
-}
-
-pub(super) fn repeated_keys(document: &Tree) -> Vec<Finding> {
-    let report = |(earlier, later): (&crate::source::Entry, &crate::source::Entry)| {
-        let severity =
-            if earlier.value.to_json() == later.value.to_json() { Severity::Warning } else { Severity::Error };
-        let help = match later.key.as_str() {
-            "apiVersion" | "kind" => "if a new document starts here, put `---` above it",
-            _ if later.value.text().is_none() => "join the two into one",
-            _ => "keep one; to give a flag twice, use v1beta4's list of `name` and `value`",
-        };
-        DUPLICATE_KEY
-            .finding(
-                severity,
-                &later.origin,
-                format!("`{}` is written twice, and kubeadm keeps only this one", later.key),
-            )
-            .setting(&later.key)
-            .related(&earlier.origin, "dropped")
-            .help(help)
-    };
-    fields::repeated_keys(document).into_iter().map(report).collect()
-}
-
-/// Repeats among arguments stay for now, so that they can be shown as values that lost.
-pub(super) fn drop_repeats(tree: &mut Tree) {
-    match &mut tree.value {
-        Value::List(items) => items.iter_mut().for_each(drop_repeats),
-        Value::Map(entries) => {
-            let mut seen = std::collections::HashSet::new();
-            entries.reverse();
-            entries.retain(|entry| seen.insert(entry.key.clone()));
-            entries.reverse();
-            let holds_args =
-                |key: &str, value: &Tree| matches!(key, "extraArgs" | "kubeletExtraArgs") && value.is_map();
-            entries
-                .iter_mut()
-                .filter(|entry| !holds_args(&entry.key, &entry.value))
-                .for_each(|entry| drop_repeats(&mut entry.value));
-        }
-        Value::Null | Value::Scalar(_) => {}
-    }
-}
-
-/// `extraArgs` in another API version's shape are reported, and then read as they were meant.
-fn take_misshapen_args(
-    document: &mut Tree,
-    api_version: &str,
-    findings: &mut Vec<Finding>,
-) -> Vec<(&'static str, Tree)> {
-    let wants_list = api_version.ends_with("/v1beta4");
-    let (wanted, help) = match wants_list {
-        true => ("a list", "write each flag as `- name: NAME` with `value: \"VALUE\"` below it"),
-        false => {
-            ("a mapping", "write each flag as `NAME: \"VALUE\"`; the list of `name` and `value` came with v1beta4")
-        }
-    };
-    let mut taken = Vec::new();
-    for component in Component::ALL {
-        let Some((pointer, (parent, key))) =
-            extra_args_pointer(component).and_then(|at| Some((at, at.rsplit_once('/')?)))
-        else {
-            continue;
-        };
-        let entry = document.at(parent).and_then(|parent| parent.entry(key));
-        if let Some(entry) = entry.filter(|entry| if wants_list { entry.value.is_map() } else { entry.value.is_list() })
-        {
-            let name = pointer[1..].replace('/', ".");
-            let message = format!("`{name}` is {wanted} in {api_version}, not {}", entry.value.shape());
-            findings.push(WRONG_TYPE.error(&entry.origin, message).component(component).setting(name).help(help));
-            taken.extend(document.remove(pointer).map(|args| (pointer, args)));
-        }
-    }
-    taken
-}
-
-fn name_component(finding: Finding) -> Finding {
-    let section =
-        finding.setting.as_deref().and_then(|name| name.split_once('.')).map(|(section, _)| format!("/{section}/"));
-    let is_in_section = |component: &Component| {
-        extra_args_pointer(*component)
-            .zip(section.as_ref())
-            .is_some_and(|(pointer, section)| pointer.starts_with(section))
-    };
-    Finding { component: finding.component.or(Component::ALL.into_iter().find(is_in_section)), ..finding }
 }

@@ -2,6 +2,7 @@
 
 mod codes;
 mod config_map;
+mod decode;
 mod documents;
 mod header;
 mod patches;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::codes::{KUBEADM_OVERWRITES, NETWORKING_MISMATCH, SORTED_ARGS, SPLIT_KUBELET_ARG};
+use super::codes::{IGNORED_DOCUMENT, KUBEADM_OVERWRITES, NETWORKING_MISMATCH, SORTED_ARGS, SPLIT_KUBELET_ARG};
 use crate::catalog::{Catalogs, Component, Facts, Flag, Repeat, Version};
 use crate::finding::{Finding, Severity};
-use crate::kubeadm::{Arg, Inputs, Launch, extra_args, release};
+use crate::kubeadm::{Arg, Inputs, Launch, extra_args, extras, release};
 use crate::resolve::Group;
 use crate::source::{Layer, Tree, unknown};
 
@@ -21,11 +21,16 @@ pub(super) fn review(inputs: &Inputs, group: &Group, written: Option<Version>, c
         let launch = &settings.launch;
         let extra = extra_args(inputs, component);
         let mut found = sorted_args(&extra, facts, inputs.version, written);
+        found.extend(
+            ["extraVolumes", "extraEnvs"].iter().flat_map(|key| repeated_names(extras(inputs, component, key), key)),
+        );
         match component {
             Component::ApiServer => found.extend(dropped_modes(&extra, launch)),
             Component::Kubelet => {
                 found.extend(extra.iter().filter_map(split_arg));
                 found.extend(forced_fields(inputs, launch));
+                found.extend(inputs.kubelet.and_then(|document| unused_config(document, &extra, launch)));
+                found.extend(launch.config.as_ref().and_then(empty_thresholds));
                 found.extend(["/clusterDNS", "/clusterDomain"].iter().filter_map(|field| mismatch(launch, field)));
             }
             Component::Proxy => found.extend(mismatch(launch, "/clusterCIDR")),
@@ -82,6 +87,32 @@ fn sorted_args(extra: &[Arg], facts: &Facts, version: Version, written: Option<V
 fn outcome(flag: &Flag, args: &[&Arg]) -> Option<Json> {
     let values = args.iter().filter_map(|arg| flag.parse(arg.text()).ok());
     values.reduce(|earlier, later| flag.combine(earlier, later)).map(|value| flag.canonical(&value))
+}
+
+/// kubeadm keeps volumes and variables by name.
+fn repeated_names(items: &[Tree], key: &str) -> Vec<Finding> {
+    let mut last = BTreeMap::new();
+    let report = |item: &Tree, earlier: &Tree| {
+        let name = item.at("/name").filter(|_| earlier.to_json() != item.to_json())?;
+        let message = format!("two items of `{key}` are named `{}`, and kubeadm keeps only this one", name.text()?);
+        let finding = KUBEADM_OVERWRITES.error(&name.origin, message).setting(name.text()?);
+        Some(finding.related(&earlier.origin, "dropped").help("give each a name of its own, or keep one"))
+    };
+    items.iter().filter_map(|item| report(item, last.insert(item.text_at("/name"), item)?)).collect()
+}
+
+fn unused_config(document: &Tree, extra: &[Arg], launch: &Launch) -> Option<Finding> {
+    let file = extra.iter().rfind(|arg| arg.name == "config").filter(|_| launch.config.is_none())?;
+    let message = "`config` points the kubelet away from the file that kubeadm writes the KubeletConfiguration to";
+    let finding = IGNORED_DOCUMENT.error(&file.origin, message).setting("config");
+    Some(finding.related(&document.origin, "has no effect").help("remove the flag, or the document"))
+}
+
+fn empty_thresholds(config: &Tree) -> Option<Finding> {
+    let map = config.at("/evictionHard").filter(|map| map.is_map() && map.entries().is_empty())?;
+    let message = "kubeadm leaves an empty `evictionHard` out, so the kubelet's default thresholds apply";
+    let finding = KUBEADM_OVERWRITES.warning(&map.origin, message).setting("evictionHard");
+    (map.origin.layer != Layer::Patch).then(|| finding.help("to switch eviction off, write `memory.available: \"0%\"`"))
 }
 
 fn dropped_modes(extra: &[Arg], launch: &Launch) -> Option<Finding> {

@@ -41,7 +41,7 @@ fn written(file: &Tree, pointer: &str, leaf: &Tree) -> Setting {
     setting.parts = leaf.items().iter().filter_map(|item| Some((item.text()?.into(), item.origin.clone()))).collect();
     // A list starts on the line after its key.
     let key = || file.at(pointer.rsplit_once('/')?.0)?.entry(&pointer_keys(pointer).last()?);
-    if let Some(key) = key().filter(|key| leaf.is_list() && key.origin.layer == leaf.origin.layer) {
+    if let Some(key) = leaf.is_list().then(key).flatten().filter(|key| key.origin.layer == leaf.origin.layer) {
         setting.origin = key.origin.clone();
     }
     setting
@@ -54,7 +54,8 @@ fn default_for_zero(setting: Setting, pointer: &str, facts: &Facts) -> Setting {
         Json::String(text) if matches!(field.kind, FieldType::Duration | FieldType::DurationOrNanoseconds) => {
             go::parse_duration(text) == Some(0)
         }
-        Json::Array(items) => items.is_empty(),
+        // kubeadm leaves an empty list out of the file, unless a patch puts it there.
+        Json::Array(items) => items.is_empty() && setting.origin.layer != Layer::Patch,
         value => value == "" || value == false || value.as_f64() == Some(0.0),
     };
     let is_lost = is_zero(&setting.value) && !is_map_key(pointer, facts);

@@ -1,5 +1,5 @@
 use burgee::catalog::{Component, Version};
-use burgee::kubeadm::convert;
+use burgee::kubeadm::{MAX_DOCUMENT_VALUES, convert};
 use burgee::resolve::{Resolution, Role};
 use burgee::source::{Layer, MemoryFiles, Source, read_documents};
 use serde_json::json;
@@ -117,4 +117,15 @@ fn v1beta3_holds_what_it_can_and_the_rest_is_named() {
     let api_server = json!({"extraArgs": {"a/b": "1", "v": "2"}, "timeoutForControlPlane": "5m"});
     assert_eq!(cluster.to_json(), json!({"apiVersion": "kubeadm.k8s.io/v1beta3", "apiServer": api_server}));
     assert_eq!(node.to_json(), json!({"apiVersion": "kubeadm.k8s.io/v1beta3", "skipPhases": ["addon/kube-proxy"]}));
+}
+
+#[test]
+fn input_past_the_limit_is_refused() {
+    let names = "a, ".repeat(MAX_DOCUMENT_VALUES);
+    assert_eq!(loud_findings(&resolve(&format!("{CLUSTER}apiServer: {{certSANs: [{names}]}}"))), ["error malformed 1"]);
+
+    let doubling: String = (0..40).map(|n| format!("- {{op: copy, from: /status, path: /status/{n}}}\n")).collect();
+    let files = MemoryFiles::default().with("p/etcd+json.yaml", doubling);
+    let text = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\npatches: {directory: p}";
+    assert_eq!(loud_findings(&resolve_with(text, None, &files)), ["error patch-fails 14"]);
 }

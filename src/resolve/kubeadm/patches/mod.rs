@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use effects::check_patches;
 
 use super::codes::{PATCH_FAILS, PATCH_SKIPPED, PATCHES_NOT_READ};
-use super::{documents, stream};
+use super::{decode, stream};
 use crate::catalog::Version;
 use crate::finding::{Finding, Severity, nearest};
 use crate::kubeadm::patch::{FileName, targets};
@@ -111,9 +111,13 @@ pub fn read_patch_file(source: &Arc<Source>, version: Version, findings: &mut Ve
         }));
     }
     let bodies = read_documents(source, Layer::Patch).map_err(|error| findings.push(error.into())).unwrap_or_default();
+    if let Some(finding) = decode::too_large(&bodies) {
+        findings.push(finding);
+        return Vec::new();
+    }
     let patch = |mut body: Tree| {
-        findings.extend(documents::repeated_keys(&body));
-        documents::drop_repeats(&mut body);
+        findings.extend(decode::repeated_keys(&body));
+        decode::drop_repeats(&mut body);
         Some(Patch { target: target?, kind, body })
     };
     bodies.into_iter().filter(|body| !body.is_null()).filter_map(patch).collect()
