@@ -3,12 +3,13 @@
 pub mod cluster;
 pub mod fields;
 pub mod kubeadm;
+pub mod kubespray;
 mod resolved;
 pub mod settle;
 
 use std::path::{Path, PathBuf};
 
-pub use resolved::{Beaten, Group, Ignore, InputKind, Resolved, Role, Setting, Settings};
+pub use resolved::{Beaten, Group, Host, Ignore, InputKind, Resolved, Role, Setting, Settings};
 
 use crate::catalog::{Catalogs, Version};
 use crate::finding::{Code, Finding};

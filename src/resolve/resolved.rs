@@ -60,6 +60,15 @@ pub struct Group {
     pub cluster_configuration: Option<Arc<Tree>>,
     /// Likewise the InitConfiguration or JoinConfiguration.
     pub node_configuration: Option<Arc<Tree>>,
+    /// By node, where the input is an inventory.
+    pub hosts: BTreeMap<String, Host>,
+}
+
+/// What an inventory says of one node alone.
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    /// The kubelet's flags, and fields by pointer, that hold the node's name or address and so are unknown for its group.
+    pub kubelet: Vec<(String, Setting)>,
 }
 
 /// One component's effective settings. Defaults that nothing touched are in the catalog, not here.

@@ -22,3 +22,8 @@ pub fn reason(text: &str) -> Option<&str> {
 pub fn spell_out(text: &str) -> String {
     text.replace(OPEN, "<").replace(CLOSE, ">")
 }
+
+/// Whether the text ends in the middle of a mark, as it may after a split at spaces.
+pub fn is_cut_short(text: &str) -> bool {
+    text.rfind(OPEN) > text.rfind(CLOSE)
+}

@@ -60,6 +60,7 @@ pub fn group_with(
         components: settled.collect(),
         cluster_configuration: Some(Arc::new(inputs.cluster.clone())),
         node_configuration: Some(Arc::new(inputs.node.clone())),
+        hosts: BTreeMap::new(),
     }
 }
 

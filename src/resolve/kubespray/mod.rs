@@ -1,0 +1,133 @@
+//! A Kubespray inventory, resolved by evaluating the user's own checkout as Ansible would.
+//!
+//! `inventory` and `checkout` read the files, `variables` gives each name its value for a host, `jinja` renders
+//! the templates, and `document` reads the result back with the variables as origins. From there the control
+//! plane goes through the same code as kubeadm's own files. `review` holds the findings about the inventory.
+
+mod checkout;
+mod codes;
+mod control_plane;
+mod definitions;
+mod document;
+mod history;
+mod hosts;
+mod inventory;
+mod jinja;
+mod kubelet;
+mod renderer;
+mod review;
+mod tasks;
+mod variables;
+
+use std::path::Path;
+
+pub use codes::CODES;
+pub use inventory::recognises;
+pub use review::wording::reword;
+
+use self::checkout::{Checkout, Play};
+use self::codes::{KUBESPRAY_REFUSES, NO_CHECKOUT};
+use self::definitions::{Loader, Vars, path_origin};
+use self::inventory::{CONTROL_PLANE, Inventory};
+use self::renderer::{Renderer, Templates};
+use self::variables::{Variables, View};
+use super::{InputKind, Options, Resolution, Resolved};
+use crate::catalog::{Catalogs, Version};
+use crate::finding::{Finding, MALFORMED};
+use crate::source::{Files, Origin};
+
+/// Resolves a hosts file, or a folder of them.
+pub fn resolve(path: &Path, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
+    let mut loader = Loader { files, findings: Vec::new() };
+    let resolved = read(path, options, &mut loader).and_then(|(inventory, checkout, extra)| {
+        evaluate(&Variables::new(&inventory, &checkout, &extra), path, options, &mut loader, catalogs)
+    });
+    let resolved = resolved.map_err(|finding| loader.findings.push(*finding)).ok();
+    Resolution { resolved, findings: loader.findings }
+}
+
+fn read(path: &Path, options: &Options, loader: &mut Loader) -> Result<(Inventory, Checkout, Vars), Box<Finding>> {
+    let mut inventory = Inventory::read(path, loader)?;
+    if inventory.groups.len() == 1 && inventory.hosts.is_empty() {
+        let finding = loader.findings.pop().unwrap_or_else(|| {
+            MALFORMED
+                .error(&path_origin(path), "there is no Ansible inventory here")
+                .help("name a file, or a folder that holds a hosts file")
+        });
+        return Err(finding.into());
+    }
+    let folder =
+        options.kubespray.clone().or_else(|| checkout::around(&inventory.folder, loader.files)).ok_or_else(|| {
+            let finding = NO_CHECKOUT.error(&path_origin(path), "this inventory is not inside a Kubespray checkout");
+            finding.help("name the one that you run it with: `--kubespray DIR`")
+        })?;
+    let checkout = Checkout::read(&folder, loader)?;
+    inventory.add_aliases(&checkout.group_aliases)?;
+    inventory.read_vars_files(loader);
+    loader.findings.extend(review::groups::old_names(&inventory));
+    Ok((inventory, checkout, loader.extra_vars(&options.extra_vars)))
+}
+
+fn evaluate(
+    variables: &Variables,
+    path: &Path,
+    options: &Options,
+    loader: &mut Loader,
+    catalogs: Catalogs,
+) -> Result<Resolved, Box<Finding>> {
+    let inventory = variables.inventory;
+    let first = inventory.members(CONTROL_PLANE).first().copied();
+    let first = first.ok_or_else(|| review::groups::no_control_plane(inventory, &path_origin(path)))?;
+    let (written_version, version_origin) =
+        written_version(&variables.view(first, Play::Prepare), &mut loader.findings);
+    let version = options.kubernetes.or(written_version).ok_or_else(|| {
+        let finding =
+            KUBESPRAY_REFUSES.error(&version_origin, "`kube_version` is not a version that can be known here");
+        finding.setting("kube_version").help("write it in full, or pass `--kubernetes`")
+    })?;
+    let templates = Templates::parse(variables.checkout).map_err(Finding::from)?;
+    let mut renderer = Renderer {
+        variables,
+        templates: &templates,
+        version,
+        catalogs,
+        findings: Vec::new(),
+        faults_seen: Default::default(),
+    };
+    let groups = renderer.groups(written_version);
+    let is_past_limit = |finding: &Finding| *finding.code == MALFORMED;
+    if let Some(finding) = renderer.findings.iter().find(|finding| is_past_limit(finding)) {
+        return Err(finding.clone().into());
+    }
+    loader.findings.append(&mut renderer.findings);
+    let resolved = Resolved {
+        kind: InputKind::Kubespray,
+        catalogs,
+        version,
+        version_origin: if options.kubernetes.is_some() { Origin::default() } else { version_origin },
+        written_version,
+        groups,
+        ignores: Vec::new(),
+        cluster: None,
+    };
+    loader.findings.extend(review::run(variables, &resolved, first, loader.files));
+    Ok(resolved)
+}
+
+/// Up to v2.27 `kube_version` starts with a `v`, and later it must not. The checkout's default shows which.
+fn written_version(view: &View, findings: &mut Vec<Finding>) -> (Option<Version>, Origin) {
+    let value = view.value("kube_version");
+    let (text, origin) = (value.to_string(), value.trace.as_deref().cloned().unwrap_or_default());
+    let version = text.parse::<Version>().ok().filter(|version| version.major == 1);
+    let default = view.definitions("kube_version").first().and_then(|default| view.evaluate(default).ok());
+    let needs_v = default.as_ref().and_then(|default| Some(default.as_str()?.starts_with('v')));
+    if let (Some(version), Some(needs_v)) = (version, needs_v)
+        && needs_v != text.starts_with('v')
+    {
+        let (how, prefix) = if needs_v { ("without", "v") } else { ("with", "") };
+        let finding =
+            KUBESPRAY_REFUSES.error(&origin, format!("this Kubespray stops at a `kube_version` {how} a leading `v`"));
+        findings.push(finding.setting("kube_version").help(format!("write `{prefix}{version}`")));
+    }
+    (version, origin)
+}

@@ -1,0 +1,403 @@
+//! Gives a variable its value for a host, on demand and by Ansible's precedence.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::checkout::{Checkout, Play};
+use super::definitions::{Definition, Vars};
+use super::inventory::{ALL, Inventory};
+use super::jinja::{self, Budget, Data, Fault, FaultKind, Outcome, Scope, Trace, Val, is_written};
+use super::tasks::Task;
+use crate::source::{Origin, Tree, Value};
+
+/// Steps of template evaluation for an inventory, and more for each host. A stock host takes under 2,000.
+const BASE_STEPS: usize = 3_000_000;
+const STEPS_PER_HOST: usize = 20_000;
+
+/// A variable with one of these endings is never evaluated, so its value cannot reach any output.
+const SECRET_ENDINGS: [&str; 7] =
+    ["_token", "password", "_passwd", "_pass", "_secret", "certificate_key", "_private_key"];
+
+/// Why a masked variable is unknown.
+pub const DIFFERS_BY_NODE: &str = "it differs by node";
+
+/// Whose value a remembered one is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Owner {
+    Host(usize),
+    /// Every host with the same groups.
+    Peers(usize),
+}
+
+type Memo = HashMap<(Owner, Option<Play>), HashMap<String, Outcome>>;
+
+pub struct Variables<'a> {
+    pub inventory: &'a Inventory,
+    pub checkout: &'a Checkout,
+    pub extra: &'a Vars,
+    /// The distinct lists of groups, and for each host the index of its own.
+    group_lists: Vec<Vec<usize>>,
+    peers: Vec<usize>,
+    /// The names that any host sets for itself.
+    personal_names: HashSet<&'a str>,
+    /// Whether the evaluation under way has read something that differs between peers.
+    personal: Cell<bool>,
+    memo: RefCell<Memo>,
+    groups: OnceCell<Val>,
+    /// The variables being evaluated, each with the number of facts that were set before it.
+    open: RefCell<Vec<(usize, String, usize)>>,
+    /// The names that templates have asked for.
+    pub read: RefCell<HashSet<String>>,
+    /// The user's values, such as `"false"`, that a condition took as true.
+    pub misread: RefCell<Vec<Val>>,
+    pub budget: Budget,
+}
+
+/// What one host sees in one play.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub variables: &'a Variables<'a>,
+    pub host: usize,
+    /// Absent for `hostvars`, which holds no role's variables.
+    play: Option<Play>,
+    task: Option<&'a Task>,
+    /// Whether the text being evaluated is the user's.
+    by_user: bool,
+    /// Variables to leave unknown if they differ between peers.
+    masked: &'a [&'a str],
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(inventory: &'a Inventory, checkout: &'a Checkout, extra: &'a Vars) -> Self {
+        let (mut group_lists, mut known) = (Vec::new(), HashMap::new());
+        let peers = (0..inventory.hosts.len()).map(|host| {
+            *known.entry(inventory.groups_of(host)).or_insert_with_key(|groups: &Vec<usize>| {
+                group_lists.push(groups.clone());
+                group_lists.len() - 1
+            })
+        });
+        let of_hosts =
+            inventory.hosts.iter().flat_map(|host| host.vars.all()).map(|definition| definition.name.as_str());
+        Self {
+            inventory,
+            checkout,
+            extra,
+            peers: peers.collect(),
+            group_lists,
+            personal_names: of_hosts.chain(["inventory_hostname", "inventory_hostname_short"]).collect(),
+            personal: Cell::default(),
+            memo: RefCell::default(),
+            groups: OnceCell::new(),
+            open: RefCell::default(),
+            read: RefCell::default(),
+            misread: RefCell::default(),
+            budget: Budget::new(BASE_STEPS + STEPS_PER_HOST * inventory.hosts.len()),
+        }
+    }
+
+    pub fn view(&'a self, host: usize, play: Play) -> View<'a> {
+        View { variables: self, host, play: Some(play), task: None, by_user: false, masked: &[] }
+    }
+
+    /// A number that hosts with the same groups share.
+    pub fn peers_of(&self, host: usize) -> usize {
+        self.peers[host]
+    }
+
+    /// A result, and whether it would be the same for each of the host's peers.
+    pub fn shared<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        let outer = self.personal.replace(false);
+        (work(), !self.personal.replace(outer))
+    }
+
+    /// A host's groups, weakest first.
+    pub fn groups_of(&self, host: usize) -> &[usize] {
+        &self.group_lists[self.peers[host]]
+    }
+
+    pub fn is_in(&self, host: usize, group: &str) -> bool {
+        self.inventory.group_named(group).is_some_and(|group| self.groups_of(host).contains(&group))
+    }
+
+    /// The inventory's variables for a host, weakest first. Any `group_vars` file beats any group in the hosts file.
+    pub fn levels(&self, host: usize) -> impl Iterator<Item = &'a Vars> + '_ {
+        let inventory = self.inventory;
+        let groups = self.groups_of(host).iter().map(move |&group| &inventory.groups[group]);
+        let inline = groups.clone().map(|group| &group.inline_vars);
+        inline.chain(groups.map(|group| &group.file_vars)).chain([&inventory.hosts[host].vars])
+    }
+
+    fn all_groups(&self) -> Val {
+        let hosts = |group| {
+            Val::list(
+                self.inventory.hosts_of(group).iter().map(|&host| self.inventory.hosts[host].name.as_str().into()),
+            )
+        };
+        let groups = self.inventory.groups.iter().enumerate();
+        self.groups
+            .get_or_init(|| Val::map(groups.map(|(index, group)| (group.name.as_str().into(), hosts(index)))))
+            .clone()
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn in_task(self, task: &'a Task) -> Self {
+        Self { task: Some(task), ..self }
+    }
+
+    pub fn masking(self, masked: &'a [&'a str]) -> Self {
+        Self { masked, ..self }
+    }
+
+    /// The definitions in files and on the command line, weakest first.
+    pub fn definitions(&self, name: &str) -> Vec<&'a Rc<Definition>> {
+        let roles = self.play.map(|play| self.variables.checkout.roles(play));
+        let levels = roles.map(|roles| &roles.defaults).into_iter().chain(self.variables.levels(self.host));
+        let levels = levels.chain(roles.map(|roles| &roles.vars)).chain([self.variables.extra]);
+        levels.flat_map(|vars| vars.named(name)).collect()
+    }
+
+    /// The value, or an unknown where Ansible would fail.
+    pub fn value(&self, name: &str) -> Val {
+        self.variable(name).unwrap_or_else(Fault::into_unknown)
+    }
+
+    /// Whether all of a task's conditions hold: a boolean, or an unknown.
+    pub fn runs(&self, task: &'a Task) -> Val {
+        let mut runs = Val::from(true);
+        for condition in &task.conditions {
+            let holds = jinja::evaluate_condition(&self.in_task(task), condition).unwrap_or_else(Fault::into_unknown);
+            match holds.truth() {
+                Some(false) => return holds,
+                _ if runs.is_unknown() => {}
+                _ => runs = holds.clone().traced(jinja::stronger(&runs.trace, &holds.trace)),
+            }
+        }
+        runs
+    }
+
+    pub fn evaluate(&self, definition: &Definition) -> Outcome {
+        if SECRET_ENDINGS.iter().any(|ending| definition.name.ends_with(ending))
+            && definition.value.text().is_some_and(|text| text.len() > "false".len())
+        {
+            return Ok(Val::unknown("it is a secret").traced(Some(definition.origin.clone())));
+        }
+        let view = Self { by_user: definition.origin.is_written(), ..*self };
+        match view.tree(&definition.value, &definition.origin) {
+            Err(fault) if fault.kind == FaultKind::Undefined => Ok(Val::undefined(fault.message).traced(fault.trace)),
+            outcome => outcome,
+        }
+    }
+
+    fn tree(&self, tree: &Tree, origin: &Rc<Origin>) -> Outcome {
+        let below = |at: &Origin| Rc::new(Origin { via: origin.via.clone(), ..at.clone() });
+        let own = Some(origin.clone());
+        let value = match &tree.value {
+            Value::Null => Data::None.into(),
+            Value::Scalar(scalar) => match scalar.tag.as_deref() {
+                Some("vault" | "vault-encrypted") => {
+                    Val::unknown(&format!("{} is in a vault", origin.via.as_deref().unwrap_or("it")))
+                }
+                Some("unsafe") => scalar.text.as_str().into(),
+                _ if scalar.text.contains('{') => return self.template(&scalar.text, &own),
+                _ => Val::from_yaml(scalar),
+            },
+            Value::List(items) => {
+                Val::list(items.iter().map(|item| self.tree(item, &below(&item.origin))).collect::<Outcome<Vec<_>>>()?)
+            }
+            Value::Map(entries) => {
+                let pair = |entry: &crate::source::Entry| {
+                    let at = below(&entry.origin);
+                    Ok((Val::from(entry.key.as_str()).traced(Some(at.clone())), self.tree(&entry.value, &at)?))
+                };
+                Val::map(entries.iter().map(pair).collect::<Outcome<Vec<_>>>()?)
+            }
+        };
+        value.traced(own).within_limit()
+    }
+
+    /// A result belongs to the user's outermost variable: the one that Kubespray reads, if the user set it.
+    fn template(&self, text: &str, own: &Trace) -> Outcome {
+        let owner = |inner: &Trace| jinja::stronger(own, inner);
+        let value = match jinja::evaluate_text(self, text) {
+            Ok(value) => value,
+            Err(fault) if fault.kind == FaultKind::Unknowable => fault.into_unknown(),
+            // A fault belongs to the innermost one, where it can be mended.
+            Err(fault) => return Err(Fault { trace: jinja::stronger(&fault.trace, own), ..fault }),
+        };
+        let trace = owner(&value.trace);
+        Ok(value.as_str().map_or(value.clone(), Val::from).traced(trace))
+    }
+
+    fn remembered(&self, name: &str) -> Outcome {
+        let variables = self.variables;
+        let owners = [Owner::Peers(variables.peers[self.host]), Owner::Host(self.host)];
+        for owner in owners {
+            if let Some(outcome) = variables.memo.borrow().get(&(owner, self.play)).and_then(|known| known.get(name)) {
+                variables.personal.update(|personal| personal || owner == owners[1]);
+                return outcome.clone();
+            }
+        }
+        variables.read.borrow_mut().insert(name.to_owned());
+        let outer = variables.personal.replace(variables.personal_names.contains(name));
+        let outcome = self.resolve(name, variables.checkout.facts.len());
+        let personal = variables.personal.get();
+        variables.personal.set(outer || personal);
+        let mut memo = variables.memo.borrow_mut();
+        memo.entry((owners[usize::from(personal)], self.play)).or_default().insert(name.to_owned(), outcome.clone());
+        outcome
+    }
+
+    /// The value once the first `facts` of the `set_fact` tasks have run.
+    fn resolve(&self, name: &str, facts: usize) -> Outcome {
+        let checkout = self.variables.checkout;
+        let sets_it = |(play, task): &(Play, Task)| {
+            *play <= self.play.unwrap_or(Play::Prepare) && !task.facts.named(name).is_empty()
+        };
+        let is_forced = !self.variables.extra.named(name).is_empty();
+        let Some(index) = checkout.facts[..facts].iter().rposition(sets_it).filter(|_| !is_forced) else {
+            let value = self.while_open(name, usize::MAX, || self.defined(name))?;
+            return Ok(if is_forced { value } else { self.on_any_distribution(name, value) });
+        };
+        let (play, task) = &checkout.facts[index];
+        let view = Self { play: Some(*play), task: Some(task), ..*self };
+        let runs = self.while_open(name, index, || Ok(view.runs(task)))?;
+        let set = || match task.facts.named(name) {
+            [.., definition] if !task.loops() => self.while_open(name, index, || view.evaluate(definition)),
+            _ => Ok(Val::unknown("the playbook works it out as it runs")),
+        };
+        match runs.truth() {
+            Some(true) => set(),
+            Some(false) => self.resolve(name, index),
+            None => Ok(set().unwrap_or_else(Fault::into_unknown).either(self.resolve(name, index)?, &runs)),
+        }
+    }
+
+    fn while_open(&self, name: &str, facts: usize, evaluate: impl FnOnce() -> Outcome) -> Outcome {
+        self.variables.open.borrow_mut().push((self.host, name.to_owned(), facts));
+        let outcome = self.variables.budget.nested(evaluate);
+        self.variables.open.borrow_mut().pop();
+        outcome
+    }
+
+    fn defined(&self, name: &str) -> Outcome {
+        if let Some(value) = self.special(name) {
+            return Ok(value);
+        }
+        let mut definitions = self.definitions(name);
+        let Some(strongest) = definitions.pop() else { return Ok(self.absent(name)) };
+        let mut value = self.evaluate(strongest)?;
+        while let Some(weaker) =
+            definitions.pop().filter(|_| self.variables.checkout.merges_dictionaries && value.is_map())
+        {
+            value = jinja::merge(&self.evaluate(weaker)?, &value, true);
+        }
+        Ok(value)
+    }
+
+    fn on_any_distribution(&self, name: &str, value: Val) -> Val {
+        let overrides = self.variables.checkout.distribution_vars.named(name).iter().filter(|_| self.play.is_some());
+        overrides.fold(value, |value, definition| {
+            let other = self.evaluate(definition).unwrap_or_else(Fault::into_unknown);
+            value.either(other, &Val::unknown("it depends on the distribution of the node"))
+        })
+    }
+
+    fn special(&self, name: &str) -> Option<Val> {
+        let inventory = self.variables.inventory;
+        let host = inventory.hosts[self.host].name.as_str();
+        Some(match name {
+            "inventory_hostname" => host.into(),
+            "inventory_hostname_short" if host.parse::<std::net::IpAddr>().is_ok() => host.into(),
+            "inventory_hostname_short" => host.split('.').next()?.into(),
+            "groups" => self.variables.all_groups(),
+            "group_names" => {
+                let groups = self.variables.groups_of(self.host).iter().filter(|&&group| group != ALL);
+                let mut names: Vec<&str> = groups.map(|&group| inventory.groups[group].name.as_str()).collect();
+                names.sort_unstable();
+                Val::list(names.into_iter().map(Val::from))
+            }
+            "hostvars" => Data::HostVars(None).into(),
+            "inventory_dir" | "inventory_file" | "playbook_dir" | "role_path" => {
+                Val::unknown("it depends on where Ansible runs")
+            }
+            "omit" | "vars" => Val::unknown(&format!("burgee does not evaluate {name}")),
+            _ if self.variables.checkout.registered.contains(name) => {
+                Val::unknown("the playbook finds it out on the node")
+            }
+            _ => return None,
+        })
+    }
+
+    fn absent(&self, name: &str) -> Val {
+        match name {
+            "ansible_host" if self.play.is_some() => self.value("inventory_hostname"),
+            "ansible_default_ipv4" | "ansible_default_ipv6" => Val::unknown("the address of the node").existing(false),
+            _ if name.starts_with("ansible_") => Val::unknown(&format!("{name} is a fact of the node")).existing(false),
+            _ => Val::undefined(format!("`{name}` is not defined")),
+        }
+    }
+
+    /// A name that only the user's own text asks for may well be in an encrypted file.
+    fn or_encrypted(&self, host: usize, name: &str, value: Val) -> Val {
+        if !self.by_user || !value.is_undefined() {
+            return value;
+        }
+        let of_host = self.variables.inventory.hosts.iter().any(|host| host.vars.has_encrypted_file);
+        self.variables.personal.update(|personal| personal || of_host);
+        let encrypted = self.variables.levels(host).chain([self.variables.extra]).any(|vars| vars.has_encrypted_file);
+        if encrypted { Val::unknown(&format!("{name} may be in an encrypted file")).existing(false) } else { value }
+    }
+}
+
+impl Scope for View<'_> {
+    fn variable(&self, name: &str) -> Outcome {
+        if let Some([.., definition]) = self.task.map(|task| task.vars.named(name)) {
+            return self.variables.budget.nested(|| self.evaluate(definition));
+        }
+        let open =
+            self.variables.open.borrow().iter().rfind(|open| open.0 == self.host && open.1 == name).map(|open| open.2);
+        let plain = Self { task: None, by_user: false, masked: &[], ..*self };
+        if self.masked.contains(&name) {
+            let (value, is_shared) = self.variables.shared(|| plain.variable(name));
+            return if is_shared { value } else { Ok(Val::unknown(DIFFERS_BY_NODE)) };
+        }
+        let value = match open {
+            Some(usize::MAX) if self.play.is_some() => {
+                return Err(Fault::new(FaultKind::Invalid, format!("`{name}` is defined in terms of itself"), &None));
+            }
+            // A task that sets a fact sees the value from before it ran.
+            Some(facts) if facts != usize::MAX => {
+                self.variables.personal.update(|personal| personal || self.variables.personal_names.contains(name));
+                plain.resolve(name, facts)?
+            }
+            _ => plain.remembered(name)?,
+        };
+        Ok(self.or_encrypted(self.host, name, value))
+    }
+
+    fn host_variable(&self, host: &str, name: &str) -> Outcome {
+        let Some(host) = self.variables.inventory.host_named(host) else { return Ok(self.absent(name)) };
+        // Which host is asked is already accounted for, and its answer is the same for everyone.
+        let personal = self.variables.personal.get();
+        let value = Self { host, play: None, task: None, ..*self }.variable(name);
+        self.variables.personal.set(personal);
+        value
+    }
+
+    fn has_host(&self, host: &str) -> bool {
+        self.variables.inventory.host_named(host).is_some()
+    }
+
+    fn misread_as_true(&self, value: &Val) {
+        let mut misread = self.variables.misread.borrow_mut();
+        if is_written(&value.trace) && !misread.iter().any(|known| known.trace == value.trace) {
+            misread.push(value.clone());
+        }
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.variables.budget
+    }
+}
