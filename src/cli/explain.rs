@@ -40,8 +40,13 @@ pub fn run(args: &Args) -> Outcome {
     let loaded = args.input.load(&args.path)?;
     let status = show_findings(&loaded.findings);
     let Some(resolved) = &loaded.resolved else { return Ok(status) };
-    let query =
-        Query { component: args.component, setting: args.setting.clone(), nodes: args.nodes.clone(), all: args.all };
+    let query = Query {
+        component: args.component,
+        setting: args.setting.clone(),
+        nodes: args.nodes.clone(),
+        all: args.all,
+        by_node: matches!(args.format, Format::Json) || args.setting.is_some() || !args.nodes.is_empty(),
+    };
     let explanation = explain::explain(resolved, &query)
         .map_err(|NoMatch { message, hint }| hint.into_iter().fold(CannotRun::new(message), CannotRun::hint))?;
     match args.format {

@@ -49,6 +49,9 @@ impl InputArgs {
         };
         let Resolution { resolved, mut findings } = resolve::resolve(input, &options, &Disk, Catalogs::embedded());
         findings.extend(resolved.iter().flat_map(crate::check::run));
+        if resolved.as_ref().is_some_and(|resolved| resolved.kind == resolve::InputKind::Kubespray) {
+            resolve::kubespray::reword(&mut findings);
+        }
         let ignores = resolved.as_ref().map_or(&[][..], |resolved| &resolved.ignores);
         Ok(Resolution { findings: report::select(findings, ignores, &all_codes()), resolved })
     }

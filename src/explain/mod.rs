@@ -13,7 +13,7 @@ pub use table::to_table;
 
 use crate::catalog::Component;
 use crate::finding::nearest;
-use crate::resolve::{Resolved, Setting};
+use crate::resolve::{Host, Resolved, Setting};
 
 #[derive(Debug, Default)]
 pub struct Query {
@@ -24,6 +24,8 @@ pub struct Query {
     pub nodes: Vec<String>,
     /// Adds the defaults that nothing touched.
     pub all: bool,
+    /// Shows the name and address of each node, even where many nodes share all else.
+    pub by_node: bool,
 }
 
 /// Why a query has no answer.
@@ -42,7 +44,7 @@ struct ShownGroup {
     components: BTreeMap<Component, Rc<Shown>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Shown {
     flags: BTreeMap<String, Setting>,
     config: BTreeMap<String, Setting>,
@@ -71,7 +73,11 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
                 components.insert(component, shown);
             }
         }
-        groups.extend((!components.is_empty()).then_some(ShownGroup { nodes, components }));
+        if query.by_node && !group.hosts.is_empty() && !components.is_empty() {
+            groups.extend(nodes.into_iter().map(|node| alone(group.hosts.get(&node), node, &components)));
+        } else if !components.is_empty() {
+            groups.push(ShownGroup { nodes, components });
+        }
     }
     match query.component {
         Some(component) if groups.is_empty() => {
@@ -79,4 +85,16 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
         }
         _ => Ok(Explanation { groups }),
     }
+}
+
+/// One node of a group, with what its kubelet has for itself.
+fn alone(host: Option<&Host>, node: String, shared: &BTreeMap<Component, Rc<Shown>>) -> ShownGroup {
+    let mut components = shared.clone();
+    for (name, own) in host.iter().flat_map(|host| &host.kubelet) {
+        let kubelet = components.get_mut(&Component::Kubelet).map(Rc::make_mut);
+        if let Some(shown) = kubelet.and_then(|it| it.flags.get_mut(name).or(it.config.get_mut(name))) {
+            *shown = own.clone();
+        }
+    }
+    ShownGroup { nodes: vec![node], components }
 }

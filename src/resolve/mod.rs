@@ -54,14 +54,14 @@ static UNKNOWN_INPUT: Code = Code {
 
 /// The codes of every input kind.
 pub fn codes() -> Vec<&'static Code> {
-    [&[&UNKNOWN_INPUT], cluster::CODES, fields::CODES, kubeadm::CODES].concat()
+    [&[&UNKNOWN_INPUT], cluster::CODES, fields::CODES, kubeadm::CODES, kubespray::CODES].concat()
 }
 
 /// Recognises an input by its content, and resolves it.
 pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
     let (path, bytes) = match input {
         Input::File(path, bytes) => (path, bytes),
-        Input::Folder(path) => return unknown_input(&Source::new(path, "")),
+        Input::Folder(path) => return kubespray::resolve(path, options, files, catalogs),
     };
     let read =
         Source::from_bytes(path, bytes).and_then(|source| Ok((read_documents(&source, Layer::Cluster)?, source)));
@@ -72,6 +72,11 @@ pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Cat
         Ok((documents, source)) if kubeadm::recognises(&documents) => {
             kubeadm::resolve(&source, documents, options, files, catalogs)
         }
+        _ if Source::from_bytes(path, bytes).is_ok_and(|source| kubespray::recognises(&source)) => {
+            kubespray::resolve(path, options, files, catalogs)
+        }
+        // With a checkout named, the reader of inventories can say better what is wrong with it.
+        _ if options.kubespray.is_some() && files.exists(path) => kubespray::resolve(path, options, files, catalogs),
         Ok((_, source)) => unknown_input(&source),
         Err(error) => Resolution { resolved: None, findings: vec![error.into()] },
     }

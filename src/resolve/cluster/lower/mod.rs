@@ -175,6 +175,7 @@ impl Lowering<'_> {
             components,
             cluster_configuration: Some(Arc::clone(&shared.cluster)),
             node_configuration: Some(Arc::new(node)),
+            hosts: BTreeMap::new(),
         };
         (group, bundle)
     }
