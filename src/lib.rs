@@ -5,9 +5,13 @@
 pub mod catalog;
 pub mod check;
 pub mod cli;
+pub mod execute;
 pub mod explain;
 pub mod finding;
 pub mod kubeadm;
+pub mod observe;
+pub mod plan;
+pub mod remote;
 pub mod render;
 pub mod report;
 pub mod resolve;

@@ -20,7 +20,15 @@ pub struct Args {
 
 /// The codes of every stage, by name.
 pub fn all_codes() -> Vec<&'static Code> {
-    let mut codes = [&[&MALFORMED][..], &resolve::codes(), crate::check::CODES, report::CODES].concat();
+    let mut codes = [
+        &[&MALFORMED][..],
+        &resolve::codes(),
+        crate::check::CODES,
+        crate::plan::CODES,
+        crate::plan::RISKS,
+        report::CODES,
+    ]
+    .concat();
     codes.sort_by_key(|code| code.name);
     codes
 }

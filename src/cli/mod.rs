@@ -1,12 +1,17 @@
 //! The command line: it reads files, runs the stages and prints.
 
+mod apply;
 mod check;
 mod codes;
 mod disk;
 mod explain;
 mod input;
+mod nodes;
 mod output;
+mod plan;
+mod plan_text;
 mod render;
+mod rollout;
 
 use std::process::ExitCode;
 
@@ -33,6 +38,8 @@ enum Command {
     Check(check::Args),
     Explain(explain::Args),
     Render(render::Args),
+    Plan(plan::Args),
+    Apply(apply::Args),
     Codes(codes::Args),
 }
 
@@ -41,6 +48,8 @@ pub fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Render(args) => render::run(&args),
+        Command::Plan(args) => plan::run(&args),
+        Command::Apply(args) => apply::run(&args),
         Command::Codes(args) => codes::run(&args),
     })
 }

@@ -20,6 +20,10 @@ pub enum Status {
     Fine,
     /// An error finding, or a failed or refused change.
     Failed,
+    /// Nodes or the API could not be reached, as has been said.
+    Unreachable,
+    /// Differences, under `--exit-code`.
+    Differs,
 }
 
 /// Why a command could not run.
@@ -51,15 +55,21 @@ pub fn exit_code(outcome: Outcome) -> ExitCode {
     ExitCode::from(match outcome {
         Ok(Status::Fine) => 0,
         Ok(Status::Failed) => 1,
+        Ok(Status::Unreachable) => 2,
+        Ok(Status::Differs) => 3,
         Err(CannotRun { message, hint }) => {
-            let style = anstyle::AnsiColor::BrightRed.on_default().bold();
-            say(&format!("{style}error{style:#}: {}\n", printable(&message)));
-            if let Some(hint) = hint {
-                say(&format!("hint: {}\n", printable(&hint)));
-            }
+            error(&message, hint.as_deref());
             2
         }
     })
+}
+
+pub fn error(message: &str, hint: Option<&str>) {
+    let style = anstyle::AnsiColor::BrightRed.on_default().bold();
+    say(&format!("{style}error{style:#}: {}\n", printable(message)));
+    if let Some(hint) = hint {
+        say(&format!("hint: {}\n", printable(hint)));
+    }
 }
 
 /// Writes styled text to standard output.

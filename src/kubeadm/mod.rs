@@ -17,7 +17,7 @@ pub use args::{extra_args, extra_args_pointer, extras};
 pub use inputs::Inputs;
 pub use launch::{Arg, Launch, launch};
 pub use patch::{Patch, PatchError, PatchKind};
-pub use pod::{command_line, container};
+pub use pod::{command_line, container, parse_words};
 pub use volumes::HOST_CA_FOLDERS;
 
 /// The most values in one document or patch file. Real ones hold a few hundred.

@@ -8,7 +8,7 @@ use super::inputs::{Field, KUBEADM};
 use super::volumes::{self, Volume};
 use super::{Arg, Inputs, Launch, extras, patch};
 use crate::catalog::{Component, go};
-use crate::source::{Entry, Tree, pointer_join, unknown};
+use crate::source::{Entry, Origin, Tree, pointer_join, unknown};
 
 const PROBE_PORT: &str = "probe-port";
 
@@ -176,13 +176,17 @@ fn startup_failures(inputs: &Inputs) -> u64 {
 pub fn command_line(pod: &Tree, component: Component) -> Vec<Arg> {
     let Some(container) = container(pod, component) else { return Vec::new() };
     let words = ["/command", "/args"].into_iter().filter_map(|key| container.at(key)).flat_map(Tree::items);
+    parse_words(words.map(|word| (expand(word.text().unwrap_or_default(), container), word.origin.clone())))
+}
+
+/// The flags among the words of a command line.
+pub fn parse_words(words: impl IntoIterator<Item = (String, Origin)>) -> Vec<Arg> {
     let mut args: Vec<Arg> = Vec::new();
-    for word in words {
-        let text = expand(word.text().unwrap_or_default(), container);
+    for (text, origin) in words {
         match text.strip_prefix("--").or_else(|| text.strip_prefix('-')).filter(|flag| !flag.is_empty()) {
             Some(flag) => {
                 let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-                args.push(Arg { name: name.into(), value: value.map(Into::into), origin: word.origin.clone() });
+                args.push(Arg { name: name.into(), value: value.map(Into::into), origin });
             }
             None => args
                 .last_mut()

@@ -1,0 +1,91 @@
+//! `burgee plan`
+
+use std::path::{Path, PathBuf};
+
+use super::input::{InputArgs, load_cluster_file, show_findings};
+use super::nodes::{self, NodeArgs, cluster_of};
+use super::output::{self, CannotRun, Format, Outcome, Status};
+use super::plan_text;
+use crate::finding::{Finding, Severity};
+use crate::observe::{Scope, observe};
+use crate::plan::{self, Plan};
+use crate::remote::{Fleet, NodeError};
+use crate::resolve::{Resolution, Resolved};
+
+/// Show how the running cluster differs from a cluster file, and what `apply` would do
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  burgee plan cluster.yaml
+  burgee plan cluster.yaml --exit-code --pool gpu
+  burgee plan cluster.yaml -o reviewed.json
+  burgee plan cluster.yaml --against ../main/cluster.yaml")]
+pub struct Args {
+    /// A cluster file
+    file: PathBuf,
+    /// Exit with 3 if there are differences
+    #[arg(long)]
+    exit_code: bool,
+    /// Save the plan, for `apply --plan`
+    #[arg(short, long, value_name = "PLAN", conflicts_with = "against")]
+    out: Option<PathBuf>,
+    /// Compare with this earlier cluster file, and connect to nothing
+    #[arg(long, value_name = "OLD")]
+    against: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    nodes: NodeArgs,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let scope = args.nodes.scope(cluster_of(&resolved))?;
+    let plan = if let Some(path) = &args.against {
+        let Some(old) = load_old(path)? else { return Ok(Status::Failed) };
+        plan::against((&old, cluster_of(&old)), (&resolved, cluster_of(&resolved)), &scope.selected)
+    } else {
+        let transport = args.nodes.ssh.transport()?;
+        match make(&nodes::fleet(&transport, &resolved, &scope)?, &resolved, &scope) {
+            Ok(plan) => plan,
+            Err(errors) => return nodes::unreachable(&errors),
+        }
+    };
+    match args.format {
+        Format::Json => output::print_json(&plan.to_json())?,
+        Format::Text => output::print(&plan_text::to_text(&plan))?,
+    }
+    if plan.findings.iter().any(Finding::is_error) {
+        return Ok(Status::Failed);
+    }
+    if let Some(path) = &args.out {
+        let text = format!("{:#}\n", plan.to_json());
+        std::fs::write(path, text).map_err(|error| CannotRun::io("write", path, &error))?;
+    }
+    Ok(match plan.is_empty() {
+        true if plan.is_blind() => Status::Unreachable,
+        false if args.exit_code => Status::Differs,
+        _ => Status::Fine,
+    })
+}
+
+/// Observes the nodes and plans. The file's `ignore` silences notes, but never a risk.
+pub fn make(fleet: &Fleet, resolved: &Resolved, scope: &Scope) -> Result<Plan, Vec<NodeError>> {
+    let cluster = cluster_of(resolved);
+    let mut plan = plan::plan(resolved, cluster, &observe(fleet, resolved, cluster, scope)?, scope);
+    let is_ignored = |finding: &Finding| resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name);
+    plan.findings.retain(|finding| finding.severity != Severity::Note || !is_ignored(finding));
+    Ok(plan)
+}
+
+/// The old file's faults may be what the new one mends, so they stop nothing unless it cannot be resolved.
+fn load_old(path: &Path) -> Result<Option<Resolved>, CannotRun> {
+    let Resolution { resolved, findings } = InputArgs::default().load(path)?;
+    match &resolved {
+        None => drop(show_findings(&findings)),
+        Some(old) if old.cluster.is_none() => {
+            return Err(CannotRun::new(format!("{} is not a cluster file", path.display())));
+        }
+        Some(_) => {}
+    }
+    Ok(resolved)
+}

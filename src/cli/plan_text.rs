@@ -1,0 +1,152 @@
+//! A plan for people: what differs, what restarts, and what stands in the way.
+
+use std::collections::BTreeMap;
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value as Json;
+
+use crate::finding::{Finding, Severity};
+use crate::plan::{Action, Change, Plan, Task};
+use crate::report::{self, count, name_list};
+use crate::source::printable;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+/// A change whose two values are longer together gets a line for each.
+const ONE_LINE: usize = 70;
+
+pub fn to_text(plan: &Plan) -> String {
+    let mut text = changes(plan) + &steps(plan) + &report::to_text(&plan.findings);
+    if plan.findings.iter().any(Finding::is_error) {
+        return text;
+    }
+    let nodes: std::collections::BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
+    let risks = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
+    text += &match plan.changes.len() {
+        0 => "No changes".to_owned(),
+        changes if nodes.is_empty() => count(changes, "change"),
+        changes => format!("{} on {}", count(changes, "change"), count(nodes.len(), "node")),
+    };
+    if risks > 0 {
+        text += &format!(", with {} that `apply` takes only with `--allow`", count(risks, "risk"));
+    }
+    text + ".\n"
+}
+
+/// Nodes whose changes to a component are the same share a heading.
+fn changes(plan: &Plan) -> String {
+    let mut blocks = Grouped::default();
+    for change in &plan.changes {
+        blocks.add((change.node.as_deref(), &*change.component), line(change));
+    }
+    let mut headings = Grouped::default();
+    for ((node, component), lines) in blocks.groups {
+        headings.add((component, lines.concat()), node);
+    }
+    let block = |((component, lines), nodes): ((&str, String), Vec<Option<&str>>)| {
+        let nodes: Vec<&str> = nodes.into_iter().flatten().collect();
+        let heading = match component {
+            _ if nodes.is_empty() => format!("{BOLD}{component}{BOLD:#}, kubeadm's stored configuration"),
+            "node" => format!("{BOLD}{}{BOLD:#}", name_list(&nodes)),
+            _ => format!("{BOLD}{component}{BOLD:#} on {}", name_list(&nodes)),
+        };
+        format!("{heading}\n{lines}\n")
+    };
+    headings.groups.into_iter().map(block).collect()
+}
+
+fn line(change: &Change) -> String {
+    let [from, to, default] = [&change.from, &change.to, &change.default].map(show);
+    let (sign, colour, values) = match (change.from.is_null(), change.to.is_null()) {
+        (true, _) => ('+', AnsiColor::Green, format!(" {to}")),
+        (_, true) => ('-', AnsiColor::Red, format!(" {from}")),
+        _ if from.len() + to.len() > ONE_LINE => {
+            ('~', AnsiColor::Yellow, format!("\n      from {from}\n      to   {to}"))
+        }
+        _ => ('~', AnsiColor::Yellow, format!(" {from} -> {to}")),
+    };
+    let has_default = !["null", "\"\"", "[]", "{}"].contains(&&*default) && default.len() <= ONE_LINE;
+    let place = change.origin.as_ref().and_then(|origin| Some(origin.place.as_ref()?.to_string()));
+    let remarks: Vec<String> = has_default.then(|| format!("default {default}")).into_iter().chain(place).collect();
+    let remarks =
+        if remarks.is_empty() { String::new() } else { format!("  {DIM}({}){DIM:#}", printable(&remarks.join("; "))) };
+    let style = colour.on_default();
+    format!("  {style}{sign} {}:{values}{style:#}{remarks}\n", printable(&change.setting))
+}
+
+fn show(value: &Json) -> String {
+    match value {
+        Json::String(text) if !text.is_empty() => printable(text).into_owned(),
+        Json::Array(items) => format!("[{}]", items.iter().map(show).collect::<Vec<_>>().join(", ")),
+        Json::Object(pairs) => {
+            let pairs: Vec<String> =
+                pairs.iter().map(|(key, it)| format!("{}: {}", printable(key), show(it))).collect();
+            format!("{{{}}}", pairs.join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+fn steps(plan: &Plan) -> String {
+    let mut text = String::new();
+    for (number, stage) in (1..).zip(&plan.stages) {
+        let mut alike = Grouped::default();
+        stage.iter().for_each(|task| alike.add(summary(task), &*task.node));
+        for (at, (summary, nodes)) in alike.groups.into_iter().enumerate() {
+            let number = if at == 0 { format!("{number}.") } else { String::new() };
+            text += &format!("{number:>4} {}: {summary}\n", name_list(&nodes));
+        }
+    }
+    if text.is_empty() { text } else { format!("{BOLD}Steps{BOLD:#}\n{text}\n") }
+}
+
+/// What a task does that can be felt. The checks and the revert timer around that are always there.
+fn summary(task: &Task) -> String {
+    let restarts: Vec<&str> = task.restarts().into_iter().map(|component| component.name()).collect();
+    let mut parts: Vec<String> = Vec::new();
+    for action in &task.actions {
+        let part = match action {
+            Action::Arm(arm) if arm.resumes => action.to_string(),
+            Action::Restart { .. } | Action::Await(_) | Action::AwaitProxy { .. } | Action::Confirm { .. }
+                if !restarts.is_empty() =>
+            {
+                format!("restart {}", restarts.join(", "))
+            }
+            Action::Write { .. } => "write files".to_owned(),
+            Action::Confirm { unused } if !unused.is_empty() => "remove unused files".to_owned(),
+            Action::Arm(_)
+            | Action::Await(_)
+            | Action::AwaitPeers { .. }
+            | Action::AwaitLeader { .. }
+            | Action::Confirm { .. } => continue,
+            _ => action.to_string(),
+        };
+        let is_check = matches!(action, Action::Await(awaited) if !awaited.fresh);
+        if !is_check && !parts.contains(&part) {
+            parts.push(part);
+        }
+    }
+    parts.join("; ")
+}
+
+/// Values by key, with the keys in the order in which they first came.
+struct Grouped<K, V> {
+    groups: Vec<(K, Vec<V>)>,
+    positions: BTreeMap<K, usize>,
+}
+
+impl<K, V> Default for Grouped<K, V> {
+    fn default() -> Self {
+        Self { groups: Vec::new(), positions: BTreeMap::new() }
+    }
+}
+
+impl<K: Ord + Clone, V> Grouped<K, V> {
+    fn add(&mut self, key: K, value: V) {
+        let at = *self.positions.entry(key.clone()).or_insert(self.groups.len());
+        match self.groups.get_mut(at) {
+            Some((_, values)) => values.push(value),
+            None => self.groups.push((key, vec![value])),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! How every changing command goes from a plan to its end: show, refuse or ask, execute, report.
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::builder::PossibleValuesParser;
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::output::{self, CannotRun, Format, Outcome, Status};
+use super::plan_text;
+use crate::execute::{Aftermath, Event, Executor, Failure, Report};
+use crate::finding::{Finding, Severity};
+use crate::plan::{Plan, RISKS};
+use crate::remote::Fleet;
+use crate::report::count;
+use crate::resolve::cluster::Cluster;
+use crate::source::printable;
+
+const POLL: Duration = Duration::from_millis(300);
+/// A step that took longer gets a second line, with its time.
+const SLOW: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct RolloutArgs {
+    /// Do not ask before changing anything
+    #[arg(short, long)]
+    yes: bool,
+    /// Accept the risk with this code; may be repeated
+    #[arg(long, value_name = "CODE", value_delimiter = ',', hide_possible_values = true,
+          value_parser = PossibleValuesParser::new(RISKS.iter().map(|code| code.name)))]
+    allow: Vec<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl RolloutArgs {
+    /// `fleet` must hold the lock under which `plan` was made.
+    pub fn carry_out(&self, plan: &Plan, fleet: &Fleet, cluster: &Cluster) -> Outcome {
+        match self.format {
+            Format::Text => output::print(&plan_text::to_text(plan))?,
+            Format::Json if !self.yes => output::say(&plan_text::to_text(plan)),
+            Format::Json => {}
+        }
+        let mut failures = Vec::new();
+        let (outcome, status) = if self.refuses(plan) {
+            ("refused", Status::Failed)
+        } else if plan.stages.is_empty() {
+            ("unchanged", if plan.is_blind() { Status::Unreachable } else { Status::Fine })
+        } else if !self.yes && !is_confirmed(&plan.cluster)? {
+            output::say("nothing was changed\n");
+            ("declined", Status::Failed)
+        } else {
+            let report = execute(plan, fleet, cluster)?;
+            failures = report.failures;
+            match (failures.len(), report.left) {
+                (0, 0) => ("applied", Status::Fine),
+                (0, _) => ("stopped", Status::Failed),
+                _ => ("failed", Status::Failed),
+            }
+        };
+        if self.format == Format::Json {
+            let describe = |it: &Failure| json!({"node": it.node, "step": it.action, "reason": it.reason, "lastWords": it.last_words, "state": aftermath(it)});
+            let mut json = plan.to_json();
+            (json["outcome"], json["failures"]) = (outcome.into(), failures.iter().map(describe).collect());
+            output::print_json(&json)?;
+        }
+        Ok(status)
+    }
+
+    fn refuses(&self, plan: &Plan) -> bool {
+        if plan.findings.iter().any(Finding::is_error) {
+            output::error("refused; nothing was changed", None);
+            return true;
+        }
+        let risks = plan.findings.iter().filter(|it| it.severity == Severity::Warning).map(|it| it.code.name);
+        let open: BTreeSet<&str> = risks.filter(|code| !self.allow.iter().any(|allowed| allowed == code)).collect();
+        if !open.is_empty() {
+            let options: Vec<String> = open.iter().map(|code| format!("--allow {code}")).collect();
+            let hint = format!("follow the safe sequence, or accept the risk with `{}`", options.join(" "));
+            output::error(&format!("refused for {}; nothing was changed", count(open.len(), "risk")), Some(&hint));
+        }
+        !open.is_empty()
+    }
+}
+
+fn is_confirmed(cluster: &str) -> Result<bool, CannotRun> {
+    if !io::stdin().is_terminal() {
+        return Err(CannotRun::new("there is no terminal to ask on; nothing was changed").hint("give `--yes`"));
+    }
+    output::say(&format!("Change the cluster `{}`? [y/N] ", printable(cluster)));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).map_err(|error| CannotRun::new(format!("cannot read the answer: {error}")))?;
+    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
+}
+
+fn execute(plan: &Plan, fleet: &Fleet, cluster: &Cluster) -> Result<Report, CannotRun> {
+    let stop = stop_on_signal().map_err(|error| CannotRun::new(format!("cannot catch Ctrl-C: {error}")))?;
+    let width = plan.tasks().map(|task| task.node.len()).max().unwrap_or(0);
+    let progress = |event: Event| match event {
+        Event::Started { node, action } => output::say(&format!("{node:width$}  {}\n", printable(&action.to_string()))),
+        Event::Finished { node, took } if took >= SLOW => output::say(&format!("{node:width$}    took {:.0?}\n", took)),
+        Event::Finished { .. } => {}
+        Event::Failed { node } => output::say(&format!("{node:width$}    failed\n")),
+        Event::Stopping => {
+            output::say("stopping once the change in hand is confirmed; Ctrl-C again leaves it to the revert timer\n")
+        }
+    };
+    let files = cluster.nodes.iter().flat_map(|node| &node.bundle.files);
+    let secrets: BTreeSet<&[u8]> = files.filter(|file| file.secret).map(|file| &*file.content).collect();
+    let executor =
+        Executor { fleet, progress: &progress, stop: &stop, poll: POLL, secrets: secrets.into_iter().collect() };
+    let began = Instant::now();
+    let report = executor.run(plan);
+
+    for failure in &report.failures {
+        output::error(&format!("{}: {}", failure.node, failure.reason), None);
+        failure.last_words.iter().for_each(|line| output::say(&format!("  | {}\n", printable(line))));
+        output::say(&format!("{}\n", printable(&aftermath(failure))));
+    }
+    if report.failures.is_empty() && report.left == 0 {
+        output::say(&format!("done in {} s\n", began.elapsed().as_secs()));
+    } else {
+        let why = if stop.load(Ordering::Relaxed) { "stopped as asked" } else { "stopped" };
+        let (finished, all) = (report.finished, count(plan.tasks().count(), "task"));
+        output::say(&format!("{why} with {finished} of {all} done; running the command again goes on from here\n"));
+    }
+    Ok(report)
+}
+
+/// The first signal sets the flag, and the second ends the program.
+fn stop_on_signal() -> io::Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&stop))?;
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+    }
+    Ok(stop)
+}
+
+fn aftermath(Failure { node, action, aftermath, .. }: &Failure) -> String {
+    match aftermath {
+        Aftermath::Settled => format!("the step `{action}` failed, with no change of this run pending on {node}"),
+        Aftermath::Reverted => format!("the change was undone, and {node} is as it was"),
+        Aftermath::RevertedUnwell(reason) => format!("the change was undone, but {node} has not recovered: {reason}"),
+        Aftermath::LeftToTimer => format!("the timer on {node} will undo the change within its `rollout.timeout`"),
+        Aftermath::LeftPending => format!(
+            "the change was not undone, because that could lose data; mend the file and apply again, \
+             or run `sh /var/lib/burgee/revert.sh` on {node}"
+        ),
+    }
+}

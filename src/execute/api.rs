@@ -1,0 +1,65 @@
+//! The actions on a Node object: cordon, drain, labels and taints.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value as Json, json};
+
+use super::{Fault, Run};
+use crate::plan::{CORDONED, Marks};
+
+impl Run<'_> {
+    pub(super) fn drain(&mut self, cordon: bool, timeout: Duration) -> Result<(), Fault> {
+        if cordon {
+            self.set_cordon(true)?;
+        }
+        self.deadline = Instant::now() + timeout;
+        // Short tries leave the gateway free for the other nodes of the batch, and let Ctrl-C through.
+        let drained = self.until(|run| {
+            let options = ["--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3s"];
+            match run.kubectl(["drain", &run.task.node].into_iter().chain(options))? {
+                Ok(_) => Ok(None),
+                Err(said) if said.contains("cannot delete") => Err(Fault::new(obstacle(&said))),
+                Err(said) => Ok(Some(obstacle(&said))),
+            }
+        });
+        if drained.is_err() && cordon {
+            self.set_cordon(false)?;
+        }
+        drained
+    }
+
+    /// The annotation and the cordon come and go together, so that no crash can part them.
+    pub(super) fn set_cordon(&mut self, cordoned: bool) -> Result<(), Fault> {
+        let (mark, unschedulable) = (cordoned.then_some("true"), cordoned.then_some(true));
+        self.patch_node(
+            &json!({"metadata": {"annotations": {CORDONED: mark}}, "spec": {"unschedulable": unschedulable}}),
+        )
+    }
+
+    /// The record of what is burgee's changes between the removals and the additions, so it never misses one.
+    pub(super) fn mark(&mut self, marks: &Marks) -> Result<(), Fault> {
+        self.taint(marks.remove_taints.iter().map(|it| format!("{}:{}-", it.key, it.effect)).collect())?;
+        self.patch_node(&json!({"metadata": {"labels": marks.labels, "annotations": marks.annotations}}))?;
+        self.taint(marks.add_taints.iter().map(|it| format!("{}={}:{}", it.key, it.value, it.effect)).collect())
+    }
+
+    fn taint(&self, taints: Vec<String>) -> Result<(), Fault> {
+        if taints.is_empty() {
+            return Ok(());
+        }
+        let command = ["taint", "--overwrite", "node", &self.task.node];
+        self.kubectl(command.into_iter().chain(taints.iter().map(String::as_str)))?.map(drop).map_err(Fault::new)
+    }
+
+    fn patch_node(&self, patch: &Json) -> Result<(), Fault> {
+        let patch = format!("--patch={patch}");
+        self.kubectl(["patch", "node", &self.task.node, "--type=merge", &patch])?.map(drop).map_err(Fault::new)
+    }
+}
+
+/// The line of kubectl's complaints that says most about what holds a drain up.
+fn obstacle(said: &str) -> String {
+    let telling = ["cannot delete", "disruption budget", "error"];
+    let line = telling.iter().find_map(|words| said.lines().rfind(|line| line.contains(words)));
+    line.unwrap_or(said).replace(" (use --force to override)", "")
+}

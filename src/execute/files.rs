@@ -1,0 +1,83 @@
+//! The actions that work on a node's pending change: arm, write, restart, and then confirm or revert.
+
+use std::time::Duration;
+
+use super::{Fault, Run};
+use crate::catalog::Component;
+use crate::plan::{Arm, FileWrite, ObjectPatch};
+use crate::remote::{Call, Error, Script};
+
+/// A call of the script `NAME.sh`, after the functions of `pending.sh`.
+macro_rules! pending_call {
+    ($name:literal) => {{
+        let text = concat!(include_str!("pending.sh"), include_str!(concat!($name, ".sh")));
+        // systemd gives a kubelet that does not stop 90 s.
+        Call::new(Script { name: $name, text }).timeout(Duration::from_secs(150))
+    }};
+}
+
+impl Run<'_> {
+    pub(super) fn arm(&mut self, arm: &Arm) -> Result<(), Fault> {
+        let seconds = arm.revert_after_seconds.map_or("manual".to_owned(), |seconds| seconds.to_string());
+        let mut call = pending_call!("arm")
+            .args([seconds, arm.resumes.to_string()])
+            .args(arm.files.iter().flat_map(|(path, digest)| [path, digest]))
+            .input("revert.sh", pending_call!("revert").script.standalone())
+            .input("change/checkpoints", arm.checkpoints.iter().map(|path| format!("{path}\n")).collect::<String>());
+        for component in &arm.components {
+            call = call.input(format!("change/changed/{component}"), "");
+        }
+        for ObjectPatch { kind, name, patch } in &arm.undo {
+            call = call.input(format!("change/objects/{kind}.{name}"), patch.to_string());
+        }
+        // If the script refuses, it has changed nothing. If its answer is lost, it may have.
+        let answer = self.ask(&call);
+        self.armed = !matches!(answer, Err(Error::Failed(_) | Error::Locked(_) | Error::Unreachable(_)));
+        self.deadline = std::time::Instant::now() + self.task.timeout;
+        answer.map(drop).map_err(Fault::from)
+    }
+
+    pub(super) fn write(&mut self, files: &[FileWrite]) -> Result<(), Fault> {
+        let mut call = pending_call!("write");
+        for (number, file) in (1..).zip(files) {
+            call = match &file.content {
+                Some(content) => {
+                    call.arg(&file.path).arg(format!("{:o}", file.mode)).input(format!("{number}"), &**content)
+                }
+                None => call.arg(&file.path).arg("remove"),
+            };
+        }
+        self.written_at = self.change(&call)?;
+        Ok(())
+    }
+
+    pub(super) fn patch(&mut self, object: &ObjectPatch) -> Result<(), Fault> {
+        self.change(&pending_call!("patch").args([object.kind, object.name]).input("patch", object.patch.to_string()))
+            .map(drop)
+    }
+
+    pub(super) fn restart(&mut self, component: Component) -> Result<(), Fault> {
+        let now = self.change(&pending_call!("restart").arg(component))?;
+        self.restarted_at.insert(component, now);
+        Ok(())
+    }
+
+    /// Gives a change that is getting on its full time again.
+    pub(super) fn hold(&mut self) -> Result<(), Fault> {
+        self.deadline = std::time::Instant::now() + self.task.timeout;
+        if self.has_reverted { Ok(()) } else { self.change(&pending_call!("hold")).map(drop) }
+    }
+
+    pub(super) fn confirm(&mut self, unused: &[String]) -> Result<(), Fault> {
+        self.change(&pending_call!("confirm").args(unused))?;
+        self.armed = false;
+        Ok(())
+    }
+
+    pub(super) fn revert(&mut self) -> Result<(), Fault> {
+        self.written_at = self.change(&pending_call!("revert"))?;
+        self.restarted_at.clear();
+        self.has_reverted = true;
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+# shellcheck shell=sh
+# Comes before every script that works on a node's pending change.
+state=/var/lib/burgee
+pending=$state/pending
+units=/etc/systemd/system
+timer=burgee-revert.timer
+
+mkdir -p "$state"
+# The timer's revert may start at any moment. This keeps it from running between two lines of ours.
+exec 8>>"$state/guard"
+flock 8
+
+# Fails if the change has been reverted. Otherwise gives it its full time again.
+hold_pending() {
+  [ -d "$pending" ] || die "the node's timer has already put the old files back"
+  if [ ! -e "$pending/manual" ]; then systemctl restart "$timer"; fi
+}
+
+remove_timer() {
+  [ -e "$units/$timer" ] || return 0
+  systemctl stop "$timer" 2>/dev/null || true
+  rm -f "$units/timers.target.wants/$timer" "$units/$timer" "$units/burgee-revert.service"
+  systemctl daemon-reload
+}
+
+# SOURCE PATH [MODE]: the kubelet ignores the dot-file, and never sees half of the real one.
+place() {
+  (umask 022 && mkdir -p "${2%/*}/")
+  temporary=${2%/*}/.burgee-new
+  rm -f "$temporary"
+  if [ $# = 3 ]; then cp "$1" "$temporary" && chmod "$3" "$temporary"; else cp -a "$1" "$temporary"; fi ||
+    die "cannot write $2"
+  [ -L "$temporary" ] || sync "$temporary"
+  mv -fT "$temporary" "$2"
+  sync "${2%/*}/"
+}
+
+is_there() {
+  [ -e "$1" ] || [ -L "$1" ]
+}
+
+# Also forgets the checkpoints listed in the file $1, which a kubelet with another policy refuses.
+restart_kubelet() {
+  systemctl daemon-reload
+  systemctl reset-failed kubelet 2>/dev/null || true
+  if [ -s "$1" ]; then
+    systemctl stop kubelet
+    while IFS= read -r checkpoint; do rm -f "$checkpoint"; done <"$1"
+  fi
+  systemctl restart kubelet
+}
+
+# The kubelet starts the container again.
+stop_process() {
+  pid=$(pid_of "$1")
+  if [ -n "$pid" ]; then kill "$pid" || true; fi
+}
+

@@ -1,0 +1,40 @@
+# shellcheck shell=sh disable=SC2154 # pending.sh sets the variables
+# Undoes the pending change. If it is interrupted, running it again finishes the work.
+claimed=$state/reverting
+: "${BURGEE_TMP:=$claimed}"
+PATH=$PATH:/usr/local/bin:/opt/bin
+
+describe() {
+  stat -c '%a %F' "$1" 2>/dev/null || true
+  readlink "$1" || digest "$1"
+}
+
+if [ -d "$pending" ]; then mv -T "$pending" "$claimed"; fi
+if [ -d "$claimed" ]; then
+  fact now "$(now_ms)"
+  # New files go last, when no manifest names them any more.
+  for entry in "$claimed"/saved/*; do
+    is_there "$entry/content" || continue
+    path=$(cat "$entry/path")
+    # A file that could not be written, as on a read-only disk, must not keep the others from coming back.
+    [ "$(describe "$entry/content")" = "$(describe "$path")" ] || place "$entry/content" "$path"
+  done
+  for entry in "$claimed"/saved/*; do
+    if [ -e "$entry/path" ] && ! is_there "$entry/content"; then rm -f "$(cat "$entry/path")"; fi
+  done
+  for component in "$claimed"/restarted/*; do
+    if [ -e "$component" ]; then stop_process "${component##*/}"; fi
+  done
+  # A kubelet that started while its API server was down starts no changed static pod until it restarts.
+  if [ ! -d "$claimed/objects" ] || [ -n "$(ls "$claimed/saved")" ]; then restart_kubelet "$claimed/checkpoints"; fi
+  for patch in "$claimed"/objects/*; do
+    [ -e "$patch" ] || continue
+    object=${patch##*/}
+    kube patch -n kube-system "${object%%.*}" "${object#*.}" --patch-file "$patch" >/dev/null
+  done
+  rm -rf "$state/done"
+  mv -T "$claimed" "$state/done"
+  sync "$state"
+fi
+remove_timer
+rm -rf "$state/done"

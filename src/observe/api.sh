@@ -1,0 +1,9 @@
+# shellcheck shell=sh
+# Reads kubeadm's objects and the Nodes, without the image lists that make up most of a Node.
+kube get -n kube-system --ignore-not-found -o json \
+  configmap/kubeadm-config configmap/kubelet-config configmap/kube-proxy daemonset/kube-proxy >answer
+emit objects <answer
+tab='{"\t"}'
+kube get nodes -o "jsonpath={range .items[*]}{.metadata}$tab{.spec}$tab{.status.addresses}$tab{.status.nodeInfo}$tab\
+{.status.conditions[?(@.type==\"Ready\")].status}{\"\\n\"}{end}" >answer
+emit nodes <answer

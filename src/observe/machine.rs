@@ -1,0 +1,214 @@
+//! One node as it is: its processes, and the files that they run from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::unit::Unit;
+use super::{digest, document};
+use crate::catalog::{Component, Version};
+use crate::kubeadm::{Arg, parse_words};
+use crate::remote::{Call, Error, Fleet, Records, script};
+use crate::source::{Layer, Origin, Tree};
+
+pub const RECORD_PATH: &str = "/var/lib/burgee/applied.json";
+
+#[derive(Clone, Default)]
+pub struct Machine {
+    pub hostname: String,
+    /// The node's clock, in milliseconds since 1970.
+    pub now: u64,
+    pub kubeadm: Option<Version>,
+    pub has_kubectl: bool,
+    /// The kubelet has its kubeconfig.
+    pub joined: bool,
+    /// A digest of each certificate that the kubelet trusts, which tells one cluster from another.
+    pub authorities: BTreeSet<String>,
+    pub processes: BTreeMap<Component, Process>,
+    pub running_pods: u64,
+    /// The kubelet's unit file, then its drop-ins by folder, weakest first.
+    pub unit_files: Vec<String>,
+    /// By path: the kubelet's files, the manifests, burgee's own, and what staging asked about.
+    pub files: BTreeMap<String, File>,
+    /// The components of a change that was neither confirmed nor reverted.
+    pub pending: Option<BTreeSet<Component>>,
+    /// That change must not revert by itself.
+    pub pending_is_manual: bool,
+}
+
+#[derive(Clone)]
+pub struct Process {
+    /// In milliseconds since 1970.
+    pub started: u64,
+    pub args: Vec<Arg>,
+    /// What its health check said, if it failed. The kubelet's is not asked.
+    pub unhealthy: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct File {
+    pub mode: u32,
+    /// In seconds since 1970.
+    pub modified: u64,
+    /// "none" for a folder.
+    pub digest: String,
+    /// Only where it was asked for. It may be secret.
+    pub content: Option<Vec<u8>>,
+}
+
+/// What burgee remembers on a node.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// The `name` of the cluster file that was last applied.
+    pub cluster: String,
+}
+
+impl Machine {
+    pub fn read(fleet: &Fleet, node: &str) -> Result<Self, Error> {
+        let records = fleet.ask(node, &Call::new(script!("machine")))?;
+        let process = |component| Some((component, Process::of(&records, component)?));
+        let unconfirmed = records.all("unconfirmed").filter_map(|(name, _)| Component::named(name));
+        let mut machine = Self {
+            hostname: records.required("hostname")?,
+            now: records.required("now")?,
+            kubeadm: records.parsed("kubeadm"),
+            has_kubectl: records.text("kubectl").is_some(),
+            joined: records.text("joined").is_some(),
+            authorities: records.all("authority").flat_map(|(_, bundle)| certificates(bundle)).collect(),
+            processes: Component::ALL.into_iter().filter_map(process).collect(),
+            running_pods: records.required("pods")?,
+            unit_files: records.all("unit").map(|(path, _)| path.to_owned()).collect(),
+            files: BTreeMap::new(),
+            pending: records.text("pending").map(|_| unconfirmed.collect()),
+            pending_is_manual: records.text("manual").is_some(),
+        };
+        machine.add_files(&records);
+        Ok(machine)
+    }
+
+    pub(super) fn add_files(&mut self, records: &Records) {
+        for (path, stat) in records.all("stat") {
+            let stat = String::from_utf8_lossy(stat);
+            if let [mode, modified, digest] = stat.split(' ').collect::<Vec<_>>()[..] {
+                self.files.entry(path.to_owned()).or_insert_with(|| File {
+                    mode: u32::from_str_radix(mode, 8).unwrap_or_default(),
+                    modified: modified.parse().unwrap_or_default(),
+                    digest: digest.to_owned(),
+                    content: None,
+                });
+            }
+        }
+        for (path, content) in records.all("content") {
+            if let Some(file) = self.files.get_mut(path) {
+                file.content = Some(content.to_vec());
+            }
+        }
+    }
+
+    pub fn is_healthy(&self, component: Component) -> bool {
+        self.processes.get(&component).is_some_and(|process| process.unhealthy.is_none())
+    }
+
+    pub fn text(&self, path: &str) -> Option<&str> {
+        str::from_utf8(self.files.get(path)?.content.as_deref()?).ok()
+    }
+
+    pub fn document(&self, path: &str) -> Option<Tree> {
+        document(path, self.files.get(path)?.content.as_deref()?)
+    }
+
+    /// The known files below a folder, at any depth, sorted as text.
+    pub fn files_below(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let prefix = format!("{}/", folder.trim_end_matches('/'));
+        self.files.keys().map(String::as_str).filter(move |path| path.starts_with(&prefix))
+    }
+
+    pub fn record(&self) -> Option<Record> {
+        serde_json::from_str(self.text(RECORD_PATH)?).ok()
+    }
+
+    pub fn unit(&self) -> Unit {
+        Unit::read(&self.unit_files, |path| self.text(path))
+    }
+
+    /// The kubelet's command line: the running one, or else the one that its unit would give it.
+    pub fn kubelet_args(&self) -> Vec<Arg> {
+        self.processes.get(&Component::Kubelet).map_or_else(|| self.unit().args(), |process| process.args.clone())
+    }
+
+    /// The kubelet's main config file, without what `--config-dir` adds.
+    pub fn kubelet_config(&self) -> Option<Tree> {
+        self.document(last_value(&self.kubelet_args(), "config")?)
+    }
+
+    /// A kubelet setting, from its flag or else from its config file.
+    pub fn kubelet_setting(&self, flag: &str, pointer: &str) -> Option<String> {
+        let from_config = || Some(self.kubelet_config()?.text_at(pointer)?.to_owned());
+        last_value(&self.kubelet_args(), flag).map(str::to_owned).or_else(from_config).filter(|text| !text.is_empty())
+    }
+
+    /// The name under which the kubelet registers.
+    pub fn node_name(&self) -> String {
+        let args = self.kubelet_args();
+        last_value(&args, "hostname-override").filter(|name| !name.is_empty()).unwrap_or(&self.hostname).to_lowercase()
+    }
+
+    pub fn manifest_folder(&self) -> String {
+        let folder = self.kubelet_setting("pod-manifest-path", "/staticPodPath");
+        folder.as_deref().unwrap_or("/etc/kubernetes/manifests").trim_end_matches('/').to_owned()
+    }
+
+    pub fn manifest_path(&self, component: Component) -> String {
+        format!("{}/{component}.yaml", self.manifest_folder())
+    }
+
+    pub fn manifest(&self, component: Component) -> Option<Tree> {
+        self.document(&self.manifest_path(component))
+    }
+
+    /// Other files that define the same static pod, such as a `.bak`. The kubelet loads these too.
+    pub fn stray_manifests(&self, component: Component) -> Vec<String> {
+        let own = self.manifest_path(component);
+        let defines = |pod: Tree| {
+            pod.text_at("/metadata/name") == Some(component.name())
+                && pod.text_at("/metadata/namespace") == Some("kube-system")
+        };
+        let others = self.files_below(&self.manifest_folder()).filter(|path| *path != own);
+        others.filter(|path| self.document(path).is_some_and(defines)).map(str::to_owned).collect()
+    }
+
+    /// Whether a file was changed after a process had started. A time in the future is a wrong clock's.
+    pub fn is_newer(&self, path: &str, process: &Process) -> bool {
+        self.files.get(path).is_some_and(|file| (process.started..=self.now).contains(&(file.modified * 1000)))
+    }
+}
+
+impl Process {
+    /// Reads what the prelude's `emit_process` printed.
+    pub fn of(records: &Records, component: Component) -> Option<Self> {
+        let text = |kind| Some(String::from_utf8_lossy(records.named(kind, component.name())?).into_owned());
+        // A process that is ending has no command line.
+        let command_line = text("cmdline").filter(|line| !line.is_empty())?;
+        let words = command_line.split_terminator('\0').map(|word| (word.to_owned(), Origin::of(Layer::Kubeadm)));
+        Some(Self { started: text("started")?.parse().ok()?, args: parse_words(words), unhealthy: text("unhealthy") })
+    }
+
+    /// Whether it has this command line. A value that cannot be known beforehand matches any.
+    pub fn runs_with(&self, expected: &[Arg]) -> bool {
+        let matches = |(actual, expected): (&Arg, &Arg)| {
+            actual.name == expected.name
+                && (actual.value == expected.value || crate::source::unknown::reason(expected.text()).is_some())
+        };
+        self.args.len() == expected.len() && self.args.iter().zip(expected).all(matches)
+    }
+}
+
+pub fn last_value<'a>(args: &'a [Arg], name: &str) -> Option<&'a str> {
+    args.iter().rfind(|arg| arg.name.replace('_', "-") == name)?.value.as_deref()
+}
+
+fn certificates(bundle: &[u8]) -> Vec<String> {
+    let text: String = String::from_utf8_lossy(bundle).split_whitespace().collect();
+    text.split_terminator("-----ENDCERTIFICATE-----").map(digest).collect()
+}

@@ -1,0 +1,80 @@
+# shellcheck shell=sh disable=SC2094 # emit is given a name, and writes no file
+# Reads what a node runs and the files that it runs from. Changes nothing, and prints no key.
+NL='
+'
+IFS=$NL
+
+emit_file() {
+  [ -f "$1" ] || return 0
+  fact stat "$(stat -L -c '%a %Y' "$1") $(digest "$1")" "$1"
+  if [ "${2-}" != unread ] && [ "$(stat -L -c %s "$1")" -le 1048576 ]; then emit content "$1" <"$1"; fi
+}
+
+# NAME: the paths given to a kubelet flag, by the running process or by the unit.
+kubelet_paths() {
+  grep -oE -e "--$1[= ]+/[^ \"'\\\\]+" launch | sed 's/^[^/]*//' | sort -u
+}
+
+# FIELD: the paths that the kubelet's config files give to a field.
+config_paths() {
+  sed -nE "s|^(.*[ {,\"])?$1\"?: *[\"']?(/[^ \"',}]*).*|\\2|p" configs | tr -d '\r' | sort -u
+}
+
+fact now "$(now_ms)"
+uname -n | emit hostname
+{ kubeadm version -o short 2>/dev/null || true; } | emit kubeadm
+{ command -v kubectl || true; } | emit kubectl
+
+for component in kubelet kube-apiserver kube-controller-manager kube-scheduler etcd; do
+  emit_process "$component"
+done
+grep -hosE 'pod[0-9a-f_-]{32,36}' /proc/[0-9]*/cgroup | tr _ - | sort -u | wc -l | emit pods
+
+# The unit is read from disk, not from systemd, which may not have loaded the latest edit.
+kubelet=$(pid_of kubelet)
+{ [ -z "$kubelet" ] || tr '\0' ' ' <"/proc/$kubelet/cmdline" || true; } >launch
+echo >>launch
+for unit in "$(systemctl show -p FragmentPath --value kubelet)" \
+  /usr/lib/systemd/system/kubelet.service.d/*.conf /usr/local/lib/systemd/system/kubelet.service.d/*.conf \
+  /run/systemd/system/kubelet.service.d/*.conf /etc/systemd/system/kubelet.service.d/*.conf; do
+  [ -e "$unit" ] || continue
+  fact unit '' "$unit"
+  emit_file "$unit"
+  { cat "$unit" && echo; } >>launch
+done
+environments=$(sed -n 's/^ *EnvironmentFile *= *-\{0,1\}//p' launch | sed 's/[[:space:]]*$//' | sort -u)
+for file in $environments; do
+  emit_file "$file"
+  if [ -f "$file" ]; then { cat "$file" && echo; } >>launch; fi
+done
+
+: >configs
+for file in $(kubelet_paths config) $(for folder in $(kubelet_paths config-dir); do
+  find "$folder" -name '*.conf' 2>/dev/null || true
+done); do
+  emit_file "$file"
+  if [ -f "$file" ]; then { cat "$file" && echo; } >>configs; fi
+done
+for file in $(kubelet_paths kubeconfig); do
+  if [ -f "$file" ]; then fact joined yes; fi
+done
+for file in $(kubelet_paths client-ca-file) $(config_paths clientCAFile); do
+  if [ -f "$file" ]; then sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$file" | emit authority "$file"; fi
+done
+
+for folder in $({ kubelet_paths pod-manifest-path && config_paths staticPodPath && echo /etc/kubernetes/manifests; } |
+  sed 's|/*$||' | sort -u); do
+  for file in "$folder"/*; do emit_file "$file"; done
+done
+
+for file in /etc/kubernetes/burgee/patches/* /var/lib/burgee/applied.json; do emit_file "$file"; done
+for file in /etc/kubernetes/burgee/files/*/*; do emit_file "$file" unread; done
+for folder in /var/lib/burgee/pending /var/lib/burgee/reverting; do
+  if [ -d "$folder" ]; then
+    fact pending yes
+    if [ -e "$folder/manual" ]; then fact manual yes; fi
+    for file in "$folder"/changed/*; do
+      if [ -e "$file" ]; then fact unconfirmed '' "${file##*/}"; fi
+    done
+  fi
+done

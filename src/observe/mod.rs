@@ -1,0 +1,117 @@
+//! Reads what the nodes run, and has their own kubeadm stage what they should run. Changes nothing.
+
+mod api;
+mod machine;
+mod paths;
+mod stage;
+pub mod unit;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sha2::{Digest, Sha256};
+
+pub use api::{Api, ApiNode, Readiness};
+pub use machine::{File, Machine, Process, RECORD_PATH, Record, last_value};
+pub use paths::{NamedPath, host_path, named_paths};
+pub use stage::{Shared, Staged};
+
+use crate::catalog::Component;
+use crate::remote::{Error, Fleet, NodeError};
+use crate::resolve::cluster::{Cluster, Node};
+use crate::resolve::{Resolved, Role};
+use crate::source::{Layer, Source, Tree, read_documents};
+
+/// The nodes that a command is about.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// The nodes that may be changed.
+    pub selected: BTreeSet<String>,
+    /// The nodes that are not even connected to.
+    pub skipped: BTreeSet<String>,
+}
+
+impl Scope {
+    /// The control plane is always read, because its health bears on every change.
+    pub fn reads(&self, node: &Node) -> bool {
+        self.selected.contains(&node.name) || (node.role == Role::ControlPlane && !self.skipped.contains(&node.name))
+    }
+
+    /// Whether settings that reach every node, such as kube-proxy's, may be changed.
+    pub fn is_whole(&self, cluster: &Cluster) -> bool {
+        self.selected.len() + self.skipped.len() == cluster.nodes.len()
+    }
+}
+
+pub struct Observed {
+    pub machines: BTreeMap<String, Machine>,
+    /// For each selected node that has joined: what its kubeadm made of the file, or why it would not.
+    pub staged: BTreeMap<String, Result<Staged, String>>,
+    /// `None` if no API server answers.
+    pub gateway: Option<Gateway>,
+}
+
+/// The control-plane node through which the API was read.
+pub struct Gateway {
+    pub node: String,
+    pub api: Api,
+    pub shared: Result<Shared, String>,
+}
+
+pub fn observe(
+    fleet: &Fleet,
+    resolved: &Resolved,
+    cluster: &Cluster,
+    scope: &Scope,
+) -> Result<Observed, Vec<NodeError>> {
+    let nodes: BTreeMap<&str, &Node> =
+        cluster.nodes.iter().filter(|node| scope.reads(node)).map(|node| (&*node.name, node)).collect();
+    let names: Vec<String> = nodes.keys().map(ToString::to_string).collect();
+    let seen = fleet.each(&names, |name| {
+        let mut machine = Machine::read(fleet, name)?;
+        let wanted = scope.selected.contains(name) && machine.joined && machine.kubeadm.is_some();
+        let staged = wanted.then(|| refusal(stage::node(fleet, resolved, nodes[name], &mut machine))).transpose()?;
+        fleet.rest(name);
+        Ok((machine, staged))
+    })?;
+
+    let mut observed = Observed { machines: BTreeMap::new(), staged: BTreeMap::new(), gateway: None };
+    for (name, (machine, staged)) in seen {
+        observed.staged.extend(staged.map(|staged| (name.clone(), staged)));
+        observed.machines.insert(name, machine);
+    }
+    let serving = cluster.nodes.iter().find_map(|node| {
+        let machine = observed.machines.get(&node.name)?;
+        machine.is_healthy(Component::ApiServer).then_some((node, machine))
+    });
+    if let Some((node, machine)) = serving {
+        let failed = |error: Error| vec![error.on(&node.name)];
+        let api = Api::read(fleet, &node.name).map_err(failed)?;
+        let shared = refusal(stage::shared(fleet, resolved, node, machine)).map_err(failed)?;
+        observed.gateway = Some(Gateway { node: node.name.clone(), api, shared });
+    }
+    Ok(observed)
+}
+
+/// Tells kubeadm's refusal of a configuration from a failure to reach it.
+fn refusal<T>(result: Result<T, Error>) -> Result<Result<T, String>, Error> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Error::Failed(said)) => Ok(Err(said)),
+        Err(error) => Err(error),
+    }
+}
+
+/// SHA-256, as `sha256sum` prints it.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The mappings in YAML or JSON from a node; none if it is malformed.
+pub fn documents(path: &str, bytes: &[u8]) -> Vec<Tree> {
+    let read = Source::from_bytes(path, bytes).and_then(|source| read_documents(&source, Layer::Kubeadm));
+    read.unwrap_or_default().into_iter().filter(Tree::is_map).collect()
+}
+
+pub fn document(path: &str, bytes: &[u8]) -> Option<Tree> {
+    documents(path, bytes).into_iter().next()
+}

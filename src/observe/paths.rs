@@ -1,0 +1,68 @@
+//! The files on a node that its components' settings name.
+
+use std::path::Path;
+
+use crate::catalog::Component;
+use crate::kubeadm::container;
+use crate::resolve::cluster::Node;
+use crate::resolve::{Resolved, Settings};
+use crate::source::{Origin, Tree};
+
+/// A file or folder that a component reads.
+pub struct NamedPath {
+    pub component: Component,
+    pub setting: String,
+    /// As the setting has it.
+    pub written: String,
+    /// Where that is on the node.
+    pub path: String,
+    pub origin: Origin,
+}
+
+pub fn named_paths(resolved: &Resolved, node: &Node) -> Vec<NamedPath> {
+    let components = resolved.groups[node.group].components.iter();
+    let on_node = components.filter(|(component, _)| **component != Component::Proxy);
+    on_node.flat_map(|(component, settings)| of_component(resolved, *component, settings)).collect()
+}
+
+fn of_component(resolved: &Resolved, component: Component, settings: &Settings) -> Vec<NamedPath> {
+    let facts = resolved.catalogs.component(component, settings.version);
+    let mut found = Vec::new();
+    for (name, setting) in settings.flags.iter().chain(&settings.config) {
+        if facts.notes(name).path.is_none_or(|path| path.is_written()) {
+            continue;
+        }
+        let paths = match facts.flag(name) {
+            Some(flag) => facts.paths(flag, &setting.value),
+            None => setting.text().into_iter().collect(),
+        };
+        for written in paths.into_iter().filter(|path| path.starts_with('/')) {
+            let path = match &settings.launch.pod {
+                Some(pod) => host_path(pod, component, written),
+                None => Some(written.to_owned()),
+            };
+            let origin = setting.origin.clone();
+            found.extend(path.map(|path| NamedPath {
+                component,
+                setting: name.clone(),
+                written: written.into(),
+                path,
+                origin,
+            }));
+        }
+    }
+    found
+}
+
+/// Where a path in a static pod's container is on the node, if a `hostPath` volume covers it.
+pub fn host_path(pod: &Tree, component: Component, path: &str) -> Option<String> {
+    let mounts = container(pod, component)?.at("/volumeMounts")?.items().iter();
+    let covering =
+        mounts.filter_map(|mount| Some((mount, Path::new(path).strip_prefix(mount.text_at("/mountPath")?).ok()?)));
+    let (mount, rest) = covering.min_by_key(|(_, rest)| rest.as_os_str().len())?;
+    let volume =
+        pod.at("/spec/volumes")?.items().iter().find(|volume| volume.text_at("/name") == mount.text_at("/name"))?;
+    let whole =
+        Path::new(volume.text_at("/hostPath/path")?).join(mount.text_at("/subPath").unwrap_or_default()).join(rest);
+    Some(whole.to_string_lossy().trim_end_matches('/').to_owned())
+}

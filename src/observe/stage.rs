@@ -1,0 +1,148 @@
+//! Has a node's own kubeadm write what the cluster file asks for, in a temporary folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value as Json;
+
+use super::{Machine, documents, host_path, last_value, named_paths};
+use crate::catalog::Component;
+use crate::kubeadm::{Arg, command_line};
+use crate::remote::{Call, Error, Fleet, Records, script};
+use crate::render;
+use crate::resolve::cluster::Node;
+use crate::resolve::{Resolved, Role};
+use crate::source::{Tree, unknown};
+
+/// The flags whose files a plan looks into.
+const READ: [(Component, &str); 2] =
+    [(Component::Scheduler, "config"), (Component::ApiServer, "encryption-provider-config")];
+
+#[derive(Clone, Default)]
+pub struct Staged {
+    /// Each static pod's manifest, and the kubelet's config file.
+    pub files: BTreeMap<Component, Vec<u8>>,
+    /// The flags that the node's own binaries do not take, with what they said.
+    pub rejected: Vec<(Component, String, String)>,
+}
+
+/// What kubeadm would put in the cluster.
+#[derive(Clone)]
+pub struct Shared {
+    pub cluster_configuration: Tree,
+    pub kubelet_configuration: String,
+    /// kube-proxy's config file and DaemonSet, unless it is off.
+    pub proxy: Option<(String, Json)>,
+}
+
+/// Also adds to `machine` the files that the settings name.
+pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machine) -> Result<Staged, Error> {
+    let runs = |component| resolved.groups[node.group].components.contains_key(&component);
+    let mut call = Call::new(script!("stage"))
+        .input("node.yaml", configuration(resolved, node, machine, Some("patches")))
+        .arg("phase:kubelet")
+        .args((node.role == Role::ControlPlane).then_some("phase:control-plane"))
+        .args(runs(Component::Etcd).then_some("phase:etcd"))
+        .args(file_requests(resolved, node, machine))
+        .args(flag_requests(resolved, node, machine));
+    for (name, patch) in &node.bundle.patches {
+        call = call.input(format!("patches/{name}"), render::yaml_text(patch));
+    }
+    let records = fleet.ask(&node.name, &call)?;
+    machine.add_files(&records);
+
+    let file = |component: Component| {
+        let name = if component == Component::Kubelet { "config.yaml".into() } else { format!("{component}.yaml") };
+        Some((component, records.named("staged", &name)?.to_vec()))
+    };
+    let rejection = |(name, said): (&str, &[u8])| {
+        let (component, flag) = name.split_once(":--")?;
+        Some((Component::named(component)?, flag.to_owned(), String::from_utf8_lossy(said).trim().to_owned()))
+    };
+    Ok(Staged {
+        files: Component::ALL.into_iter().filter_map(file).collect(),
+        rejected: records.all("rejected").filter_map(rejection).collect(),
+    })
+}
+
+pub fn shared(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &Machine) -> Result<Shared, Error> {
+    let has_proxy = resolved.groups[node.group].components.contains_key(&Component::Proxy);
+    let call = Call::new(script!("stage")).input("shared.yaml", configuration(resolved, node, machine, None));
+    let records = fleet.ask(&node.name, &call.arg("shared").args(has_proxy.then_some("proxy")))?;
+    let proxy = || {
+        let config = printed(&records, "kube-proxy", "ConfigMap")?.text_at("/data/config.conf").map(str::to_owned);
+        Ok((config.unwrap_or_default(), printed(&records, "kube-proxy", "DaemonSet")?.to_json()))
+    };
+    let kubelet = records.named("shared", "config.yaml").ok_or_else(|| missing("KubeletConfiguration"))?;
+    Ok(Shared {
+        cluster_configuration: printed(&records, "kubeadm", "ClusterConfiguration")?,
+        kubelet_configuration: String::from_utf8_lossy(kubelet).into_owned(),
+        proxy: has_proxy.then(proxy).transpose()?,
+    })
+}
+
+fn printed(records: &Records, name: &str, kind: &str) -> Result<Tree, Error> {
+    let all = documents(name, records.named("shared", name).unwrap_or_default());
+    all.into_iter().find(|document| document.text_at("/kind") == Some(kind)).ok_or_else(|| missing(kind))
+}
+
+fn missing(kind: &str) -> Error {
+    Error::Failed(format!("kubeadm printed no {kind}"))
+}
+
+/// kubeadm's input, with what only the node knows filled in.
+fn configuration(resolved: &Resolved, node: &Node, machine: &Machine, patches: Option<&str>) -> String {
+    let mut documents = render::documents(resolved, node);
+    let init = &mut documents.init;
+    init["patches"] = patches.map_or(Json::Null, |folder| serde_json::json!({"directory": folder}));
+    // A skipped phase is one that `init` must not run; here each phase is asked for by name.
+    init["skipPhases"] = Json::Null;
+    let socket = machine.kubelet_setting("container-runtime-endpoint", "/containerRuntimeEndpoint");
+    if let (slot @ Json::Null, Some(socket)) = (&mut init["nodeRegistration"]["criSocket"], socket) {
+        *slot = socket.into();
+    }
+    if node.role == Role::Worker {
+        hide_certificates(&mut documents);
+    }
+    documents.to_yaml()
+}
+
+/// A worker has the CA's certificate but not its key, which `kubeadm init` takes for a broken external CA.
+fn hide_certificates(documents: &mut render::Documents) {
+    let folder = std::mem::replace(&mut documents.cluster["certificatesDir"], "/nonexistent".into());
+    let folder = folder.as_str().unwrap_or("/etc/kubernetes/pki").trim_end_matches('/');
+    if let slot @ Json::Null = &mut documents.kubelet["authentication"]["x509"]["clientCAFile"] {
+        *slot = format!("{folder}/ca.crt").into();
+    }
+}
+
+fn file_requests(resolved: &Resolved, node: &Node, machine: &Machine) -> BTreeSet<String> {
+    let named = named_paths(resolved, node);
+    let mut read: Vec<String> =
+        named.iter().filter(|it| READ.contains(&(it.component, &it.setting))).map(|it| it.path.clone()).collect();
+    let in_use = |&(component, flag): &(Component, &str)| {
+        let pod = machine.manifest(component)?;
+        host_path(&pod, component, last_value(&command_line(&pod, component), flag)?)
+    };
+    read.extend(READ.iter().filter_map(in_use));
+
+    let etcd = resolved.groups[node.group].components.get(&Component::Etcd).map(|settings| &settings.launch);
+    let member = etcd.and_then(|it| host_path(it.pod.as_ref()?, Component::Etcd, last_value(&it.args, "data-dir")?));
+    let placed = node.bundle.files.iter().map(|file| file.path.clone());
+    let stat = named.into_iter().map(|it| it.path).chain(placed).chain(member.map(|folder| folder + "/member"));
+    let stat = stat.chain(read.clone()).map(|path| format!("stat:{path}"));
+    stat.chain(read.iter().map(|path| format!("read:{path}"))).collect()
+}
+
+/// The binary on the node is the judge of a flag, whatever the catalog knows of its version.
+fn flag_requests(resolved: &Resolved, node: &Node, machine: &Machine) -> Vec<String> {
+    let mut requests = Vec::new();
+    for (component, settings) in &resolved.groups[node.group].components {
+        let Some(process) = machine.processes.get(component) else { continue };
+        let is_new = |arg: &&Arg| !process.args.iter().any(|old| (&old.name, &old.value) == (&arg.name, &arg.value));
+        // A flag with no value could take the `--help` after it as one, and so start the program.
+        let is_askable = |arg: &&Arg| arg.value.as_deref().is_some_and(|value| unknown::reason(value).is_none());
+        let written = settings.launch.args.iter().filter(|arg| arg.origin.is_written());
+        requests.extend(written.filter(is_new).filter(is_askable).map(|arg| format!("flag:{component}:{arg}")));
+    }
+    requests
+}

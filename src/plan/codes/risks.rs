@@ -1,0 +1,192 @@
+//! The risks: changes that `apply` refuses unless `--allow` names them.
+//!
+//! The second paragraph of the details is the safe sequence, which is also the hint.
+
+use crate::finding::Code;
+
+pub static RISKS: &[&Code] = &[
+    &AUTHORIZATION_OPEN,
+    &CGROUP_DRIVER,
+    &CLUSTER_NAME,
+    &ENCRYPTION_KEY_DROPPED,
+    &ENCRYPTION_KEY_ORDER,
+    &ENDPOINT_MOVED,
+    &ETCD_DATA,
+    &ETCD_QUORUM,
+    &ETCD_VERSION,
+    &ISSUER_REPLACED,
+    &LAST_API_SERVER,
+    &MAX_PODS,
+    &MIXED_CLUSTERS,
+    &NODE_AUTHORIZER,
+    &NODE_IDENTITY,
+    &RESOURCE_POLICY,
+    &STALE_PLAN,
+    &SUBNET_CHANGED,
+    &UNWRITTEN_FIELD,
+];
+
+pub static AUTHORIZATION_OPEN: Code = Code {
+    name: "authorization-open",
+    summary: "the API server would allow every request",
+    details: "With no `authorization-mode`, or with AlwaysAllow among the modes, anyone who can authenticate is an \
+              administrator.\n\nKeep `authorization-mode: [Node, RBAC]`, or give `authorization-config` in the \
+              same change.",
+    example: "authorization-mode: {$unset: true}\n",
+};
+
+pub static CGROUP_DRIVER: Code = Code {
+    name: "cgroup-driver-changed",
+    summary: "the kubelet's cgroup driver changes",
+    details: "The kubelet and the container runtime must agree on the driver, and running pods stay in the old \
+              cgroups.\n\nOne node at a time: drain it, change the runtime's driver, then apply with `--node` and \
+              `--allow`.",
+    example: "cgroupDriver: cgroupfs\n",
+};
+
+pub static CLUSTER_NAME: Code = Code {
+    name: "cluster-name-differs",
+    summary: "another cluster file was last applied to these nodes",
+    details: "Nodes remember the `name` of the file that last changed them, so that staging's file is not applied \
+              to production.\n\nCheck the file and its addresses; to rename the cluster, apply once with \
+              `--allow`.",
+    example: "name: staging\n",
+};
+
+pub static ENCRYPTION_KEY_DROPPED: Code = Code {
+    name: "encryption-key-dropped",
+    summary: "stored objects may need a key that is being removed",
+    details: "An object stays encrypted with the key that last wrote it, or unencrypted if that was \
+              `identity`.\n\nKeep the old key or `identity` after the new one and apply; rewrite every such object \
+              (`kubectl get secrets -A -o json | kubectl replace -f -`); then remove it, with `--allow`.",
+    example: "encryption-provider-config: {$unset: true}\n",
+};
+
+pub static ENCRYPTION_KEY_ORDER: Code = Code {
+    name: "encryption-key-order",
+    summary: "one API server would write what the others cannot read",
+    details: "The first key writes. During a rollout, the API servers that have not been reached yet lack \
+              it.\n\nAdd the new key in second place (after `identity`, if nothing is encrypted yet) and apply; \
+              then move it first and apply again.",
+    example: "encryption-provider-config: {$file: new-key-first.yaml, $secret: true}\n",
+};
+
+pub static ENDPOINT_MOVED: Code = Code {
+    name: "endpoint-moved",
+    summary: "an address or port that others rely on changes",
+    details: "Kubeconfigs, certificates, the load balancer and etcd's member list go on naming the old \
+              one.\n\nUpdate the load balancer, the certificates and the kubeconfigs in /etc/kubernetes (for etcd, \
+              the member list) for one node, then apply with `--node` and `--allow`.",
+    example: "secure-port: 8443\n",
+};
+
+pub static ETCD_DATA: Code = Code {
+    name: "etcd-data",
+    summary: "the cluster would look for its data in another place",
+    details: "An API server that finds no data reports ready, and serves an empty cluster.\n\nSave an etcd \
+              snapshot, put the data in the new place first, then apply with `--allow`.",
+    example: "etcd-prefix: /prod\n",
+};
+
+pub static ETCD_QUORUM: Code = Code {
+    name: "etcd-quorum",
+    summary: "restarting a member would lose etcd's quorum",
+    details: "Without a majority of members nothing can be written. Nodes that are skipped, or that the file \
+              lacks, count as down.\n\nBring the other members back first; two members can never spare one, so \
+              there use `--allow`.",
+    example: "snapshot-count: 5000\n",
+};
+
+pub static ETCD_VERSION: Code = Code {
+    name: "etcd-version",
+    summary: "etcd's version changes",
+    details: "A newer etcd may change its data so that the old one cannot read it. A newer kubeadm brings a newer \
+              etcd with it.\n\nTo stay, write `kubeadm: {cluster: {etcd: {local: {imageTag: TAG}}}}`; to move, \
+              save a snapshot, go one minor at a time, and use `--allow`.",
+    example: "imageTag: 3.6.4-0\n",
+};
+
+pub static ISSUER_REPLACED: Code = Code {
+    name: "issuer-replaced",
+    summary: "existing service account tokens would be refused",
+    details: "Every running pod holds a token of the old issuer and key. They get 401 while /readyz stays \
+              ok.\n\nKeep the old value beside the new one (`$prepend`) and apply; once every pod has restarted \
+              and no old token is left, remove it, with `--allow`.",
+    example: "service-account-issuer: https://oidc.example.com\n",
+};
+
+pub static LAST_API_SERVER: Code = Code {
+    name: "last-api-server",
+    summary: "the only healthy API server of several would restart",
+    details: "The API would be away, and if the change fails there is none left. Nodes that are skipped count as \
+              down.\n\nMend the other control-plane nodes first.",
+    example: "v: 2\n",
+};
+
+pub static MAX_PODS: Code = Code {
+    name: "max-pods-below-running",
+    summary: "`maxPods` falls below the number of running pods",
+    details: "A restarted kubelet admits pods only up to its limit and fails the rest, while the node stays \
+              Ready.\n\nMove pods away first; with `--allow`, burgee drains the node unless `rollout.drain` is \
+              `never`.",
+    example: "maxPods: 5\n",
+};
+
+pub static MIXED_CLUSTERS: Code = Code {
+    name: "mixed-clusters",
+    summary: "the file's nodes belong to more than one cluster",
+    details: "Their kubelets trust different certificate authorities.\n\nCorrect the node's address, or take it \
+              out of the file.",
+    example: "w1: {address: 192.0.2.99}\n",
+};
+
+pub static NODE_AUTHORIZER: Code = Code {
+    name: "node-authorizer-dropped",
+    summary: "kubelets would lose their access to the API",
+    details: "Kubelets are authorized by the Node mode, not by RBAC.\n\nKeep Node in the list, as \
+              `authorization-mode: {$add: [Webhook]}` does.",
+    example: "authorization-mode: [RBAC]\n",
+};
+
+pub static NODE_IDENTITY: Code = Code {
+    name: "node-identity-changed",
+    summary: "a kubelet flag that ties it to its node changes",
+    details: "A node's name, address, root folder and cloud provider are fixed when it joins, or pods depend on \
+              them.\n\nTo keep a flag that the node has, write it under that node; to change it, drain the node \
+              and apply with `--node` and `--allow`.",
+    example: "node-ip: 192.0.2.99\n",
+};
+
+pub static RESOURCE_POLICY: Code = Code {
+    name: "resource-policy-changed",
+    summary: "the kubelet's CPU or memory manager policy changes",
+    details: "The kubelet refuses the checkpoint of another policy, and running containers keep their old \
+              CPUs.\n\nWith `--allow`, burgee drains each node, removes the checkpoint, restarts the kubelet and \
+              uncordons.",
+    example: "cpuManagerPolicy: static\n",
+};
+
+pub static STALE_PLAN: Code = Code {
+    name: "stale-plan",
+    summary: "the saved plan is no longer what would be done",
+    details: "`apply --plan` plans afresh under the lock, and holds the result against the saved plan.\n\nRun \
+              `plan` again, and review the new plan.",
+    example: "burgee apply cluster.yaml --plan old.json\n",
+};
+
+pub static SUBNET_CHANGED: Code = Code {
+    name: "subnet-changed",
+    summary: "a subnet or the DNS domain changes",
+    details: "Nodes, Services and pods keep the addresses and names that they were given. Nodes stay Ready while \
+              traffic fails.\n\nBuild a new cluster; or move the pod network, recreate every Node or Service, \
+              reissue the API server's certificate, and use `--allow`.",
+    example: "network: {serviceSubnet: 10.100.0.0/16}\n",
+};
+
+pub static UNWRITTEN_FIELD: Code = Code {
+    name: "unwritten-field",
+    summary: "the cluster's ClusterConfiguration has a field that the file lacks",
+    details: "kubeadm's default would replace it, which can move images, names or data.\n\nWrite the field in the \
+              file; to drop it on purpose, use `--allow`.",
+    example: "kubernetes: 1.33.4\n",
+};

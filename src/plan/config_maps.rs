@@ -1,0 +1,68 @@
+//! Keeps kubeadm's ConfigMaps in step, so that a later join or upgrade starts from the cluster file.
+
+use serde_json::{Value as Json, json};
+
+use super::kubelet::with_host_fields;
+use super::values::{Reader, Values};
+use super::{Action, Change, ObjectPatch};
+use crate::kubeadm::Launch;
+use crate::observe::{Api, Shared, document};
+use crate::source::{Tree, pointer_join, to_yaml};
+
+pub const CLUSTER: (&str, &str) = ("kubeadm-config", "ClusterConfiguration");
+pub const KUBELET: (&str, &str) = ("kubelet-config", "kubelet");
+
+/// `kubelet` reads the control plane's kubelet settings.
+pub fn update(api: &Api, shared: &Shared, kubelet: Reader) -> (Vec<Change>, Vec<Action>) {
+    let current = api.config(CLUSTER.0, CLUSTER.1).unwrap_or_default();
+    let cluster = cluster_values(&current).plain_changes(&cluster_values(&shared.cluster_configuration), CLUSTER.0);
+    let cluster_text = to_yaml(&shared.cluster_configuration.to_json());
+
+    let current = api.config(KUBELET.0, KUBELET.1);
+    let kubelet_text = with_host_fields(&kubelet, shared.kubelet_configuration.as_bytes(), current.as_ref());
+    let read = |config| kubelet.read(Launch { config, ..Launch::default() });
+    let kubelet = kubelet.changes(&read(current), &read(document(KUBELET.0, kubelet_text.as_bytes())));
+
+    let (mut changes, mut actions) = (Vec::new(), Vec::new());
+    for ((name, key), differences, text) in [(CLUSTER, cluster, cluster_text), (KUBELET, kubelet, kubelet_text)] {
+        if !differences.is_empty() {
+            actions.push(Action::Patch(ObjectPatch { kind: "configmap", name, patch: json!({"data": {key: text}}) }));
+            changes.extend(differences.into_iter().map(|it| Change { component: name.into(), origin: None, ..it }));
+        }
+    }
+    (changes, actions)
+}
+
+/// A ClusterConfiguration by JSON pointer, with its lists of named things keyed by name.
+pub fn cluster_values(configuration: &Tree) -> Values {
+    let mut leaves = Values::default();
+    leaves.add_leaves("", &configuration.to_json());
+    let mut values = Values::default();
+    for (pointer, value) in leaves.0 {
+        match value {
+            Json::Array(items) if items.iter().all(|item| item["name"].is_string()) => {
+                items.iter().for_each(|item| add_named(&mut values, &pointer, item));
+            }
+            Json::Array(mut names) if pointer.ends_with("SANs") => {
+                names.sort_by_key(Json::to_string);
+                names.dedup();
+                values.0.insert(pointer, names.into());
+            }
+            value => drop(values.0.insert(pointer, value)),
+        }
+    }
+    values
+}
+
+fn add_named(values: &mut Values, list: &str, item: &Json) {
+    let pointer = pointer_join(list, item["name"].as_str().unwrap_or_default());
+    let mut rest = item.as_object().cloned().unwrap_or_default();
+    rest.retain(|key, value| key != "name" && *value != false);
+    let value = rest.remove("value").unwrap_or(rest.into());
+    let all = match values.0.remove(&pointer) {
+        Some(Json::Array(earlier)) => earlier.into_iter().chain([value]).collect(),
+        Some(earlier) => json!([earlier, value]),
+        None => value,
+    };
+    values.0.insert(pointer, all);
+}

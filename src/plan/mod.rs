@@ -1,0 +1,27 @@
+//! Compares what runs with a cluster file, and decides every step that makes them match. It is pure.
+
+mod codes;
+mod config_maps;
+mod kubelet;
+mod kubelet_flags;
+mod marks;
+mod model;
+mod offline;
+mod planner;
+mod proxy;
+mod risks;
+mod rollout;
+mod saved;
+mod sequence;
+mod static_pod;
+mod values;
+mod verify;
+mod work;
+
+pub use codes::{CODES, RISKS};
+pub use marks::CORDONED;
+pub use model::{Action, Arm, Await, Change, FileWrite, Marks, ObjectPatch, Plan, Task};
+pub use offline::against;
+pub use planner::plan;
+pub use proxy::REVISION;
+pub use saved::Saved;

@@ -1,0 +1,124 @@
+//! Compares two cluster files, with no cluster at hand.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::codes::UNLISTED_NODE;
+use super::config_maps::{CLUSTER, cluster_values};
+use super::values::{Reader, Values};
+use super::work::describe_file;
+use super::{Action, Change, Plan, Task, marks, risks, rollout};
+use crate::catalog::Component;
+use crate::observe::digest;
+use crate::resolve::cluster::{Cluster, FILES_DIR, Node, NodeFile};
+use crate::resolve::{Resolved, Role};
+use crate::source::Origin;
+
+/// What differs between an old and a new group of nodes.
+#[derive(Default)]
+struct Difference {
+    changes: Vec<Change>,
+    restarts: BTreeSet<Component>,
+    findings: Vec<crate::finding::Finding>,
+}
+
+/// The steps name only what would restart. The rest depends on the nodes.
+pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected: &BTreeSet<String>) -> Plan {
+    let mut plan = Plan { cluster: new.1.name.clone(), ..Plan::default() };
+    let mut old_nodes: BTreeMap<&str, &Node> = old.1.nodes.iter().map(|node| (&*node.name, node)).collect();
+    let mut differences = BTreeMap::new();
+    let (mut workers, mut restarts_proxy) = (Vec::new(), false);
+    for node in &new.1.nodes {
+        let was = old_nodes.remove(&*node.name);
+        if !selected.contains(&node.name) {
+            continue;
+        }
+        let on_node = |change: Change| Change { node: Some(node.name.clone()), ..change };
+        let Some(was) = was else {
+            plan.changes.push(on_node(Change::new("node", "membership", None::<&str>, "added")));
+            continue;
+        };
+        let difference =
+            differences.entry((was.group, node.group)).or_insert_with(|| compare((old.0, was), (new.0, node)));
+        plan.changes.extend(difference.changes.iter().cloned().map(on_node));
+        plan.changes.extend(own_values(was).plain_changes(&own_values(node), "node").into_iter().map(on_node));
+        plan.findings.extend(difference.findings.iter().map(|finding| risks::on(finding.clone(), node)));
+        restarts_proxy |= difference.restarts.contains(&Component::Proxy);
+        let task = restarting(node, difference.restarts.iter().copied().filter(|it| *it != Component::Proxy));
+        match node.role {
+            _ if task.actions.is_empty() => {}
+            Role::ControlPlane => plan.stages.push(vec![task]),
+            Role::Worker => workers.push((node, task)),
+        }
+    }
+    plan.stages.extend(rollout::worker_stages(new.1, workers));
+    plan.stages
+        .extend(new.1.nodes.first().filter(|_| restarts_proxy).map(|it| vec![restarting(it, [Component::Proxy])]));
+
+    let [from, to] = [old.1, new.1].map(|cluster| cluster_values(&cluster.cluster_configuration));
+    let stored = from.plain_changes(&to, CLUSTER.0);
+    plan.changes.extend(stored.into_iter().filter(|change| !change.setting.contains("/extra")));
+    for node in old_nodes.into_values() {
+        let note = UNLISTED_NODE.note(&Origin::default(), "the new file lacks nodes; `apply` leaves them as they are");
+        plan.findings.push(risks::on(note, node));
+    }
+    Plan { findings: risks::merge(plan.findings), ..plan }
+}
+
+fn restarting(node: &Node, components: impl IntoIterator<Item = Component>) -> Task {
+    let actions = components.into_iter().map(|component| Action::Restart { component }).collect();
+    Task { node: node.name.clone(), actions, ..Task::default() }
+}
+
+fn compare(old: (&Resolved, &Node), new: (&Resolved, &Node)) -> Difference {
+    let mut difference = Difference::default();
+    for component in Component::ALL {
+        let [from, to] = [old, new].map(|(resolved, node)| {
+            let wanted = resolved.groups[node.group].components.get(&component)?;
+            Some(Reader { component, wanted, catalogs: resolved.catalogs })
+        });
+        let (Some(from), Some(to)) = (from, to) else {
+            let switched = from.is_some() != to.is_some();
+            difference
+                .changes
+                .extend(switched.then(|| Change::new(component, "enabled", from.is_some(), to.is_some())));
+            continue;
+        };
+        let (before, after) = (from.values_of(from.wanted), to.values_of(to.wanted));
+        difference.restarts.extend((before != after).then_some(component));
+        difference.changes.extend(to.changes(&before, &after));
+        difference.findings.extend(risks::settings::check(to, &before, &after));
+        if component == Component::ApiServer {
+            let peers =
+                new.0.cluster.iter().flat_map(|it| &it.nodes).filter(|it| it.role == Role::ControlPlane).count();
+            difference.findings.extend(risks::encryption::check_offline(
+                to,
+                (old.1, &before),
+                (new.1, &after),
+                peers > 1,
+            ));
+        }
+    }
+    for file in new.1.bundle.files.iter().filter(|file| !file.path.starts_with(FILES_DIR)) {
+        let was = old.1.bundle.files.iter().find(|other| other.path == file.path);
+        let describe = |file: &NodeFile| describe_file(&digest(&file.content), file.mode, file.secret);
+        let is_new = was.is_none_or(|was| was.content != file.content);
+        if is_new || was.is_some_and(|was| was.mode != file.mode) {
+            difference.changes.push(Change::new(
+                "node",
+                format!("file {}", file.path),
+                was.map(describe),
+                describe(file),
+            ));
+            difference.restarts.extend(file.restart.iter().filter(|_| is_new));
+        }
+    }
+    difference
+}
+
+fn own_values(node: &Node) -> Values {
+    let labels = node.labels.iter().map(|(key, value)| (format!("label {key}"), value.clone().into()));
+    let taints = node.taints.iter().flatten().map(|it| (format!("taint {}", marks::name(it)), it.value.clone().into()));
+    let default_taint = (node.role == Role::ControlPlane && node.taints.is_none())
+        .then(|| (format!("taint {}:NoSchedule", marks::CONTROL_PLANE), "".into()));
+    Values(labels.chain(taints).chain(default_taint).collect())
+}

@@ -1,0 +1,126 @@
+//! Changes to encryption at rest that would leave stored data unreadable. No key is ever shown.
+
+use super::settings::safe_sequence;
+use crate::catalog::Component::ApiServer;
+use crate::finding::Finding;
+use crate::observe::{Machine, document, host_path, last_value};
+use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
+use crate::plan::values::{Reader, Values};
+use crate::plan::work::{Update, Work};
+use crate::resolve::cluster::Node;
+use crate::source::{Origin, Tree};
+
+const FLAG: &str = "encryption-provider-config";
+
+/// For each pattern of resources, the keys that can read it. The first one also writes.
+#[derive(Default, PartialEq)]
+struct Keys(Vec<(String, Vec<Key>)>);
+
+#[derive(Clone, PartialEq)]
+struct Key {
+    provider: String,
+    name: String,
+    secret: String,
+}
+
+impl Keys {
+    /// `None` if the file is not known.
+    fn of<'a>(path: Option<&str>, content: impl FnOnce(&str) -> Option<&'a [u8]>) -> Option<Self> {
+        let Some(path) = path else { return Some(Self::default()) };
+        let mut patterns = Vec::new();
+        for rule in document(path, content(path)?)?.at("/resources")?.items() {
+            let providers = rule.at("/providers")?.items().iter().flat_map(Tree::entries);
+            let keys: Vec<Key> = providers.flat_map(|provider| Key::all(&provider.key, &provider.value)).collect();
+            let resources = rule.at("/resources")?.items().iter().filter_map(Tree::text);
+            patterns.extend(resources.map(|pattern| (pattern.to_owned(), keys.clone())));
+        }
+        Some(Self(patterns))
+    }
+
+    fn running_on(machine: &Machine) -> Option<Self> {
+        let path = last_value(&machine.processes.get(&ApiServer)?.args, FLAG);
+        let pod = machine.manifest(ApiServer)?;
+        Self::of(path, |path| machine.files.get(&host_path(&pod, ApiServer, path)?)?.content.as_deref())
+    }
+
+    fn reading(&self, resource: &str) -> Vec<Key> {
+        let group = resource.split_once('.').map_or("", |(_, group)| group);
+        let covers =
+            |pattern: &str| pattern == resource || pattern == "*.*" || pattern.strip_prefix("*.") == Some(group);
+        let found = self.0.iter().find(|(pattern, _)| covers(pattern));
+        found.map_or_else(|| Key::all("identity", &Tree::default()), |(_, keys)| keys.clone())
+    }
+}
+
+impl Key {
+    fn all(provider: &str, settings: &Tree) -> Vec<Self> {
+        let key = |tree: &Tree| {
+            let [name, secret] = ["/name", "/secret"].map(|field| tree.text_at(field).unwrap_or_default().to_owned());
+            Self { provider: provider.to_owned(), name, secret }
+        };
+        settings.at("/keys").map_or_else(|| vec![key(settings)], |keys| keys.items().iter().map(key).collect())
+    }
+
+    fn label(&self) -> String {
+        if self.name.is_empty() {
+            format!("`{}`", self.provider)
+        } else {
+            format!("{} key `{}`", self.provider, self.name)
+        }
+    }
+}
+
+fn keys_after(work: &Work, update: &Update) -> Option<Keys> {
+    let named = work.site.paths.iter().find(|it| it.component == ApiServer && it.setting == FLAG);
+    Keys::of(update.after.text(FLAG), |_| work.site.content_after(&named?.path))
+}
+
+pub fn is_changed(work: &Work, update: &Update) -> bool {
+    let is_used = update.before.get(FLAG).is_some() || update.after.get(FLAG).is_some();
+    is_used && keys_after(work, update).is_none_or(|after| Some(after) != Keys::running_on(work.site.machine))
+}
+
+pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<Finding> {
+    let Some(update) = work.updates.get(&ApiServer).filter(|update| update.is_needed()) else { return Vec::new() };
+    let machine = work.site.machine;
+    let before = Keys::running_on(machine).or_else(|| {
+        let pod = machine.manifest(ApiServer)?;
+        Keys::of(update.before.text(FLAG), |path| work.site.content_before(&host_path(&pod, ApiServer, path)?))
+    });
+    let peers: Vec<Keys> = peers.filter_map(Keys::running_on).collect();
+    compare(work.site.reader(ApiServer), before, keys_after(work, update), &peers)
+}
+
+pub fn check_offline(reader: Reader, old: (&Node, &Values), new: (&Node, &Values), has_peers: bool) -> Vec<Finding> {
+    let keys = |(node, values): (&Node, &Values)| {
+        Keys::of(values.text(FLAG), |path| Some(&*node.bundle.files.iter().find(|file| file.path == path)?.content))
+    };
+    compare(reader, keys(old), keys(new), keys(old).filter(|_| has_peers).as_slice())
+}
+
+fn compare(reader: Reader, before: Option<Keys>, after: Option<Keys>, peers: &[Keys]) -> Vec<Finding> {
+    let origin =
+        reader.setting(FLAG).map(|it| it.unset.clone().unwrap_or(it.origin.clone())).unwrap_or(Origin::default());
+    let risk = |code: &'static crate::finding::Code, message: String| {
+        code.warning(&origin, message).component(ApiServer).setting(FLAG).help(safe_sequence(code))
+    };
+    let Some(after) = after else { return Vec::new() };
+    let Some(before) = before else {
+        let message = "the encryption keys in use cannot be read, so the new ones may not include them".to_owned();
+        return if after.0.is_empty() { vec![risk(&ENCRYPTION_KEY_DROPPED, message)] } else { Vec::new() };
+    };
+    let mut findings = Vec::new();
+    for (resource, _) in before.0.iter().chain(&after.0) {
+        let (old, new) = (before.reading(resource), after.reading(resource));
+        if let Some(key) = old.iter().find(|key| !new.contains(key)) {
+            let message = format!("`{resource}` that are stored with {} would become unreadable", key.label());
+            findings.push(risk(&ENCRYPTION_KEY_DROPPED, message));
+        }
+        if let Some(key) = new.first().filter(|key| peers.iter().any(|peer| !peer.reading(resource).contains(key))) {
+            let message =
+                format!("`{resource}` would be written with {}, which other API servers cannot read yet", key.label());
+            findings.push(risk(&ENCRYPTION_KEY_ORDER, message));
+        }
+    }
+    findings
+}

@@ -1,0 +1,92 @@
+//! Whether the rest of the control plane can do without one node while it restarts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::settings::safe_sequence;
+use crate::catalog::Component::{self, ApiServer, Etcd};
+use crate::finding::Finding;
+use crate::plan::codes::{API_OUTAGE, ETCD_QUORUM, LAST_API_SERVER};
+use crate::plan::planner::Situation;
+use crate::plan::work::Work;
+use crate::source::Origin;
+
+/// Which nodes are healthy, as the rollout goes on.
+pub struct Health {
+    /// Control-plane nodes that the file lacks, or that are skipped, count as members that are down.
+    members: usize,
+    read: Vec<String>,
+    healthy: BTreeMap<Component, BTreeSet<String>>,
+}
+
+/// What the other nodes must provide while one node's component is away.
+pub struct Spare {
+    pub component: Component,
+    pub peers: Vec<String>,
+    pub needed: usize,
+    healthy: usize,
+}
+
+impl Spare {
+    pub fn is_enough(&self) -> bool {
+        self.needed > 0 && self.healthy >= self.needed
+    }
+}
+
+impl Health {
+    pub fn of(at: Situation) -> Self {
+        let registered = at.api().into_iter().flat_map(|api| &api.nodes).filter(|(_, node)| node.is_control_plane());
+        let members: BTreeSet<_> = at.control_plane().map(|node| &node.name).chain(registered.map(|it| it.0)).collect();
+        let machines = at.control_plane().filter_map(|node| at.observed.machines.get_key_value(&node.name));
+        let machines: Vec<_> = machines.collect();
+        let healthy = |component| {
+            (component, machines.iter().filter(|it| it.1.is_healthy(component)).map(|it| it.0.clone()).collect())
+        };
+        let read = machines.iter().map(|it| it.0.clone()).collect();
+        Self { members: members.len(), read, healthy: [Etcd, ApiServer].map(healthy).into() }
+    }
+
+    pub fn is_whole(&self, node: &str) -> bool {
+        self.healthy.values().all(|nodes| nodes.contains(node) || nodes.is_empty())
+    }
+
+    /// What the node's work takes away. Afterwards the node counts as healthy, or the rollout has stopped.
+    pub fn spare(&mut self, work: &Work) -> Vec<Spare> {
+        let node = &work.site.node.name;
+        let disturbs = |component| work.updates.get(&component).is_some_and(|update| update.is_needed());
+        // An API server talks only to the etcd member beside it.
+        let away =
+            [(Etcd, disturbs(Etcd), self.members / 2 + 1), (ApiServer, disturbs(Etcd) || disturbs(ApiServer), 1)];
+        let mut spares = Vec::new();
+        for (component, _, needed) in away.into_iter().filter(|it| it.1) {
+            let healthy = self.healthy.entry(component).or_default();
+            if !healthy.insert(node.clone()) {
+                let peers = self.read.iter().filter(|peer| *peer != node).cloned().collect();
+                let needed = if self.members > 1 { needed } else { 0 };
+                spares.push(Spare { component, peers, needed, healthy: healthy.len() - 1 });
+            }
+        }
+        spares
+    }
+}
+
+pub fn check(work: &Work, spares: &[Spare]) -> Vec<Finding> {
+    let finding = |spare: &Spare| {
+        let (code, message) = match spare.component {
+            ApiServer if spare.needed == 0 => {
+                let message = "this is the only control-plane node, so the API will be away briefly";
+                return Some(API_OUTAGE.note(&Origin::default(), message));
+            }
+            _ if spare.healthy >= spare.needed => return None,
+            Etcd => (
+                &ETCD_QUORUM,
+                format!(
+                    "restarting etcd loses its quorum: that takes {} other healthy members, and there are {}",
+                    spare.needed, spare.healthy
+                ),
+            ),
+            _ => (&LAST_API_SERVER, "this restarts the last healthy API server".to_owned()),
+        };
+        Some(code.warning(&work.site.node.origin, message).component(spare.component).help(safe_sequence(code)))
+    };
+    spares.iter().filter_map(finding).collect()
+}

@@ -1,0 +1,33 @@
+//! The changes that break a cluster while it stays green, and those that `apply` cannot make at all.
+
+pub mod cluster;
+pub mod encryption;
+pub mod fleet;
+pub mod node;
+pub mod settings;
+
+use std::collections::BTreeMap;
+
+use crate::finding::Finding;
+use crate::resolve::cluster::Node;
+
+pub fn on(mut finding: Finding, node: &Node) -> Finding {
+    finding.nodes.push(node.name.clone());
+    finding
+}
+
+/// Makes one finding of those that differ only in their node, and puts the gravest first.
+pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut merged, mut known) = (Vec::<Finding>::new(), BTreeMap::new());
+    for finding in findings {
+        let key = (finding.code.name, finding.message.clone(), finding.origin.to_string());
+        let at = *known.entry(key).or_insert(merged.len());
+        match merged.get_mut(at) {
+            Some(first) => first.nodes.extend(finding.nodes),
+            None => merged.push(finding),
+        }
+    }
+    merged.iter_mut().for_each(|finding| finding.nodes.dedup());
+    merged.sort_by_key(|finding| finding.severity);
+    merged
+}

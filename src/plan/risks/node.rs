@@ -1,0 +1,48 @@
+//! Risks in one node's work, given what that node holds.
+
+use super::encryption;
+use super::settings::{self, safe_sequence};
+use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
+use crate::finding::Finding;
+use crate::plan::codes::{ETCD_DATA, MAX_PODS, SLOW_RESTART};
+use crate::plan::planner::Situation;
+use crate::plan::static_pod::etcd_data;
+use crate::plan::work::Work;
+use crate::source::Origin;
+
+pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
+    let site = &work.site;
+    let changed = work.updates.iter().filter(|(_, update)| update.is_needed());
+    let mut findings: Vec<Finding> =
+        changed.flat_map(|(&component, it)| settings::check(site.reader(component), &it.before, &it.after)).collect();
+    let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
+    findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
+
+    if let Some(limit) = too_few_pods(work) {
+        let origin = site.reader(Kubelet).setting("/maxPods").map(|it| it.origin.clone()).unwrap_or_default();
+        let message = format!("`maxPods` becomes {limit}, which is fewer than are running: the rest would be killed");
+        findings.push(MAX_PODS.warning(&origin, message).component(Kubelet).help(safe_sequence(&MAX_PODS)));
+    }
+    let etcd = work.updates.get(&Etcd).filter(|update| update.is_needed());
+    if let Some(folder) = etcd.and_then(|update| etcd_data(&update.after))
+        && !site.machine.files.contains_key(&format!("{folder}/member"))
+    {
+        let message = format!("etcd would start with no data in {folder}");
+        findings.push(ETCD_DATA.warning(&Origin::default(), message).component(Etcd).help(safe_sequence(&ETCD_DATA)));
+    }
+    let api = work.updates.get(&ApiServer).filter(|update| update.restarts);
+    if api.is_some_and(|update| update.after.get("shutdown-watch-termination-grace-period").is_none()) {
+        let note =
+            SLOW_RESTART.note(&Origin::default(), "an API server hangs on its open watches for 30 s when it stops");
+        findings.push(note.help("add `presets: [graceful-restart-1]`, which makes later restarts quick"));
+    }
+    findings
+}
+
+/// The new `maxPods`, if it is lowered below the number of pods that run.
+pub fn too_few_pods(work: &Work) -> Option<u64> {
+    let update = work.updates.get(&Kubelet)?;
+    let default = work.site.reader(Kubelet).facts().config_defaults.get("/maxPods");
+    let [from, to] = [&update.before, &update.after].map(|values| values.get("/maxPods").or(default)?.as_u64());
+    to.filter(|&limit| from != to && limit < work.site.machine.running_pods)
+}

@@ -1,0 +1,142 @@
+//! Risks that show in a component's settings before and after, whether they come from nodes or from a file.
+
+use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet};
+use crate::finding::{Code, Finding};
+use crate::plan::codes::{
+    AUTHORIZATION_OPEN, CGROUP_DRIVER, ENDPOINT_MOVED, ETCD_DATA, ETCD_VERSION, ISSUER_REPLACED, NODE_AUTHORIZER,
+    NODE_IDENTITY, RESOURCE_POLICY, SUBNET_CHANGED,
+};
+use crate::plan::static_pod::etcd_data;
+use crate::plan::values::{Reader, Values};
+use crate::source::Origin;
+
+/// When a change of a setting is a risk.
+#[derive(Clone, Copy)]
+enum When {
+    Changed,
+    /// An item of the list is gone.
+    Shrunk,
+    /// Every item of the list is gone.
+    Replaced,
+}
+
+static RULES: [(Component, &[&str], When, &Code, &str); 12] = [
+    (ApiServer, &["service-account-issuer"], When::Shrunk, &ISSUER_REPLACED, "pods' tokens would get 401"),
+    (ApiServer, &["service-account-key-file"], When::Shrunk, &ISSUER_REPLACED, "tokens signed before would get 401"),
+    (ApiServer, &["etcd-prefix"], When::Changed, &ETCD_DATA, "the cluster would come up ready and empty"),
+    (ApiServer, &["etcd-servers"], When::Replaced, &ETCD_DATA, "the API server may find other data, or none"),
+    (ApiServer, &["service-cluster-ip-range"], When::Changed, &SUBNET_CHANGED, "Services keep their old addresses"),
+    (
+        ApiServer,
+        &["secure-port", "advertise-address"],
+        When::Changed,
+        &ENDPOINT_MOVED,
+        "kubeconfigs and certificates keep the old one",
+    ),
+    (
+        ControllerManager,
+        &["cluster-cidr", "node-cidr-mask-size", "node-cidr-mask-size-ipv4", "node-cidr-mask-size-ipv6"],
+        When::Changed,
+        &SUBNET_CHANGED,
+        "nodes keep their old pod ranges",
+    ),
+    (
+        Etcd,
+        &["name", "initial-advertise-peer-urls", "listen-peer-urls"],
+        When::Replaced,
+        &ENDPOINT_MOVED,
+        "the other members keep the old one",
+    ),
+    (Kubelet, &["/cgroupDriver"], When::Changed, &CGROUP_DRIVER, "running pods would be stranded"),
+    (
+        Kubelet,
+        &["/cpuManagerPolicy", "/memoryManagerPolicy"],
+        When::Changed,
+        &RESOURCE_POLICY,
+        "running pods keep their old assignments",
+    ),
+    (
+        Kubelet,
+        &["/clusterDomain"],
+        When::Changed,
+        &SUBNET_CHANGED,
+        "running pods and the cluster's DNS keep the old domain",
+    ),
+    (
+        Kubelet,
+        &["hostname-override", "node-ip", "root-dir", "cloud-provider"],
+        When::Changed,
+        &NODE_IDENTITY,
+        "the node may lose its name, its address or its pods",
+    ),
+];
+
+pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
+    // With no manifest and no process, there is nothing to compare with.
+    if before.0.keys().all(|name| name.contains(' ') || name == "image") {
+        return Vec::new();
+    }
+    let risk = |code: &'static Code, setting: &str, message: String| {
+        let origin = reader.setting(setting).map(|it| it.unset.as_ref().unwrap_or(&it.origin));
+        let finding = code.warning(origin.unwrap_or(&Origin::default()), message);
+        finding.component(reader.component).setting(setting).help(safe_sequence(code))
+    };
+    let mut findings = Vec::new();
+    for (_, settings, when, code, outcome) in RULES.iter().filter(|rule| rule.0 == reader.component) {
+        for setting in settings.iter().filter(|setting| is_risky(reader, setting, *when, before, after)) {
+            let how = if let When::Shrunk = when { "loses a value" } else { "changes" };
+            findings.push(risk(code, setting, format!("`{setting}` of {} {how}: {outcome}", reader.component)));
+        }
+    }
+    match reader.component {
+        ApiServer => {
+            let [from, to] = [before, after].map(authorizers);
+            if to.contains(&"AlwaysAllow") && !from.contains(&"AlwaysAllow") {
+                let message = "`authorization-mode` becomes AlwaysAllow: every caller may then do anything";
+                findings.push(risk(&AUTHORIZATION_OPEN, "authorization-mode", message.into()));
+            } else if from.contains(&"Node") && !to.is_empty() && !to.contains(&"Node") {
+                let message = "`authorization-mode` loses Node: kubelets would be Forbidden";
+                findings.push(risk(&NODE_AUTHORIZER, "authorization-mode", message.into()));
+            }
+        }
+        Etcd => {
+            if etcd_data(before) != etcd_data(after) {
+                let message = "etcd's data folder moves: an empty one gives a ready, empty cluster";
+                findings.push(risk(&ETCD_DATA, "data-dir", message.into()));
+            }
+            if let [Some(from), Some(to)] = [before, after].map(|it| Some(it.text("image")?.rsplit_once(':')?.1))
+                && from != to
+            {
+                findings.push(risk(&ETCD_VERSION, "image", format!("etcd's image moves from {from} to {to}")));
+            }
+        }
+        _ => {}
+    }
+    findings
+}
+
+/// The second paragraph of a risk's details, as a hint.
+pub fn safe_sequence(code: &Code) -> String {
+    let sentence = code.details.rsplit("\n\n").next().unwrap_or_default().trim_end_matches('.');
+    sentence[..1].to_lowercase() + &sentence[1..]
+}
+
+fn is_risky(reader: Reader, setting: &str, when: When, before: &Values, after: &Values) -> bool {
+    let (from, to) = (before.items(setting), after.items(setting));
+    match when {
+        When::Changed => {
+            let default = reader.facts().flag(setting).map(|flag| flag.canonical(&flag.default));
+            before.get(setting).or(default.as_ref()) != after.get(setting).or(default.as_ref())
+        }
+        When::Shrunk => from.iter().any(|item| !to.contains(item)),
+        When::Replaced => !from.is_empty() && from.iter().all(|item| !to.contains(item)),
+    }
+}
+
+/// Empty where a file decides.
+fn authorizers(values: &Values) -> Vec<&str> {
+    match values.items("authorization-mode") {
+        modes if modes.is_empty() && values.get("authorization-config").is_none() => vec!["AlwaysAllow"],
+        modes => modes,
+    }
+}

@@ -1,0 +1,118 @@
+//! What must change for one of the four static pods.
+
+use serde_json::Value as Json;
+
+use super::values::Values;
+use super::work::{Site, Update};
+use super::{Change, FileWrite};
+use crate::catalog::Component;
+use crate::kubeadm::{Arg, Launch, command_line, container};
+use crate::observe::{document, host_path, last_value};
+use crate::source::{Tree, to_yaml, unknown};
+
+/// How a member first found its peers. kubeadm would write those of a new cluster of one.
+const MEMBERSHIP_FLAGS: [&str; 2] = ["initial-cluster", "initial-cluster-state"];
+
+pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
+    let (machine, reader) = (site.machine, site.reader(component));
+    let path = machine.manifest_path(component);
+    let current = machine.manifest(component);
+    let args_before = current.as_ref().map(|pod| command_line(pod, component)).unwrap_or_default();
+    let process = machine.processes.get(&component);
+    let mut text = String::from_utf8_lossy(staged).into_owned();
+    if component == Component::Etcd {
+        let known = process.filter(|_| current.is_none()).map_or(&args_before, |process| &process.args);
+        text = keep_membership(site, &text, known).unwrap_or(text);
+    }
+    let pod = document(&path, text.as_bytes()).unwrap_or_default();
+    let args_after = command_line(&pod, component);
+
+    let read_before = |args: &[Arg]| {
+        let pod = current.as_ref().unwrap_or(&pod);
+        reader.read(launch(pod, component, args, |path| site.content_before(path)))
+    };
+    let before = read_before(&args_before);
+    let after = reader.read(launch(&pod, component, &args_after, |path| site.content_after(path)));
+    let mut update = Update { changes: reader.changes(&before, &after), ..Update::default() };
+    if current.is_none() {
+        let state = if machine.files.contains_key(&path) { "malformed" } else { "missing" };
+        update.changes = vec![Change::new(component, format!("file {path}"), state, "written")];
+    }
+    if before.differing(&after).any(|setting| !setting.starts_with('/')) {
+        update.writes.push(site.rewrite(&path, 0o600, &text));
+        (update.restarts, update.restarts_by_itself) = (true, true);
+    }
+
+    let running = process.map(|process| read_before(&with_unknowns(&process.args, &args_before)));
+    match &running {
+        None => {
+            update.is_stuck = true;
+            update.note_process(component, "not running");
+        }
+        Some(running) if *running != before => {
+            update.is_stuck = true;
+            update.add_running_changes(reader.changes(running, &after));
+            (update.restarts, update.restarts_by_itself) = (*running != after, *running != after);
+        }
+        Some(_) => {}
+    }
+    for stray in machine.stray_manifests(component) {
+        update.changes.push(Change::new(component, format!("file {stray}"), "a second manifest", Json::Null));
+        update.writes.push(FileWrite::removal(stray));
+        update.is_stuck = true;
+    }
+    // An interrupted run may have swapped a manifest whose flags are the same, just before the pod was replaced.
+    if machine.pending.is_some() && process.is_some_and(|process| machine.is_newer(&path, process)) {
+        update.note_process(component, format!("older than {path}"));
+    }
+    let args_after =
+        if update.writes.iter().any(|write| write.path == path) { args_after } else { args_before.clone() };
+    Update { before: running.unwrap_or(before), after, args_before, args_after, text_after: text, ..update }
+}
+
+fn launch<'a>(pod: &Tree, component: Component, args: &[Arg], content: impl Fn(&str) -> Option<&'a [u8]>) -> Launch {
+    let config = || {
+        let path = host_path(pod, component, last_value(args, "config")?)?;
+        document(&path, content(&path)?)
+    };
+    Launch { args: args.to_vec(), config: config(), pod: Some(pod.clone()), ..Launch::default() }
+}
+
+/// A running command line, with the values that only the kubelet could fill in taken back out.
+pub fn with_unknowns(running: &[Arg], written: &[Arg]) -> Vec<Arg> {
+    let unknown = |arg: &Arg| written.iter().find(|it| it.name == arg.name && unknown::reason(it.text()).is_some());
+    running.iter().map(|arg| unknown(arg).unwrap_or(arg).clone()).collect()
+}
+
+/// The staged manifest with the membership flags that the node has. `None` if it has them already.
+fn keep_membership(site: &Site, staged: &str, current: &[Arg]) -> Option<String> {
+    let tree = document("etcd.yaml", staged.as_bytes())?;
+    let staged_args = command_line(&tree, Component::Etcd);
+    let kept = |name: &&str| {
+        let setting = site.reader(Component::Etcd).setting(name);
+        let is_written = setting.is_some_and(|it| it.origin.is_written() && it.origin.via.is_none());
+        !is_written && last_value(current, name).is_some_and(|value| Some(value) != last_value(&staged_args, name))
+    };
+    let kept: Vec<&str> = MEMBERSHIP_FLAGS.into_iter().filter(kept).collect();
+    let own = container(&tree, Component::Etcd).filter(|_| !kept.is_empty())?.to_json();
+    let mut pod = tree.to_json();
+    let container = pod["spec"]["containers"].as_array_mut()?.iter_mut().find(|it| **it == own)?;
+    let command = container["command"].as_array_mut()?;
+    for name in kept {
+        let prefix = format!("--{name}=");
+        let word = format!("{prefix}{}", last_value(current, name)?).into();
+        match command.iter_mut().find(|word| word.as_str().is_some_and(|word| word.starts_with(&prefix))) {
+            Some(staged) => *staged = word,
+            None => command.push(word),
+        }
+    }
+    Some(to_yaml(&pod))
+}
+
+/// The host folder in which etcd keeps its data.
+pub fn etcd_data(values: &Values) -> Option<String> {
+    let folder = values.text("data-dir")?;
+    let mounts = values.0.iter().filter_map(|(name, source)| Some((name.strip_prefix("volume ")?, source.as_str()?)));
+    let covering = mounts.filter_map(|(mount, source)| Some((folder.strip_prefix(mount)?, source.split(',').next()?)));
+    covering.min_by_key(|(rest, _)| rest.len()).map(|(rest, source)| format!("{source}{rest}"))
+}

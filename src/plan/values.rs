@@ -1,0 +1,236 @@
+//! What a component's command line, config file and pod mean, in a form that can be compared.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value as Json, json};
+
+use super::Change;
+use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, go};
+use crate::kubeadm::{Launch, container};
+use crate::resolve::cluster::FILES_DIR;
+use crate::resolve::settle::settle;
+use crate::resolve::{Setting, Settings};
+use crate::source::{Layer, Tree, mask_line, mask_secrets, pointer_join, unknown};
+
+const HIDDEN: &str = "(secret)";
+
+/// By setting: a flag's name, a config field's JSON pointer, or a part of the pod such as `env NAME`.
+/// What is not set, or is set to no effect, is absent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Values(pub BTreeMap<String, Json>);
+
+/// Reads launches of one component, beside what the cluster file gives it.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub component: Component,
+    pub wanted: &'a Settings,
+    pub catalogs: Catalogs,
+}
+
+impl Values {
+    pub fn get(&self, setting: &str) -> Option<&Json> {
+        self.0.get(setting)
+    }
+
+    pub fn text(&self, setting: &str) -> Option<&str> {
+        self.get(setting)?.as_str()
+    }
+
+    /// A list's items, or a single value as a list of one.
+    pub fn items(&self, setting: &str) -> Vec<&str> {
+        let value =
+            self.get(setting).map_or(&[][..], |it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        value.iter().filter_map(Json::as_str).collect()
+    }
+
+    pub fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let names: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
+        names.into_iter().map(String::as_str).filter(|name| self.get(name) != other.get(name))
+    }
+
+    /// Each leaf of a document, under its JSON pointer after `prefix`.
+    pub fn add_leaves(&mut self, prefix: &str, value: &Json) {
+        match value {
+            Json::Object(fields) => fields.iter().for_each(|(key, it)| self.add_leaves(&pointer_join(prefix, key), it)),
+            value if is_empty(value) => {}
+            value => drop(self.0.insert(prefix.to_owned(), value.clone())),
+        }
+    }
+
+    /// The differences, with nothing known about the settings.
+    pub fn plain_changes(&self, to: &Self, component: &str) -> Vec<Change> {
+        let shown = |values: &Self, name: &str| masked(name, values.get(name).unwrap_or_default());
+        self.differing(to).map(|name| Change::new(component, name, shown(self, name), shown(to, name))).collect()
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn facts(&self) -> &'static Facts {
+        self.catalogs.component(self.component, self.wanted.version)
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&'a Setting> {
+        self.wanted.flags.get(name).or_else(|| self.wanted.config.get(name))
+    }
+
+    /// Whether the cluster file has a say in a setting, if only by `$unset`.
+    pub fn is_written(&self, name: &str) -> bool {
+        self.setting(name).is_some_and(|setting| setting.origin.is_written() || setting.unset.is_some())
+    }
+
+    pub fn read(&self, launch: Launch) -> Values {
+        self.values_of(&settle(self.component, self.wanted.version, launch, self.catalogs))
+    }
+
+    pub fn values_of(&self, settings: &Settings) -> Values {
+        let facts = self.facts();
+        let mut values = Values::default();
+        for (name, setting) in &settings.flags {
+            let given = settings
+                .launch
+                .args
+                .iter()
+                .filter(|arg| facts.flag(&arg.name).map_or(&*arg.name, |it| it.name) == name);
+            let texts: Vec<Json> = given.map(|arg| unknown::spell_out(arg.text()).into()).collect();
+            let is_plain = setting.origin.layer != Layer::Default && setting.unknown.is_none();
+            let value = match (facts.flag(name).filter(|_| is_plain), &texts[..]) {
+                (_, []) => continue,
+                (Some(flag), _) => flag.canonical(&setting.value),
+                (None, [text]) => text.clone(),
+                (None, _) => texts.into(),
+            };
+            values.0.insert(name.clone(), value);
+        }
+        for (pointer, setting) in settings.config.iter().filter(|(_, it)| it.origin.layer != Layer::Default) {
+            values.0.extend(effective(facts, pointer, &setting.value).map(|value| (pointer.clone(), value)));
+        }
+        if let Some(pod) = &settings.launch.pod {
+            add_pod(&mut values, pod, self.component);
+        }
+        values
+    }
+
+    /// The differences as they are shown: secrets masked, and what a changed `$file` implies left out.
+    pub fn changes(&self, from: &Values, to: &Values) -> Vec<Change> {
+        let facts = self.facts();
+        let mut changes = from.plain_changes(to, self.component.name());
+        let is_implied = |change: &Change| change.setting.starts_with("volume ") && change.setting.contains(FILES_DIR);
+        if !changes.iter().all(is_implied) {
+            changes.retain(|change| !is_implied(change));
+        }
+        for change in &mut changes {
+            let name = &change.setting;
+            let wanted = self.setting(name).map(|setting| setting.unset.as_ref().unwrap_or(&setting.origin));
+            change.origin = wanted.filter(|origin| origin.is_written()).cloned();
+            if change.from.is_null() || change.to.is_null() {
+                let of_flag = facts.flag(name).map(|flag| flag.default.clone());
+                change.default = of_flag.or_else(|| facts.config_defaults.get(&**name).cloned()).unwrap_or_default();
+            }
+            let mut ancestors = std::iter::successors(Some(&**name), |name| Some(name.rsplit_once('/')?.0));
+            if ancestors.any(|name| facts.notes(name).secret) {
+                [&mut change.from, &mut change.to]
+                    .into_iter()
+                    .filter(|it| !it.is_null())
+                    .for_each(|it| *it = HIDDEN.into());
+            }
+        }
+        changes
+    }
+}
+
+/// A config field's value in one spelling, unless leaving the field out would mean the same.
+fn effective(facts: &Facts, pointer: &str, value: &Json) -> Option<Json> {
+    let field = facts.field(pointer);
+    let value = canonical(value, field);
+    let parent = pointer.rsplit_once('/').and_then(|(parent, _)| facts.field(parent));
+    if parent.is_some_and(|parent| parent.kind == FieldType::Map) {
+        return Some(value);
+    }
+    let is_zero = is_empty(&value) || value == "0s" || (field.is_some() && (value == false || value == 0));
+    let is_default = facts.config_defaults.get(pointer).is_some_and(|default| canonical(default, field) == value);
+    (!is_default && (!is_zero || field.is_some_and(|field| field.keeps_zero))).then_some(value)
+}
+
+fn canonical(value: &Json, field: Option<&Field>) -> Json {
+    let number = |amount: f64| if amount.fract() == 0.0 { json!(amount as i64) } else { json!(amount) };
+    let respelt = match (value, field.map(|field| field.kind)) {
+        (Json::Array(items), _) => Some(items.iter().map(|it| canonical(it, field.and_then(Field::item))).collect()),
+        (Json::Object(fields), _) => {
+            let set = fields.iter().filter(|(_, it)| !it.is_null() && *it != "");
+            Some(set.map(|(key, it)| (key, canonical(it, field.and_then(|field| field.child(key))))).collect())
+        }
+        (Json::String(text), Some(FieldType::Duration | FieldType::DurationOrNanoseconds)) => {
+            go::parse_duration(text).map(|time| go::format_duration(time).into())
+        }
+        (Json::Number(time), Some(FieldType::DurationOrNanoseconds)) => {
+            time.as_i64().map(|it| go::format_duration(it).into())
+        }
+        (Json::String(text), Some(FieldType::Quantity)) => go::parse_quantity(text).map(number),
+        (Json::Number(amount), _) if amount.is_f64() => amount.as_f64().map(number),
+        _ => None,
+    };
+    respelt.unwrap_or_else(|| value.clone())
+}
+
+fn is_empty(value: &Json) -> bool {
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Volumes are known by where they are mounted, since their names and order mean nothing.
+fn add_pod(values: &mut Values, tree: &Tree, component: Component) {
+    let mut pod = tree.to_json();
+    let mut own = container(tree, component).map(Tree::to_json).unwrap_or_default();
+    let mut containers = take_list(&mut pod["spec"], "containers");
+    containers.retain(|other| *other != own);
+    let volumes = take_list(&mut pod["spec"], "volumes");
+    let mounts = take_list(&mut own, "volumeMounts");
+    for mount in &mounts {
+        let volume = volumes.iter().find(|volume| volume["name"] == mount["name"]).unwrap_or_default();
+        values.0.insert(format!("volume {}", mount["mountPath"].as_str().unwrap_or_default()), describe(mount, volume));
+    }
+    for variable in take_list(&mut own, "env") {
+        let value = variable.get("value").or(variable.get("valueFrom")).cloned().unwrap_or("".into());
+        values.0.insert(format!("env {}", variable["name"].as_str().unwrap_or_default()), value);
+    }
+    let is_unmounted = |volume: &&Json| !mounts.iter().any(|mount| mount["name"] == volume["name"]);
+    pod["spec"]["volumes"] = volumes.iter().filter(is_unmounted).cloned().collect();
+    pod["spec"]["containers"] = containers.into();
+    own["command"] = own["command"][0].clone();
+    take_list(&mut own, "args");
+    values.0.extend(own.as_object_mut().and_then(|own| own.remove_entry("image")));
+    values.add_leaves("container ", &own);
+    values.add_leaves("pod ", &pod);
+}
+
+fn take_list(parent: &mut Json, key: &str) -> Vec<Json> {
+    if !parent.is_object() {
+        *parent = json!({});
+    }
+    parent[key].take().as_array().cloned().unwrap_or_default()
+}
+
+/// "/host/path, readOnly=true", and whatever else the mount and its volume say.
+fn describe(mount: &Json, volume: &Json) -> Json {
+    let mut details = Values::default();
+    details.add_leaves("", volume);
+    details.add_leaves("", mount);
+    // A host path's type says only what happens if the path is missing.
+    details.0.retain(|key, value| !["/name", "/mountPath", "/hostPath/type"].contains(&&**key) && *value != false);
+    let source = details.0.remove("/hostPath/path").and_then(|path| Some(path.as_str()?.to_owned()));
+    let others = details.0.iter().map(|(key, value)| format!("{}={value}", &key[1..]));
+    source.into_iter().chain(others).collect::<Vec<_>>().join(", ").into()
+}
+
+/// A value on a node may be a secret that its name gives away, such as a variable added by hand.
+fn masked(name: &str, value: &Json) -> Json {
+    match value {
+        Json::String(_) if name.starts_with("env ") || name.contains("/extraEnvs/") => {
+            let line = format!("{name}=x");
+            if mask_line(&line) == line { masked("", value) } else { HIDDEN.into() }
+        }
+        Json::String(text) => mask_secrets(text).into(),
+        Json::Array(items) => items.iter().map(|item| masked(name, item)).collect(),
+        Json::Object(fields) => fields.iter().map(|(key, value)| (key, masked(name, value))).collect(),
+        _ => value.clone(),
+    }
+}

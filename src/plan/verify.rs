@@ -1,0 +1,80 @@
+//! Refuses a node's work unless what was written will be what runs.
+
+use serde_json::Value as Json;
+
+use super::codes::{MISSING_PATH, NOT_STAGED, REJECTED_FLAG};
+use super::kubelet_flags::NODE_FLAGS;
+use super::values::Reader;
+use super::work::{Update, Work};
+use crate::catalog::{Component, Topic};
+use crate::finding::Finding;
+use crate::resolve::Setting;
+
+pub fn verify(work: &Work) -> Vec<Finding> {
+    let lost = work.updates.iter().flat_map(|(&component, update)| lost_settings(work.site.reader(component), update));
+    lost.chain(missing_paths(work)).chain(rejected_flags(work)).collect()
+}
+
+/// Holds what the node's kubeadm staged against each written setting.
+pub fn lost_settings(reader: Reader, update: &Update) -> Vec<Finding> {
+    let wanted = reader.values_of(reader.wanted);
+    let mut findings = Vec::new();
+    for name in wanted.differing(&update.after).filter(|name| reader.is_written(name)) {
+        let Some(setting) = reader.setting(name).filter(|setting| is_binding(reader, name, setting, update)) else {
+            continue;
+        };
+        let changes = reader.changes(&update.after, &wanted);
+        let staged = changes.iter().find(|change| change.setting == name).map_or(&Json::Null, |change| &change.from);
+        let outcome = if staged.is_null() { "without it".to_owned() } else { format!("with {staged}") };
+        let message = format!("`{name}` would not take effect: {} would run {outcome}", reader.component);
+        let finding = NOT_STAGED.error(setting.unset.as_ref().unwrap_or(&setting.origin), message);
+        let help = "look for a patch, or a file in the kubelet's `--config-dir`, that sets it too; \
+                    the node's kubeadm may also not know the field";
+        findings.push(finding.component(reader.component).setting(name).help(help));
+    }
+    findings
+}
+
+/// What kubeadm derives from a written value is its own affair where the node knows better.
+fn is_binding(reader: Reader, name: &str, setting: &Setting, update: &Update) -> bool {
+    let flag = reader.facts().flag_of(name).map_or(name, |flag| flag.name);
+    let is_the_nodes = match reader.component {
+        Component::Kubelet => NODE_FLAGS.contains(&flag),
+        Component::Etcd => name.starts_with("initial-cluster"),
+        _ => false,
+    };
+    let may_be_gone = update.after.get(name).is_none()
+        && !name.starts_with('/')
+        && !reader.facts().is_complete(Topic::Flag, reader.wanted.version);
+    setting.unknown.is_none() && (setting.origin.via.is_none() || !(is_the_nodes || may_be_gone))
+}
+
+fn missing_paths<'a>(work: &'a Work) -> impl Iterator<Item = Finding> + 'a {
+    let site = &work.site;
+    let is_there = |path: &str| {
+        let folder = format!("{path}/");
+        site.machine.files.contains_key(path)
+            || site.node.bundle.files.iter().any(|file| file.path == path || file.path.starts_with(&folder))
+    };
+    site.paths.iter().filter_map(move |named| {
+        let update = work.updates.get(&named.component).filter(|update| update.restarts)?;
+        let is_staged = update.after.items(&named.setting).iter().any(|value| value.contains(&named.written));
+        (named.origin.is_written() && is_staged && !is_there(&named.path)).then(|| {
+            MISSING_PATH
+                .error(&named.origin, format!("`{}` names {}, which is not on the node", named.setting, named.path))
+                .component(named.component)
+                .setting(&named.setting)
+                .help("put it there, or write `{$file: PATH}` to have a local file placed on the node")
+        })
+    })
+}
+
+fn rejected_flags<'a>(work: &'a Work) -> impl Iterator<Item = Finding> + 'a {
+    work.site.staged.rejected.iter().filter_map(|(component, name, said)| {
+        let reader = work.site.reader(*component);
+        let arg = reader.wanted.launch.args.iter().rfind(|arg| arg.name == *name)?;
+        let said = if reader.facts().notes(name).secret { "" } else { said.rsplit("err=").next().unwrap_or(said) };
+        let finding = REJECTED_FLAG.error(&arg.origin, format!("the node's {component} refuses `{name}`: {said}"));
+        Some(finding.component(*component).setting(name).help("see the `--help` of that version for what it takes"))
+    })
+}

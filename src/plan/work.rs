@@ -1,0 +1,209 @@
+//! Everything that differs on one node, before it is put in order.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use super::values::{Reader, Values};
+use super::{Change, FileWrite, kubelet, static_pod};
+use crate::catalog::Component;
+use crate::finding::Finding;
+use crate::kubeadm::Arg;
+use crate::observe::{Machine, NamedPath, RECORD_PATH, Record, Staged, digest, named_paths};
+use crate::render;
+use crate::resolve::Resolved;
+use crate::resolve::cluster::{FILES_DIR, Node, NodeFile, PATCHES_DIR};
+
+/// One node of the file, beside what it runs and what its kubeadm staged.
+pub struct Site<'a> {
+    pub resolved: &'a Resolved,
+    pub node: &'a Node,
+    pub machine: &'a Machine,
+    pub staged: &'a Staged,
+    pub paths: Vec<NamedPath>,
+}
+
+pub struct Work<'a> {
+    pub site: Site<'a>,
+    /// Every component on the node, changed or not.
+    pub updates: BTreeMap<Component, Update>,
+    /// The cluster file's own files that are missing or different.
+    pub files: Vec<FileWrite>,
+    pub file_changes: Vec<Change>,
+    /// Patches for a later `kubeadm upgrade`. Nothing that runs reads them.
+    pub patches: Vec<FileWrite>,
+    pub unused: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Update {
+    pub before: Values,
+    pub after: Values,
+    pub changes: Vec<Change>,
+    /// The component's own files: its manifest, or the kubelet's config and unit.
+    pub writes: Vec<FileWrite>,
+    /// The process must be replaced.
+    pub restarts: bool,
+    /// Writing its manifest is enough for that.
+    pub restarts_by_itself: bool,
+    /// The kubelet is not running this static pod's manifest, and has to restart before it will.
+    pub is_stuck: bool,
+    pub args_before: Vec<Arg>,
+    pub args_after: Vec<Arg>,
+    /// The manifest or config file once the work is done.
+    pub text_after: String,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(resolved: &'a Resolved, node: &'a Node, machine: &'a Machine, staged: &'a Staged) -> Self {
+        Self { resolved, node, machine, staged, paths: named_paths(resolved, node) }
+    }
+
+    pub fn reader(&self, component: Component) -> Reader<'a> {
+        let wanted = &self.resolved.groups[self.node.group].components[&component];
+        Reader { component, wanted, catalogs: self.resolved.catalogs }
+    }
+
+    pub fn placed(&self, path: &str) -> Option<&'a NodeFile> {
+        self.node.bundle.files.iter().find(|file| file.path == path)
+    }
+
+    pub fn content_before(&self, path: &str) -> Option<&'a [u8]> {
+        self.machine.files.get(path)?.content.as_deref()
+    }
+
+    pub fn content_after(&self, path: &str) -> Option<&'a [u8]> {
+        self.placed(path).map(|file| &*file.content).or_else(|| self.content_before(path))
+    }
+
+    /// Keeps the mode of a file that is there.
+    pub fn rewrite(&self, path: &str, mode: u32, content: impl AsRef<[u8]>) -> FileWrite {
+        FileWrite::new(path, self.machine.files.get(path).map_or(mode, |file| file.mode), content)
+    }
+
+    /// The files that a component reads only when it starts.
+    fn read_at_start(&self, component: Component) -> impl Iterator<Item = &str> {
+        const RELOADED: [&str; 4] = ["kubeconfig", "authentication-config", "authorization-config", "encryption"];
+        let is_read_once = |name: &str| {
+            ["config", "config-file", "policy-file", "token-auth-file"].iter().any(|end| name.ends_with(end))
+                && !RELOADED.iter().any(|part| name.contains(part))
+        };
+        let named = self.paths.iter().filter(move |it| it.component == component && is_read_once(&it.setting));
+        let placed = self.node.bundle.files.iter().filter(move |file| file.restart.contains(&component));
+        named.map(|it| &*it.path).chain(placed.map(|file| &*file.path))
+    }
+}
+
+impl Update {
+    pub fn is_needed(&self) -> bool {
+        self.restarts || self.is_stuck || !self.writes.is_empty()
+    }
+
+    /// Adds the differences from what the process runs with, which take precedence over those from its files.
+    pub fn add_running_changes(&mut self, running: Vec<Change>) {
+        self.changes.retain(|change| !running.iter().any(|other| other.setting == change.setting));
+        self.changes.extend(running);
+    }
+
+    pub fn note_process(&mut self, component: Component, state: impl Into<String>) {
+        if !self.restarts {
+            self.changes.push(Change::new(component, "process", state.into(), "restarted"));
+        }
+        self.restarts = true;
+    }
+}
+
+impl<'a> Work<'a> {
+    pub fn new(site: Site<'a>) -> Result<Self, Box<Finding>> {
+        let mut updates = BTreeMap::new();
+        for (&component, staged) in &site.staged.files {
+            let update = match component {
+                _ if !site.resolved.groups[site.node.group].components.contains_key(&component) => continue,
+                Component::Kubelet => kubelet::update(&site, staged)?,
+                _ => static_pod::update(&site, component, staged),
+            };
+            updates.insert(component, update);
+        }
+        let (files, file_changes, unused) = Default::default();
+        let mut work = Self { patches: patches(&site), site, updates, files, file_changes, unused };
+        work.place_files();
+        work.restart_stale_processes();
+        work.unused = work.unused_files();
+        Ok(work)
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        let all = self.updates.values().flat_map(|update| &update.changes).chain(&self.file_changes);
+        all.map(|change| Change { node: Some(self.site.node.name.clone()), ..change.clone() })
+    }
+
+    pub fn restarts(&self, component: Component) -> bool {
+        self.updates.get(&component).is_some_and(|update| update.restarts)
+    }
+
+    /// The write that records the cluster's name on the node, unless it is there.
+    pub fn record(&self, cluster: &str) -> Option<FileWrite> {
+        let text = serde_json::to_string(&Record { version: 1, cluster: cluster.to_owned() }).ok()? + "\n";
+        let is_there = self.site.machine.record().is_some_and(|record| record.cluster == cluster);
+        (!is_there).then(|| FileWrite::new(RECORD_PATH, 0o644, text))
+    }
+
+    fn place_files(&mut self) {
+        for file in &self.site.node.bundle.files {
+            let there = self.site.machine.files.get(&file.path);
+            let same_content = there.is_some_and(|there| there.digest == digest(&file.content));
+            if same_content && there.is_some_and(|there| there.mode == file.mode) {
+                continue;
+            }
+            self.files.push(FileWrite::new(&file.path, file.mode, &file.content));
+            let mut is_implied = false;
+            for (&component, update) in &mut self.updates {
+                let names_it = file.path.starts_with(FILES_DIR) && update.names(&file.path);
+                is_implied |= names_it && there.is_none() && update.restarts;
+                update.restarts |= !same_content && (names_it || file.restart.contains(&component));
+            }
+            if !is_implied {
+                let from = there.map(|there| describe_file(&there.digest, there.mode, file.secret));
+                let to = describe_file(&digest(&file.content), file.mode, file.secret);
+                let change = Change::new("node", format!("file {}", file.path), from, to);
+                self.file_changes.push(Change { origin: Some(file.origin.clone()), ..change });
+            }
+        }
+    }
+
+    fn restart_stale_processes(&mut self) {
+        let machine = self.site.machine;
+        for (&component, update) in &mut self.updates {
+            let Some(process) = machine.processes.get(&component) else { continue };
+            if let Some(path) = self.site.read_at_start(component).find(|path| machine.is_newer(path, process)) {
+                update.note_process(component, format!("older than {path}"));
+            }
+        }
+    }
+
+    /// An adopted file may still name a `$file` of an earlier cluster file, by its plain path.
+    fn unused_files(&self) -> Vec<String> {
+        let is_used = |path: &&str| self.site.placed(path).is_some() || self.updates.values().any(|it| it.names(path));
+        self.site.machine.files_below(FILES_DIR).filter(|path| !is_used(path)).map(str::to_owned).collect()
+    }
+}
+
+impl Update {
+    fn names(&self, path: &str) -> bool {
+        self.text_after.contains(path) || self.after.0.values().any(|value| value.to_string().contains(path))
+    }
+}
+
+pub fn describe_file(digest: &str, mode: u32, secret: bool) -> Json {
+    let content = if secret { "secret".to_owned() } else { format!("sha256 {digest:.12}") };
+    format!("{content}, mode {mode:04o}").into()
+}
+
+fn patches(site: &Site) -> Vec<FileWrite> {
+    let wanted = site.node.bundle.patches.iter();
+    let wanted: BTreeMap<_, _> =
+        wanted.map(|(name, it)| (format!("{PATCHES_DIR}/{name}"), render::yaml_text(it))).collect();
+    let extra = site.machine.files_below(PATCHES_DIR).filter(|path| !wanted.contains_key(*path));
+    let differing = wanted.iter().filter(|(path, text)| site.machine.text(path) != Some(text));
+    differing.map(|(path, text)| FileWrite::new(path, 0o600, text)).chain(extra.map(FileWrite::removal)).collect()
+}

@@ -1,0 +1,98 @@
+# shellcheck shell=sh
+# Comes before every script.
+set -eu
+
+die() {
+  printf '%s\n' "$*" >&2
+  exit 1
+}
+
+# PATH BASE64: makes one of the call's input files.
+receive() {
+  case $1 in */*) mkdir -p "${1%/*}" ;; esac
+  printf %s "$2" | base64 -d >"$1"
+}
+
+# KIND [NAME]: prints standard input as one record.
+emit() {
+  printf '%s\t%s\t%s\n' "$1" "$(base64 -w 0)" "${2-}"
+}
+
+# KIND TEXT [NAME]
+fact() {
+  printf %s "$2" | emit "$1" "${3-}"
+}
+
+# PATH: the SHA-256 of a regular file, or "none".
+digest() {
+  if [ -f "$1" ]; then sha256sum <"$1" | cut -c -64; else echo none; fi
+}
+
+now_ms() {
+  echo $(($(date +%s%N) / 1000000))
+}
+
+# COMPONENT: its process id, if it runs. A static pod's UID has no hyphens, unlike any other pod's.
+pid_of() {
+  if [ "$1" = kubelet ]; then
+    systemctl show -p MainPID --value kubelet | grep -vx 0 || true
+    return
+  fi
+  grep -lsx "$(printf %.15s "$1")" /proc/[0-9]*/comm | cut -d / -f 3 | while read -r candidate; do
+    if grep -qsE 'pod[0-9a-f]{32}' "/proc/$candidate/cgroup"; then echo "$candidate"; fi
+  done | tail -n 1
+}
+
+# PID NAME: the last value of a flag on a process's command line.
+flag_of() {
+  tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline" | sed -n "s/^--$2=//p" | tail -n 1
+}
+
+# PID PORT: where a component serves on this node.
+url_of() {
+  address=$(flag_of "$1" bind-address) port=$(flag_of "$1" secure-port)
+  case $address in '' | 0.0.0.0 | ::) address=127.0.0.1 ;; *:*) address="[$address]" ;; esac
+  echo "https://$address:${port:-$2}"
+}
+
+# kubectl against this node's own API server, whatever state the load balancer is in.
+kube() {
+  api=$(pid_of kube-apiserver)
+  [ -n "$api" ] || {
+    echo "kube-apiserver is not running" >&2
+    return 1
+  }
+  kubectl --kubeconfig /etc/kubernetes/admin.conf --server "$(url_of "$api" 6443)" --tls-server-name kubernetes \
+    --cache-dir "$BURGEE_TMP/cache" --request-timeout "${KUBE_TIMEOUT:-30s}" "$@"
+}
+
+# URL PATH: kubectl stands in for curl, which a node may lack. It prompts unless given a user name.
+fetch() {
+  kubectl --kubeconfig /dev/null --server "$1" --insecure-skip-tls-verify --username none --password none \
+    --cache-dir "$BURGEE_TMP/cache" --request-timeout 3s get --raw "$2"
+}
+
+# COMPONENT PID: asks the process itself, because its mirror pod stays Ready long after it has died.
+check_health() {
+  case $1 in
+  kube-apiserver) (KUBE_TIMEOUT=3s && kube get --raw /readyz) ;;
+  kube-controller-manager) fetch "$(url_of "$2" 10257)" /healthz ;;
+  kube-scheduler) fetch "$(url_of "$2" 10259)" /healthz ;;
+  etcd)
+    metrics=$(flag_of "$2" listen-metrics-urls | tr , '\n' | grep -m 1 '^http://') || return 0
+    fetch "$metrics" '/health?exclude=NOSPACE'
+    ;;
+  esac
+}
+
+# COMPONENT: emits its start time and command line, and what is wrong with it, if it runs.
+emit_process() {
+  pid=$(pid_of "$1")
+  [ -n "$pid" ] && ticks=$(sed 's/.*) //' "/proc/$pid/stat" 2>/dev/null | cut -d ' ' -f 20) && [ -n "$ticks" ] ||
+    return 0
+  uptime=$(cut -d ' ' -f 1 /proc/uptime | tr -d .)
+  fact started $(($(now_ms) - (uptime - ticks) * 10)) "$1"
+  { cat "/proc/$pid/cmdline" 2>/dev/null || true; } | emit cmdline "$1"
+  said=$(check_health "$1" "$pid" 2>&1) || fact unhealthy "$said" "$1"
+}
+

@@ -1,0 +1,103 @@
+//! The system's OpenSSH, with one connection a node.
+//!
+//! A connection carries one root shell, which serves every call. So sudo is asked once, no argument or
+//! file content is on a command line, and a call can only run while the connection's lock is held.
+
+mod session;
+mod wire;
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use self::session::Connection;
+use super::{Error, Session, Target, Transport};
+
+const OPTIONS: [&str; 10] = [
+    "BatchMode=yes",
+    "StrictHostKeyChecking=yes",
+    "ConnectTimeout=15",
+    "ServerAliveInterval=5",
+    "ServerAliveCountMax=4",
+    // An existing master is used. A new one would outlive burgee.
+    "ControlMaster=no",
+    "ClearAllForwardings=yes",
+    "ForwardAgent=no",
+    "RemoteCommand=none",
+    "LogLevel=ERROR",
+];
+
+#[derive(Default)]
+pub struct OpenSsh {
+    /// Used in place of each node's `ssh.configFile`.
+    pub config_file: Option<PathBuf>,
+    pub sudo_password: Option<String>,
+}
+
+impl Transport for OpenSsh {
+    fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
+        let mut pauses = [200, 1000, 3000].into_iter().map(Duration::from_millis);
+        loop {
+            match Connection::open(self.command(target)?, self.sudo_password.clone()) {
+                // A jump host's MaxStartups drops some of many simultaneous logins in this way.
+                Err(Error::Unreachable(said))
+                    if said.contains("kex_exchange_identification")
+                        && !said.contains("open failed")
+                        && let Some(pause) = pauses.next() =>
+                {
+                    std::thread::sleep(pause);
+                }
+                result => return Ok(Box::new(result?)),
+            }
+        }
+    }
+}
+
+impl OpenSsh {
+    fn command(&self, target: &Target) -> Result<Command, Error> {
+        let ssh = &target.ssh;
+        let mut command = Command::new("ssh");
+        command.arg("-T").args(OPTIONS.iter().flat_map(|option| ["-o", option]));
+        let options = [
+            ("-F", self.config_file.as_deref().or(ssh.config_file.as_deref()).map(|path| at_home(path).into())),
+            ("-i", ssh.identity_file.as_deref().map(|path| at_home(path).into_os_string())),
+            ("-l", ssh.user.as_ref().map(Into::into)),
+            ("-p", ssh.port.map(|port| port.to_string().into())),
+            ("-J", ssh.jump.as_ref().map(Into::into)),
+        ];
+        for (option, value) in options {
+            command.args(value.map(|value| [option.into(), value]).into_iter().flatten());
+        }
+        command.args(["--", ssh.host.as_deref().ok_or(Error::NoAddress)?, "sh"]);
+        // Ctrl-C must reach burgee alone, which needs the connections to come to a safe point.
+        command.process_group(0);
+        Ok(command)
+    }
+}
+
+fn at_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// Names the cause of a failed login, from what ssh and sudo said.
+fn diagnose(said: &str, reached_shell: bool) -> Error {
+    let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let last_words = lines[lines.len().saturating_sub(3)..].join("; ");
+    if reached_shell {
+        Error::NoRoot(last_words)
+    } else if said.contains("HOST IDENTIFICATION HAS CHANGED") {
+        Error::ChangedHostKey
+    } else if said.contains("Host key verification failed") {
+        Error::UnknownHostKey
+    } else if said.contains("Permission denied (") || said.contains("Too many authentication failures") {
+        Error::Denied(last_words)
+    } else if last_words.is_empty() {
+        Error::Unreachable("no shell answered".into())
+    } else {
+        Error::Unreachable(last_words)
+    }
+}

@@ -1,0 +1,150 @@
+//! One ssh process, and the thread that talks to the shell at its far end.
+
+use std::io::{self, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use super::{diagnose, wire};
+use crate::remote::{Call, Error, Output, Session, script};
+
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(45);
+/// Well inside the silence after which `serve.sh` ends and gives up its lock.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
+/// Added to a call's own time-out, which the node enforces, for the way there and back.
+const TRAVEL_TIME: Duration = Duration::from_secs(30);
+/// The statuses with which `timeout` reports that it stopped a command.
+const STOPPED: [i32; 2] = [124, 137];
+
+pub struct Connection {
+    ssh: Mutex<Child>,
+    requests: Sender<Request>,
+}
+
+struct Request {
+    bytes: Vec<u8>,
+    /// Dropped when the request's turn comes.
+    waiting: Sender<()>,
+    reply: Sender<Output>,
+}
+
+struct Pipes {
+    to_node: ChildStdin,
+    from_node: BufReader<ChildStdout>,
+}
+
+impl Connection {
+    pub fn open(mut command: Command, password: Option<String>) -> Result<Self, Error> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut ssh = command.spawn().map_err(|error| Error::NoSsh(error.to_string()))?;
+        let (Some(to_node), Some(stdout), Some(mut stderr)) = (ssh.stdin.take(), ssh.stdout.take(), ssh.stderr.take())
+        else {
+            unreachable!("all three are piped")
+        };
+        let (tell, said) = mpsc::channel();
+        thread::spawn(move || {
+            let mut text = Vec::new();
+            let _ = stderr.by_ref().take(wire::MAX_STDERR as u64).read_to_end(&mut text);
+            let _ = tell.send(String::from_utf8_lossy(&text).into_owned());
+            io::copy(&mut stderr, &mut io::sink())
+        });
+        let (requests, queue) = mpsc::channel();
+        let (report, markers) = mpsc::channel();
+        thread::spawn(move || {
+            let mut pipes = Pipes { to_node, from_node: BufReader::new(stdout) };
+            pipes.log_in(password.as_deref(), &report)?;
+            pipes.serve(&queue)
+        });
+        let connection = Self { ssh: Mutex::new(ssh), requests };
+        let mut reached_shell = false;
+        loop {
+            match markers.recv_timeout(LOGIN_TIMEOUT) {
+                Ok(marker) if marker == "ready" => return Ok(connection),
+                Ok(_) => reached_shell = true,
+                Err(RecvTimeoutError::Timeout) => return Err(Error::TimedOut("ssh", LOGIN_TIMEOUT.as_secs())),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(diagnose(
+                        &said.recv_timeout(Duration::from_secs(2)).unwrap_or_default(),
+                        reached_shell,
+                    ));
+                }
+            }
+        }
+    }
+
+    fn exchange(&self, verb: &str, call: &Call) -> Result<Output, Error> {
+        let ((waiting, turn), (reply, replies)) = (mpsc::channel(), mpsc::channel());
+        self.requests.send(Request { bytes: wire::request(verb, call)?, waiting, reply }).map_err(|_| Error::Lost)?;
+        let _ = turn.recv();
+        let timed_out = Error::TimedOut(call.script.name, call.timeout.as_secs());
+        match replies.recv_timeout(call.timeout + TRAVEL_TIME) {
+            Ok(output) if output.stdout.len() > wire::MAX_OUTPUT => {
+                Err(Error::Flooded(call.script.name, wire::MAX_OUTPUT_MIB))
+            }
+            Ok(output) if STOPPED.contains(&output.status) => Err(timed_out),
+            Ok(output) => Ok(output),
+            Err(error) => {
+                self.hang_up();
+                Err(if error == RecvTimeoutError::Timeout { timed_out } else { Error::Lost })
+            }
+        }
+    }
+
+    fn hang_up(&self) {
+        let mut ssh = self.ssh.lock().expect("no thread panicked");
+        let _ = ssh.kill();
+        let _ = ssh.wait();
+    }
+}
+
+impl Session for Connection {
+    fn run(&self, call: &Call) -> Result<Output, Error> {
+        self.exchange("run", call)
+    }
+
+    fn lock(&self, holder: &str) -> Result<(), Error> {
+        let other = self.exchange("lock", &Call::new(script!("lock")).arg(holder))?.success()?;
+        if other.is_empty() { Ok(()) } else { Err(Error::Locked(String::from_utf8_lossy(&other).trim().to_owned())) }
+    }
+
+    fn is_alive(&self) -> bool {
+        matches!(self.ssh.lock().expect("no thread panicked").try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}
+
+impl Pipes {
+    fn log_in(&mut self, password: Option<&str>, report: &Sender<String>) -> io::Result<()> {
+        self.to_node.write_all(wire::login(password.is_some()).as_bytes())?;
+        loop {
+            let marker = wire::next_marker(&mut self.from_node)?;
+            let _ = report.send(marker.clone());
+            match &*marker {
+                "ready" => return Ok(()),
+                "password" => writeln!(self.to_node, "{}", password.unwrap_or_default())?,
+                _ => {}
+            }
+        }
+    }
+
+    fn serve(&mut self, queue: &Receiver<Request>) -> io::Result<()> {
+        loop {
+            match queue.recv_timeout(HEARTBEAT_INTERVAL) {
+                Ok(Request { bytes, waiting, reply }) => {
+                    drop(waiting);
+                    self.to_node.write_all(&bytes)?;
+                    let _ = reply.send(wire::response(&mut self.from_node)?);
+                }
+                Err(RecvTimeoutError::Timeout) => self.to_node.write_all(wire::HEARTBEAT)?,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+        }
+    }
+}

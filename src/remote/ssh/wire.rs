@@ -1,0 +1,63 @@
+//! What burgee and `serve.sh` say to each other.
+
+use std::io::{self, BufRead, Read};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::remote::{Call, Error, Output, PRELUDE};
+
+pub const MAX_OUTPUT_MIB: usize = 64;
+pub const MAX_OUTPUT: usize = MAX_OUTPUT_MIB << 20;
+pub const MAX_STDERR: usize = 64 << 10;
+pub const HEARTBEAT: &[u8] = b"beat\n";
+
+/// What the login shell reads. It is one block, so the shell reads no further before it runs it.
+pub fn login(has_password: bool) -> String {
+    let serve = quote(include_str!("serve.sh")).expect("the script holds no NUL");
+    format!("{{\nset -- {serve} {has_password}\n{}}}\n", include_str!("login.sh"))
+}
+
+/// `verb` is `run`, or `lock` to have the lock file open first.
+pub fn request(verb: &str, call: &Call) -> Result<Vec<u8>, Error> {
+    let mut text = PRELUDE.to_owned();
+    for (path, content) in &call.inputs {
+        text += &format!("receive {} '{}'\n", quote(path)?, BASE64_STANDARD.encode(content));
+    }
+    let args: Vec<_> = call.args.iter().map(|arg| quote(arg)).collect::<Result<_, _>>()?;
+    text += &format!("set -- {}\n{}", args.join(" "), call.script.text);
+    let limits = format!("{} {} {MAX_STDERR}", call.timeout.as_secs().max(1), MAX_OUTPUT + 1);
+    Ok(format!("{verb} {} {limits}\n{text}", text.len()).into_bytes())
+}
+
+fn quote(text: &str) -> Result<String, Error> {
+    shlex::try_quote(text).map(Into::into).map_err(|_| Error::Failed("an argument holds a NUL character".into()))
+}
+
+/// The next line that starts with `burgee:`, without that. Login scripts may print others before it.
+pub fn next_marker(reader: &mut impl BufRead) -> io::Result<String> {
+    let mut limited = reader.take(MAX_STDERR as u64);
+    loop {
+        let mut line = Vec::new();
+        if limited.read_until(b'\n', &mut line)? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if let Some(marker) = line.strip_prefix(b"burgee:") {
+            return Ok(String::from_utf8_lossy(marker).trim().to_owned());
+        }
+    }
+}
+
+pub fn response(reader: &mut impl BufRead) -> io::Result<Output> {
+    let numbers: Vec<usize> = next_marker(reader)?.split_whitespace().map_while(|word| word.parse().ok()).collect();
+    let &[status @ ..=255, stdout, stderr @ ..=MAX_STDERR] = &numbers[..] else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    if stdout > MAX_OUTPUT + 1 {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let (mut stdout, mut stderr) = (vec![0; stdout], vec![0; stderr]);
+    reader.read_exact(&mut stdout)?;
+    reader.read_exact(&mut stderr)?;
+    Ok(Output { status: status as i32, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+}
