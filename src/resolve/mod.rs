@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod fields;
+mod handover;
 pub mod kubeadm;
 pub mod kubespray;
 mod resolved;
@@ -9,6 +10,7 @@ pub mod settle;
 
 use std::path::{Path, PathBuf};
 
+pub use handover::{Handover, LeftOut, NodeDetails};
 pub use resolved::{Beaten, Group, Host, Ignore, InputKind, Resolved, Role, Setting, Settings};
 
 use crate::catalog::{Catalogs, Version};

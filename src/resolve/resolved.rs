@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::Handover;
 use super::cluster::Cluster;
 use crate::catalog::{Catalogs, Component, Version};
 use crate::kubeadm::Launch;
@@ -39,6 +40,7 @@ pub struct Resolved {
     pub ignores: Vec<Ignore>,
     /// Present for a cluster file.
     pub cluster: Option<Cluster>,
+    pub handover: Handover,
 }
 
 /// A finding code that the input accepts everywhere.

@@ -113,7 +113,17 @@ fn resolve_layout(
         proxy_args: proxy_args.unwrap_or_default(),
     };
     let (kind, ignores) = (InputKind::ClusterFile, settings.ignores);
-    Some(Resolved { kind, catalogs, version, version_origin, written_version, groups, ignores, cluster: Some(cluster) })
+    Some(Resolved {
+        kind,
+        catalogs,
+        version,
+        version_origin,
+        written_version,
+        groups,
+        ignores,
+        cluster: Some(cluster),
+        handover: Default::default(),
+    })
 }
 
 /// The passthrough with the cluster file's own top-level settings in it.

@@ -74,6 +74,7 @@ pub fn resolve(
         groups,
         ignores: Vec::new(),
         cluster: None,
+        handover: Default::default(),
     };
     Resolution { resolved: Some(resolved), findings: without_repeats(findings) }
 }

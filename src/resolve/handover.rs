@@ -1,0 +1,38 @@
+//! What a foreign input knows beyond component settings. Only `import` reads it.
+
+use std::collections::BTreeMap;
+
+use super::Group;
+use super::cluster::{Ssh, Taint};
+use crate::source::{Origin, Tree};
+
+#[derive(Debug, Default)]
+pub struct Handover {
+    /// Top-level keys of the cluster file, such as `name` and `network`, over those from the ClusterConfiguration.
+    pub settings: Tree,
+    /// By name. A node that is missing has what its Init- or JoinConfiguration says.
+    pub nodes: BTreeMap<String, NodeDetails>,
+    /// The groups to import, where some of what the input's own nodes run would not suit a kubeadm node.
+    pub groups: Option<Vec<Group>>,
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeDetails {
+    /// At most one for each family.
+    pub addresses: Vec<String>,
+    pub ssh: Ssh,
+    pub labels: BTreeMap<String, String>,
+    /// `None` keeps kubeadm's taint on the control plane.
+    pub taints: Option<Vec<Taint>>,
+}
+
+/// Something that has no counterpart in a cluster file.
+#[derive(Clone, Debug)]
+pub struct LeftOut {
+    /// Reads as the start of "… is not imported", such as "`kube_network_plugin`".
+    pub what: String,
+    /// The reason, or what to do about it.
+    pub help: String,
+    pub origin: Origin,
+}
