@@ -1,1 +1,2 @@
 mod kubeadm;
+mod score;

@@ -15,7 +15,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let (name, at) = (given.flag.name, &given.arg.origin);
         let finding = if subject.facts.is_inert(name) {
             DEPRECATED_FLAG.warning(at, format!("{} accepts `{name}`, and does nothing with it", subject.program()))
-        } else if given.flag.deprecated {
+        } else if given.flag.deprecated && !at.via.as_ref().is_some_and(|via| via.starts_with("nodeRegistration.")) {
             DEPRECATED_FLAG.note(at, format!("`{name}` is deprecated in {}", subject.program()))
         } else {
             continue;

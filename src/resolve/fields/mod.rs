@@ -107,6 +107,10 @@ impl Walk<'_> {
     /// Whether the value stays.
     fn value(&mut self, tree: &mut Tree, field: &Field, path: &Path, at: &Origin) -> bool {
         match (&mut tree.value, field.kind) {
+            // Go decodes a null as no value, but for a duration that cannot be absent.
+            (Value::Null, FieldType::Duration) if !field.keeps_zero && self.against.typing == Typing::Yaml => {
+                return self.misfit(tree, field.kind, path, at);
+            }
             (Value::Null, _) | (_, FieldType::Any) => {}
             (Value::Scalar(_), _) => return self.scalar(tree, field.kind, path, at),
             (Value::Map(_), FieldType::Object | FieldType::Map) => self.mapping(tree, field, path),

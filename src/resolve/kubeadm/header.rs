@@ -92,12 +92,14 @@ impl<'a> Header<'a> {
         let (at, written, series) = (self.origin("apiVersion"), self.api_version, version.series());
         let newest = format!("{OWN_GROUP}/{}", release::api_version(version));
         let known = API_VERSIONS.iter().find(|(name, _)| Some(*name) == self.own_version());
+        let is_noted = findings.iter().any(|finding| finding.code == &API_VERSION && !finding.is_error());
         let migrate = "`kubeadm config migrate`";
         let finding = match known {
             Some((name, _)) if matches!(self.kind, RESET | UPGRADE) && *name != "v1beta4" => API_VERSION
                 .error(at, format!("`{written}` has no {}", self.kind))
                 .help(format!("write `{OWN_GROUP}/v1beta4`, which needs kubeadm 1.31")),
             Some(_) if written == newest => return newest,
+            Some((_, minors)) if minors.contains(&version.minor) && is_noted => return written.to_owned(),
             Some((_, minors)) if minors.contains(&version.minor) => API_VERSION
                 .note(at, format!("kubeadm takes `{written}` only up to 1.{}", minors.end()))
                 .help(format!("{migrate} rewrites the file as `{newest}`")),

@@ -8,7 +8,7 @@ use burgee::source::{Layer, MemoryFiles, Origin, Tree, to_yaml, unknown};
 use serde_json::Value as Json;
 use similar::TextDiff;
 
-use super::{FIXTURES, resolve_with, runs};
+use super::{cases, resolve_with, runs};
 
 fn launch(resolution: &Resolution, component: Component) -> Option<&Launch> {
     Some(&resolution.resolved.as_ref()?.groups[0].components.get(&component)?.launch)
@@ -96,7 +96,7 @@ fn on_the_measured_host(word: &str) -> Json {
 #[test]
 fn command_lines_equal_those_observed_for_the_cases() {
     let (mut compared, mut differences) = (0, Vec::new());
-    for case in fs::read_dir(Path::new(FIXTURES).join("cases")).unwrap().map(|entry| entry.unwrap().path()) {
+    for case in cases::folders() {
         let json = |name| serde_json::from_slice::<Json>(&fs::read(case.join(name)).unwrap()).unwrap();
         let (observed, version) =
             (json("observed.json"), json("case.json")["kubernetes"].as_str().unwrap().parse().ok());

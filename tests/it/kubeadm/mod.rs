@@ -1,5 +1,6 @@
 //! Holds the model of kubeadm, and the reader of its files, to what the real kubeadm was seen to do.
 
+mod cases;
 mod launches;
 mod reading;
 mod settling;

@@ -1,7 +1,7 @@
 //! Applies the patches one at a time, to see what each does to its target.
 
 use super::pod_schema;
-use crate::catalog::{Catalogs, Component};
+use crate::catalog::{Catalogs, Component, Facts, FlagType};
 use crate::finding::{Finding, Severity, nearest};
 use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container};
 use crate::resolve::Role;
@@ -46,6 +46,7 @@ fn replay(inputs: &Inputs, component: Component, patches: &[&Patch], catalogs: C
         }
     }
     findings.extend(broken_containers(&pod, component, &last));
+    findings.extend(stray_words(&pod, component, catalogs.component(component, inputs.component_version(component))));
     let against = Against { facts: catalogs.kubeadm(inputs.version), version: inputs.version, typing: Typing::Yaml };
     findings
         .extend(fields::validate(&mut pod, &pod_schema::pod(), &against).into_iter().filter(|it| is_in(patches, it)));
@@ -143,6 +144,28 @@ fn replaced_command(before: &Tree, after: &Tree, component: Component) -> Option
         format!("`command` replaces every flag of {component}, {outcome}"),
     );
     Some(finding.setting("command").help("write `args`, which follow kubeadm's flags"))
+}
+
+/// Words that are neither a flag nor a flag's value. A wrapper around the component may take any.
+fn stray_words(pod: &Tree, component: Component, facts: &Facts) -> Vec<Finding> {
+    let own = container(pod, component).filter(|own| own.text_at("/command/0") == Some(component.name()));
+    let lists = own.into_iter().flat_map(|own| ["/command", "/args"].map(|key| own.at(key))).flatten();
+    let words: Vec<_> = lists.flat_map(Tree::items).collect();
+    let report = |pair: &[&Tree]| {
+        let (before, word) = (pair[0].text()?, pair[1].text()?);
+        let bare_flag =
+            Some(before.trim_start_matches('-')).filter(|_| before.starts_with('-') && !before.contains('='));
+        let help = match bare_flag {
+            _ if word.is_empty() || word.starts_with(['-', '$']) => return None,
+            Some(name) if facts.flag(name)?.kind == FlagType::Bool => format!("write `{before}=VALUE` as one word"),
+            Some(_) => return None,
+            None => "write each flag as one word, `--NAME=VALUE`".to_owned(),
+        };
+        let name = word.split('=').next().unwrap_or_default();
+        let message = format!("{component} exits at `{name}`, which is no flag");
+        Some(PATCH_BREAKS_POD.error(&pair[1].origin, message).setting(bare_flag.unwrap_or(name)).help(help))
+    };
+    words.windows(2).filter_map(report).collect()
 }
 
 fn broken_containers(pod: &Tree, component: Component, last_patch: &Origin) -> Vec<Finding> {

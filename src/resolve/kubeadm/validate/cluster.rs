@@ -1,6 +1,6 @@
 //! A ClusterConfiguration, but for its subnets.
 
-use super::{Check, is_dns_name, is_image_repository, is_ip, is_port};
+use super::{Check, is_image_repository, is_ip, is_port};
 use crate::catalog::{Catalogs, Component, Topic, go};
 use crate::finding::{Finding, Severity, nearest};
 use crate::kubeadm::{Inputs, extra_args_pointer};
@@ -12,7 +12,7 @@ const ALGORITHMS: [&str; 5] = ["RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256",
 pub(super) fn check(check: &mut Check, inputs: &Inputs, catalogs: Catalogs) {
     check.absolute("/certificatesDir");
     check.absolute("/etcd/local/dataDir");
-    check.each("/networking/dnsDomain", "a DNS name in lower case, with no dot at its end", is_dns_name);
+    check.each("/networking/dnsDomain", "a DNS name in lower case, with no dot at its end", go::is_dns_subdomain);
     check.each(
         "/controlPlaneEndpoint",
         "an IP address or a DNS name in lower case, with `:PORT` or without",
@@ -43,11 +43,11 @@ pub(super) fn check(check: &mut Check, inputs: &Inputs, catalogs: Catalogs) {
 
 fn is_endpoint(text: &str) -> bool {
     let (host, port) = go::split_host_port(text).unwrap_or((text, ""));
-    (is_ip(host) || is_dns_name(host)) && (port.is_empty() || is_port(port))
+    (is_ip(host) || go::is_dns_subdomain(host)) && (port.is_empty() || is_port(port))
 }
 
 fn is_alternative_name(name: &str) -> bool {
-    is_ip(name) || is_dns_name(name.strip_prefix("*.").unwrap_or(name))
+    is_ip(name) || go::is_dns_subdomain(name.strip_prefix("*.").unwrap_or(name))
 }
 
 fn external_etcd(check: &mut Check) {

@@ -56,7 +56,8 @@ impl<'a> Check<'a> {
     fn texts(&self, pointer: &str) -> Vec<(&'a str, &'a Origin)> {
         let value = self.document.at(pointer).filter(|_| self.has(pointer));
         let scalars = value.into_iter().flat_map(|value| value.items().iter().chain([value]));
-        let texts = scalars.filter_map(|scalar| Some((scalar.text()?, &scalar.origin)));
+        let texts =
+            scalars.filter_map(|scalar| Some((scalar.text().or(scalar.is_null().then_some(""))?, &scalar.origin)));
         texts.filter(|(text, _)| unknown::reason(text).is_none()).collect()
     }
 
@@ -115,15 +116,6 @@ impl<'a> Check<'a> {
             }
         }
     }
-}
-
-/// A DNS name by RFC 1123, in lower case.
-fn is_dns_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-        !label.is_empty() && label.bytes().all(is_allowed) && label.trim_matches('-') == label
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
 }
 
 fn is_ip(text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Check, is_dns_name, is_port};
+use super::{Check, is_port};
 use crate::catalog::go;
 use crate::kubeadm::Inputs;
 use crate::source::Tree;
@@ -66,7 +66,7 @@ pub(super) fn check(check: &mut Check, inputs: &Inputs) {
 
 fn registration(check: &mut Check, inputs: &Inputs) {
     let wanted = "a DNS name: letters, digits, `-` and `.`";
-    check.each("/nodeRegistration/name", wanted, |name| is_dns_name(&name.trim().to_lowercase()));
+    check.each("/nodeRegistration/name", wanted, |name| go::is_dns_subdomain(&name.trim().to_lowercase()));
     check.socket("/nodeRegistration/criSocket");
     check.named_args("/nodeRegistration/kubeletExtraArgs");
     if inputs.version.minor >= 30 {
@@ -118,8 +118,8 @@ fn bootstrap_token(check: &mut Check, token: &str) {
     if !usages.is_empty() && usages.iter().all(|(usage, _)| *usage != "authentication") {
         check.refuse(&field("usages"), "lacks `authentication`, which the token's groups need", "add `authentication`");
     }
-    if check.has(&field("ttl")) && check.has(&field("expires")) {
-        check.refuse(&field("expires"), "cannot stand beside `ttl`", "keep one of the two");
+    if check.document.at(&field("expires")).is_some() {
+        check.refuse(&field("expires"), "clashes with `ttl`, which kubeadm always fills in", "write `ttl` instead");
     }
 }
 
