@@ -12,6 +12,13 @@ pub enum Absence {
     Added { minor: Minor, exact: bool },
 }
 
+impl Absence {
+    pub fn minor(self) -> Minor {
+        let (Self::Removed { minor, .. } | Self::Added { minor, .. }) = self;
+        minor
+    }
+}
+
 impl std::fmt::Display for Absence {
     /// As in `removed in 1.27` or `added by 1.29`.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

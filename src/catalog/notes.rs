@@ -55,6 +55,11 @@ pub fn notes(program: impl Into<Program>, name: &str) -> &'static Notes {
     all_notes(program.into()).get(name).unwrap_or_else(|| NONE.get_or_init(Notes::default))
 }
 
+/// Every flag and field that has notes.
+pub fn noted_names(program: Program) -> impl Iterator<Item = &'static str> {
+    all_notes(program).keys().copied()
+}
+
 pub(super) fn all_notes(program: Program) -> &'static BTreeMap<&'static str, Notes> {
     static ALL: OnceLock<BTreeMap<Program, BTreeMap<&'static str, Notes>>> = OnceLock::new();
     &ALL.get_or_init(|| parse(include_str!("notes.txt")).expect("a test parses the notes"))[&program]

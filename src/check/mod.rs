@@ -24,6 +24,7 @@ use crate::source::Layer;
 /// Every rule's findings, each with the component and the nodes that it is about.
 pub fn run(resolved: &Resolved) -> Vec<Finding> {
     let mut findings: Vec<Finding> = rules::nearest_catalog(resolved).into_iter().collect();
+    findings.extend(rules::changed_defaults(resolved));
     let mut index_of = HashMap::new();
     let mut found_in: HashMap<_, Vec<usize>> = HashMap::new();
     for group in &resolved.groups {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::codes::all_codes;
 use super::disk::{Disk, read_limited};
 use super::output::{self, CannotRun, Status};
-use crate::catalog::{Catalogs, Version};
+use crate::catalog::Version;
 use crate::finding::Finding;
 use crate::report;
 use crate::resolve::{self, Input, Options, Resolution, Resolved};
@@ -47,7 +47,8 @@ impl InputArgs {
             bytes = read.map_err(|error| CannotRun::io("read", path, &error))?;
             Input::File(if path == "-" { Path::new("<stdin>") } else { path }, &bytes)
         };
-        let Resolution { resolved, mut findings } = resolve::resolve(input, &options, &Disk, Catalogs::embedded());
+        let Resolution { resolved, mut findings } =
+            resolve::resolve(input, &options, &Disk, super::catalog::catalogs());
         findings.extend(resolved.iter().flat_map(crate::check::run));
         if resolved.as_ref().is_some_and(|resolved| resolved.kind == resolve::InputKind::Kubespray) {
             resolve::kubespray::reword(&mut findings);

@@ -1,6 +1,7 @@
 //! The command line: it reads files, runs the stages and prints.
 
 mod apply;
+mod catalog;
 mod check;
 mod codes;
 mod disk;
@@ -40,6 +41,7 @@ enum Command {
     Render(render::Args),
     Plan(plan::Args),
     Apply(apply::Args),
+    Catalog(catalog::Args),
     Codes(codes::Args),
 }
 
@@ -50,6 +52,7 @@ pub fn run() -> ExitCode {
         Command::Render(args) => render::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Apply(args) => apply::run(&args),
+        Command::Catalog(args) => catalog::run(&args),
         Command::Codes(args) => codes::run(&args),
     })
 }

@@ -2,6 +2,7 @@
 
 mod admission_default_lost;
 mod authorization_mode;
+mod changed_defaults;
 mod choices;
 mod conflicts;
 mod deprecated_flag;
@@ -29,6 +30,7 @@ mod zero_becomes_default;
 
 use std::collections::BTreeMap;
 
+pub use changed_defaults::check as changed_defaults;
 pub use nearest_catalog::check as nearest_catalog;
 use serde_json::Value as Json;
 
@@ -73,6 +75,7 @@ pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
 pub static CODES: &[&Code] = &[
     &admission_default_lost::ADMISSION_DEFAULT_LOST,
     &authorization_mode::AUTHORIZATION_MODE,
+    &changed_defaults::DEFAULT_CHANGES,
     &choices::INVALID_CHOICE,
     &conflicts::CONFLICTING_SETTINGS,
     &deprecated_flag::DEPRECATED_FLAG,

@@ -2,38 +2,41 @@
 
 use std::collections::BTreeMap;
 
-use burgee::catalog::{Gate, Minor, Stage, Version};
+use burgee::catalog::{Component, Gate, Minor, Stage, Version};
 
 use super::{Sources, matches};
 
-/// Every component registers the gates of all of these. The first one is needed, and wins.
+/// Every component registers the gates of these, but for the last. The first one is needed, and wins.
 const PACKAGES: [&str; 8] = [
     "k8s.io/kubernetes/pkg/features",
     "k8s.io/apiserver/pkg/features",
     "k8s.io/apiextensions-apiserver/pkg/features",
-    "k8s.io/controller-manager/pkg/features",
     "k8s.io/client-go/features",
     "k8s.io/component-base/logs/api/v1",
     "k8s.io/component-base/metrics/features",
     "k8s.io/component-base/zpages/features",
+    "k8s.io/controller-manager/pkg/features",
 ];
 
-pub fn of_kubernetes(sources: &Sources, minor: Minor) -> BTreeMap<String, String> {
+pub fn of_kubernetes(component: Component, sources: &Sources, minor: Minor) -> BTreeMap<String, String> {
     if sources.package(PACKAGES[0]).is_empty() {
         return BTreeMap::new();
     }
-    read(&PACKAGES.iter().rev().map(|package| sources.package(package)).collect::<String>(), minor)
+    let texts: Vec<String> = PACKAGES.iter().rev().map(|package| sources.package(package)).collect();
+    let registered = if component == Component::ControllerManager { &texts[..] } else { &texts[1..] };
+    read(&texts.concat(), &registered.concat(), minor)
 }
 
 pub fn of_etcd(sources: &Sources, minor: Minor) -> BTreeMap<String, String> {
-    read(&sources.package("go.etcd.io/etcd/server/features"), minor)
+    let text = sources.package("go.etcd.io/etcd/server/features");
+    read(&text, &text, minor)
 }
 
-fn read(text: &str, minor: Minor) -> BTreeMap<String, String> {
-    let constants = matches(r#"(?m)^\s*(\w+)[ \w.]*= (?:[\w.]+\()?"(\w+)""#, text);
+fn read(declarations: &str, tables: &str, minor: Minor) -> BTreeMap<String, String> {
+    let constants = matches(r#"(?m)^\s*(\w+)[ \w.]*= (?:[\w.]+\()?"(\w+)""#, declarations);
     let names: BTreeMap<&str, &str> = constants.into_iter().map(|[constant, name]| (constant, name)).collect();
     // A gate has one spec, or a list of them with a version each.
-    let entries = matches(r"(?m)^\s*(?:\w+\.)?(\w+):\s+(\{[^{}]*\}|\{(?:[^{}]*\{[^{}]*\})+[^{}]*\})", text);
+    let entries = matches(r"(?m)^\s*(?:\w+\.)?(\w+):\s+(\{[^{}]*\}|\{(?:[^{}]*\{[^{}]*\})+[^{}]*\})", tables);
     let mut gates = BTreeMap::new();
     for [constant, specs] in entries {
         let current = specs.split('{').rfind(|spec| spec.contains("PreRelease:") && applies(spec, minor));

@@ -51,7 +51,7 @@ pub fn read(
         Some(Component::Etcd) => {
             vec![(Topic::Flag, etcd::flags(sources, known)), (Topic::Gate, gates::of_etcd(sources, minor))]
         }
-        Some(_) => vec![(Topic::Gate, gates::of_kubernetes(sources, minor))],
+        Some(component) => vec![(Topic::Gate, gates::of_kubernetes(component, sources, minor))],
         None => Vec::new(),
     };
     topics.push((Topic::Field, types::fields(program, sources, known)?));
