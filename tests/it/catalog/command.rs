@@ -39,7 +39,10 @@ fn show_gives_a_history() {
     let entry = &answer(&home(), "catalog show pod-eviction-timeout")["entries"][0];
     assert_eq!((&entry["removedBy"], &entry["history"][0]["default"]), (&json!("1.27"), &json!("5m0s")));
     let entry = &answer(&home(), "catalog show anonymous.enabled")["entries"][0];
-    assert_eq!((&entry["name"], &entry["flag"]), (&json!("/authentication/anonymous/enabled"), &json!("anonymous-auth")));
+    assert_eq!(
+        (&entry["name"], &entry["flag"]),
+        (&json!("/authentication/anonymous/enabled"), &json!("anonymous-auth"))
+    );
 }
 
 #[test]
@@ -63,12 +66,14 @@ fn diff_tells_what_is_added_removed_and_changed() {
 #[test]
 fn list_marks_what_was_not_run() {
     let list = answer(&home(), "catalog list kubelet 1.27 --topic field");
-    let evidence = |name: &str| &list["entries"].as_array().unwrap().iter().find(|e| e["name"] == name).unwrap()["evidence"];
+    let evidence =
+        |name: &str| &list["entries"].as_array().unwrap().iter().find(|e| e["name"] == name).unwrap()["evidence"];
     assert_eq!([evidence("/maxPods"), evidence("/maxParallelImagePulls")], ["inferred", "read"]);
 }
 
 fn write_config(home: &TempDir, version: &str, more: &str) {
-    let head = format!("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: {version}\n");
+    let head =
+        format!("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: {version}\n");
     fs::write(home.path().join("kubeadm.yaml"), head + more).unwrap();
 }
 
@@ -88,12 +93,19 @@ fn check_uses_what_was_learned() {
     fs::write(home.path().join("script"), script).unwrap();
     // A copy made by another process cannot still be open for writing in a child of this one.
     Command::new("install").args(["script", "kube-scheduler"]).current_dir(&home).status().unwrap();
-    write_config(&home, "v1.60.1", "scheduler:\n  extraArgs:\n  - {name: brand-new, value: \"1\"}\n  - {name: master, value: x}\n");
+    write_config(
+        &home,
+        "v1.60.1",
+        "scheduler:\n  extraArgs:\n  - {name: brand-new, value: \"1\"}\n  - {name: master, value: x}\n",
+    );
     assert!(findings(&home, "", "severity").contains(&"unknown-flag warning".into()));
 
     assert_eq!(answer(&home, "catalog learn kube-scheduler")["learned"][0]["release"], "1.60.1");
     let after = findings(&home, "", "severity");
-    assert!(after.contains(&"removed-flag error".into()) && !after.contains(&"unknown-flag warning".into()), "{after:?}");
+    assert!(
+        after.contains(&"removed-flag error".into()) && !after.contains(&"unknown-flag warning".into()),
+        "{after:?}"
+    );
 
     fs::write(home.path().join("burgee/catalog/kube-scheduler-1.60.tsv"), "damaged").unwrap();
     let (status, _, said) = burgee(&home, "catalog versions");

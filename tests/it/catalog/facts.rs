@@ -1,7 +1,9 @@
 //! The embedded data, and the notes that are kept by hand.
 
 use burgee::catalog::Component::*;
-use burgee::catalog::{Catalogs, Component, Evidence, Facts, FieldType, Program, Repeat, Shape, Topic, noted_names, notes};
+use burgee::catalog::{
+    Catalogs, Component, Evidence, Facts, FieldType, Program, Repeat, Shape, Topic, noted_names, notes,
+};
 use serde_json::json;
 
 use super::facts;
@@ -25,7 +27,9 @@ fn every_noted_name_exists() {
         let minors = all(program);
         let exists = |name: &str| {
             let has_field = |facts: &Facts| {
-                let within = |kind: &str| if program == Program::Kubeadm { name.strip_prefix(&format!("/{kind}")) } else { Some(name) };
+                let within = |kind: &str| {
+                    if program == Program::Kubeadm { name.strip_prefix(&format!("/{kind}")) } else { Some(name) }
+                };
                 facts.schemas.iter().any(|schema| within(schema.kind).is_some_and(|at| schema.root.at(at).is_some()))
             };
             minors.iter().any(|facts| if name.starts_with('/') { has_field(facts) } else { facts.flag(name).is_some() })
@@ -44,7 +48,11 @@ fn every_flag_that_is_named_like_a_path_is_noted() {
             let is_path = ["file", "-dir", "kubeconfig", "-config", "-path"].iter().any(|end| flag.name.ends_with(end));
             let is_text = flag.default.as_str().is_none_or(|text| text.parse::<bool>().is_err());
             let is_legacy = flag.name.starts_with("cni-") || flag.name.contains("docker");
-            assert!(!is_path || !is_text || is_legacy || facts.notes(flag.name).path.is_some(), "{facts:?} {}", flag.name);
+            assert!(
+                !is_path || !is_text || is_legacy || facts.notes(flag.name).path.is_some(),
+                "{facts:?} {}",
+                flag.name
+            );
         }
     }
 }
@@ -120,7 +128,10 @@ fn history_says_how_sure_it_is() {
 #[test]
 fn only_a_minor_with_binaries_on_both_sides_is_complete() {
     let is_complete = |version: &str| facts(Kubelet, version).is_complete(Topic::Flag, version.parse().unwrap());
-    assert_eq!(["1.17", "1.18", "1.27", "1.34.9", "1.35", "1.99"].map(is_complete), [false, true, true, true, false, false]);
+    assert_eq!(
+        ["1.17", "1.18", "1.27", "1.34.9", "1.35", "1.99"].map(is_complete),
+        [false, true, true, true, false, false]
+    );
     assert_eq!(facts(ApiServer, "1.27").flag("authorization-config").unwrap().evidence, Evidence::Assumed);
     assert_eq!(facts(Kubelet, "1.27").field("/maxParallelImagePulls").unwrap().evidence, Evidence::Read);
     assert!(facts(Kubelet, "1.26").field("/maxParallelImagePulls").is_none());

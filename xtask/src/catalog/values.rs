@@ -50,12 +50,7 @@ fn run(trial: &Trial, binary: PathBuf) -> Result<String> {
     let stops: &[&str] = match trial.component {
         Component::Kubelet => &["--v=1", "--healthz-port=70000"],
         Component::Proxy => &["--v=1", "--write-config-to=config"],
-        // Its network namespace has no address to listen on.
-        Component::Etcd => &[
-            "--data-dir=data",
-            "--listen-client-urls=http://192.0.2.1:1",
-            "--advertise-client-urls=http://192.0.2.1:1",
-        ],
+        Component::Etcd => &["--data-dir=data", "--initial-cluster=another=http://127.0.0.1:1"],
         _ => &["--v=1", "--cert-dir=.", "--service-cluster-ip-range=none"],
     };
     let mut command = isolated(&binary, stops);
