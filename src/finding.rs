@@ -42,6 +42,7 @@ impl Code {
             origin: at.clone(),
             related: Vec::new(),
             component: None,
+            other_program: None,
             setting: None,
             nodes: Vec::new(),
         }
@@ -68,6 +69,8 @@ pub struct Finding {
     /// Other lines that take part, each with a short label.
     pub related: Vec<(Place, String)>,
     pub component: Option<Component>,
+    /// In place of `component`, a program that burgee does not configure.
+    pub other_program: Option<&'static str>,
     pub setting: Option<String>,
     /// Empty when the finding is not about particular nodes.
     pub nodes: Vec<String>,

@@ -4,6 +4,7 @@
 
 #[macro_use]
 mod example;
+mod engine;
 mod names;
 mod pod;
 mod rules;
@@ -30,7 +31,13 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
     for group in &resolved.groups {
         for (&component, settings) in &group.components {
             let indices = found_in.entry(Arc::as_ptr(settings)).or_insert_with(|| {
-                let found = judge(&Subject::new(resolved, component, settings)).into_iter().map(|finding| {
+                let subject = Subject::new(resolved, component, settings);
+                let mut found = judge(&subject);
+                if let Some(azure) = &resolved.azure {
+                    let is_windows = group.pool.as_ref().is_some_and(|pool| azure.windows_pools.contains(pool));
+                    engine::review(&subject, is_windows, &mut found);
+                }
+                let found = found.into_iter().map(|finding| {
                     let place = finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes()));
                     let key = (component, finding.code.name, place, finding.message.clone());
                     *index_of.entry(key).or_insert_with(|| {

@@ -6,8 +6,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::input::{InputArgs, show_findings};
 use super::output::{self, CannotRun, Format, Outcome};
-use crate::catalog::Component;
 use crate::explain::{self, AsJson, NoMatch, Query};
+use crate::resolve::aks::Target;
 
 /// Show the values that will run, where each came from, and what it beat
 #[derive(clap::Args)]
@@ -19,9 +19,9 @@ pub struct Args {
     /// A cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model; `-` is standard input
     #[arg(value_name = "INPUT")]
     path: PathBuf,
-    #[arg(value_parser = PossibleValuesParser::new(Component::ALL.map(Component::name))
-        .try_map(|name| Component::named(&name).ok_or("not a component")))]
-    component: Option<Component>,
+    #[arg(value_parser = PossibleValuesParser::new(Target::all().map(Target::name))
+        .try_map(|name| Target::named(&name).ok_or("not a component")))]
+    component: Option<Target>,
     /// A flag without its dashes, a config field or a feature gate
     setting: Option<String>,
     /// Show only this node; may be repeated

@@ -13,11 +13,12 @@ pub use table::to_table;
 
 use crate::catalog::Component;
 use crate::finding::nearest;
-use crate::resolve::{Host, Resolved, Setting};
+use crate::resolve::aks::Target;
+use crate::resolve::{Host, Resolved, Role, Setting};
 
 #[derive(Debug, Default)]
 pub struct Query {
-    pub component: Option<Component>,
+    pub component: Option<Target>,
     /// A flag in any spelling, a config field or a feature gate.
     pub setting: Option<String>,
     /// All nodes if empty.
@@ -41,7 +42,7 @@ pub struct Explanation {
 
 struct ShownGroup {
     nodes: Vec<String>,
-    components: BTreeMap<Component, Rc<Shown>>,
+    components: BTreeMap<Target, Rc<Shown>>,
 }
 
 #[derive(Clone, Default)]
@@ -62,16 +63,25 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
         let is_asked_for = |node: &&String| query.nodes.is_empty() || query.nodes.contains(node);
         let nodes: Vec<String> = group.nodes.iter().filter(is_asked_for).cloned().collect();
         let mut components = BTreeMap::new();
+        let is_wanted = |target| {
+            query.component.is_none_or(|asked| asked == target) && (query.nodes.is_empty() || !nodes.is_empty())
+        };
         for (&component, settings) in &group.components {
-            if query.component.is_none_or(|asked| asked == component) && (query.nodes.is_empty() || !nodes.is_empty()) {
+            if is_wanted(Target::Component(component)) {
                 let facts = resolved.catalogs.component(component, settings.version);
                 let shown = match shown_for.get(&Arc::as_ptr(settings)) {
                     Some(shown) => Rc::clone(shown),
                     None => Rc::new(select::select(settings, facts, query)?),
                 };
                 shown_for.insert(Arc::as_ptr(settings), Rc::clone(&shown));
-                components.insert(component, shown);
+                components.insert(Target::Component(component), shown);
             }
+        }
+        let cloud = resolved.azure.as_ref().and_then(|azure| azure.cloud_controller_manager.as_ref());
+        if let Some(settings) =
+            cloud.filter(|_| group.role == Role::ControlPlane && is_wanted(Target::CloudControllerManager))
+        {
+            components.insert(Target::CloudControllerManager, Rc::new(select::select_given(settings, query)?));
         }
         if query.by_node && !group.hosts.is_empty() && !components.is_empty() {
             groups.extend(nodes.into_iter().map(|node| alone(group.hosts.get(&node), node, &components)));
@@ -88,10 +98,10 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
 }
 
 /// One node of a group, with what its kubelet has for itself.
-fn alone(host: Option<&Host>, node: String, shared: &BTreeMap<Component, Rc<Shown>>) -> ShownGroup {
+fn alone(host: Option<&Host>, node: String, shared: &BTreeMap<Target, Rc<Shown>>) -> ShownGroup {
     let mut components = shared.clone();
     for (name, own) in host.iter().flat_map(|host| &host.kubelet) {
-        let kubelet = components.get_mut(&Component::Kubelet).map(Rc::make_mut);
+        let kubelet = components.get_mut(&Target::Component(Component::Kubelet)).map(Rc::make_mut);
         if let Some(shown) = kubelet.and_then(|it| it.flags.get_mut(name).or(it.config.get_mut(name))) {
             *shown = own.clone();
         }

@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use super::{NoMatch, Query, Shown};
 use crate::catalog::{Component, Facts, FieldType};
 use crate::finding::nearest;
+use crate::resolve::aks::Target;
 use crate::resolve::{Setting, Settings};
 use crate::source::{Origin, is_within, mask_secrets, pointer_join, pointer_keys};
 
@@ -20,6 +21,23 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
         hide_secrets(setting, facts.notes(name).secret);
     }
     Ok(shown)
+}
+
+/// For the cloud controller manager, which has no catalog and so no known defaults.
+pub(super) fn select_given(settings: &Settings, query: &Query) -> Result<Shown, NoMatch> {
+    let asked = query.setting.as_ref().map(|name| name.trim_start_matches('-').replace('_', "-"));
+    let mut flags = settings.flags.clone();
+    flags
+        .retain(|name, setting| asked.as_ref().is_none_or(|asked| asked == name || setting.value.get(asked).is_some()));
+    flags.values_mut().for_each(|setting| hide_secrets(setting, false));
+    match asked.filter(|_| flags.is_empty()) {
+        Some(name) => Err(NoMatch {
+            message: format!("`{}` is given no flag `{name}`", Target::CloudControllerManager),
+            hint: nearest(&name, settings.flags.keys().map(String::as_str))
+                .map(|meant| format!("did you mean `{meant}`?")),
+        }),
+        None => Ok(Shown { flags, ..Shown::default() }),
+    }
 }
 
 fn reads_config(settings: &Settings, facts: &Facts) -> bool {

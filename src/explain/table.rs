@@ -9,9 +9,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::select::dotted;
 use super::{Explanation, Shown};
-use crate::catalog::Component;
 use crate::report::name_list;
 use crate::resolve::Setting;
+use crate::resolve::aks::Target;
 use crate::source::{Layer, Origin, printable, to_yaml};
 
 /// A value longer than this goes on to further lines.
@@ -30,7 +30,7 @@ struct Row<'a> {
 
 /// Styled text. A setting that differs between nodes gets a row for each outcome; written settings come first.
 pub fn to_table(explanation: &Explanation) -> String {
-    let tables = Component::ALL.into_iter().filter_map(|component| {
+    let tables = Target::all().filter_map(|component| {
         let groups = explanation.groups.iter();
         let shown: Vec<_> =
             groups.filter_map(|group| Some((&group.nodes[..], &**group.components.get(&component)?))).collect();
@@ -39,7 +39,7 @@ pub fn to_table(explanation: &Explanation) -> String {
     tables.collect::<Vec<_>>().join("\n")
 }
 
-fn table(component: Component, groups: &[(&[String], &Shown)]) -> String {
+fn table(component: Target, groups: &[(&[String], &Shown)]) -> String {
     let all_nodes: Vec<&String> = groups.iter().flat_map(|(nodes, _)| *nodes).collect();
     let mut by_name: BTreeMap<String, (u8, Vec<Row>)> = BTreeMap::new();
     for (nodes, shown) in groups {

@@ -26,7 +26,7 @@ fn finding(finding: &Finding) -> Json {
         "file": place.map(|place| place.path().to_string_lossy()),
         "line": place.map(Place::line),
         "column": place.map(Place::column),
-        "component": finding.component,
+        "component": finding.component.map(|component| component.name()).or(finding.other_program),
         "setting": finding.setting.as_deref().map(safe),
         "nodes": finding.nodes,
         "related": related.collect::<Json>(),

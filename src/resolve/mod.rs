@@ -1,5 +1,6 @@
 //! Turns any input, by its own tool's rules, into the settings that each node will run with.
 
+pub mod aks;
 pub mod cluster;
 pub mod fields;
 mod handover;
@@ -56,7 +57,7 @@ static UNKNOWN_INPUT: Code = Code {
 
 /// The codes of every input kind.
 pub fn codes() -> Vec<&'static Code> {
-    [&[&UNKNOWN_INPUT], cluster::CODES, fields::CODES, kubeadm::CODES, kubespray::CODES].concat()
+    [&[&UNKNOWN_INPUT], aks::CODES, cluster::CODES, fields::CODES, kubeadm::CODES, kubespray::CODES].concat()
 }
 
 /// Recognises an input by its content, and resolves it.
@@ -74,6 +75,7 @@ pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Cat
         Ok((documents, source)) if kubeadm::recognises(&documents) => {
             kubeadm::resolve(&source, documents, options, files, catalogs)
         }
+        Ok((documents, source)) if aks::recognises(&documents) => aks::resolve(&source, documents, options, catalogs),
         _ if Source::from_bytes(path, bytes).is_ok_and(|source| kubespray::recognises(&source)) => {
             kubespray::resolve(path, options, files, catalogs)
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::Handover;
+use super::aks::Azure;
 use super::cluster::Cluster;
 use crate::catalog::{Catalogs, Component, Version};
 use crate::kubeadm::Launch;
@@ -40,6 +41,8 @@ pub struct Resolved {
     pub ignores: Vec<Ignore>,
     /// Present for a cluster file.
     pub cluster: Option<Cluster>,
+    /// Present for an API model of aks-engine.
+    pub azure: Option<Azure>,
     pub handover: Handover,
 }
 

@@ -21,10 +21,18 @@ static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 
 /// Secrets known by the key before them.
 static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    compile(&[concat!(
-        r#"(?i:token|secret|password|passwd|_pass|(?:certificate|private|encryption|access|api|workspace)[_-]?key)"#,
-        r#"["']? *[:=] *("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#
-    )])
+    compile(&[
+        // An API model of aks-engine, which is JSON, and holds keys and certificates as base64 or PEM.
+        concat!(
+            r#"(?i:(?:[a-z]keys?|keydata|certificates?|secrets?|password|parameters|urlquery|clientid|"data))"#,
+            r#""[ \t]*:[ \t]*("(?:[^"\\]|\\.)*"?|\[[^\]]*\]?)"#
+        ),
+        r#"((?:LS0tLS1CRUdJT|-----BEGIN )[^"]*)"#,
+        concat!(
+            r#"(?i:token|secret|password|passwd|_pass|(?:certificate|private|encryption|access|api|workspace)[_-]?key)"#,
+            r#"["']? *[:=] *("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#
+        ),
+    ])
 });
 
 /// Masks what has the form of a secret, in a message or a value.

@@ -17,6 +17,15 @@ pub fn check(resolved: &Resolved) -> Option<Finding> {
     let mut kubernetes = Component::ALL.into_iter().filter(|component| *component != Component::Etcd);
     let unsure =
         kubernetes.find(|component| !facts(*component).is_complete(Topic::Flag, resolved.version)).map(facts)?;
+    if resolved.version.series() < unsure.minor {
+        let message = format!(
+            "Kubernetes {} is older than the catalog, so that of {} is used",
+            resolved.version.series(),
+            unsure.minor
+        );
+        let help = "only what does not depend on the release is checked; `--kubernetes` judges by a newer one";
+        return Some(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
+    }
     let basis = match unsure.basis {
         Basis::Ahead => format!("the catalog for {} is read from source and may be incomplete", unsure.minor),
         _ => format!("the nearest catalog is that of {}", unsure.minor),

@@ -122,6 +122,7 @@ fn resolve_layout(
         groups,
         ignores,
         cluster: Some(cluster),
+        azure: None,
         handover: Default::default(),
     })
 }

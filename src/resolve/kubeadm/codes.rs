@@ -162,9 +162,9 @@ pub static SORTED_ARGS: Code = Code {
 
 pub static SPLIT_KUBELET_ARG: Code = Code {
     name: "split-kubelet-arg",
-    summary: "a value in `kubeletExtraArgs` has a space in it",
-    details: "kubeadm writes the kubelet's flags into one variable, which systemd splits at spaces. The kubelet exits \
-              at the stray word.",
+    summary: "the value of a kubelet flag has a space in it",
+    details: "kubeadm and aks-engine write the kubelet's flags into one variable, which systemd splits at spaces. \
+              The kubelet exits at the stray word.",
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n  \
               - {name: node-labels, value: \"a=b, c=d\"}\n",
 };

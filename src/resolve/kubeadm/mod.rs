@@ -13,7 +13,7 @@ mod version;
 
 use std::sync::Arc;
 
-pub use codes::CODES;
+pub use codes::{ASSUMED_VERSION, CODES, SPLIT_KUBELET_ARG};
 pub use documents::{Documents, read};
 pub use patches::{check_patches, read_patch_file};
 pub use stream::empty_documents;
@@ -74,6 +74,7 @@ pub fn resolve(
         groups,
         ignores: Vec::new(),
         cluster: None,
+        azure: None,
         handover: Default::default(),
     };
     Resolution { resolved: Some(resolved), findings: without_repeats(findings) }

@@ -109,6 +109,7 @@ fn evaluate(
         groups,
         ignores: Vec::new(),
         cluster: None,
+        azure: None,
         handover: Default::default(),
     };
     loader.findings.extend(review::run(variables, &resolved, first, loader.files));

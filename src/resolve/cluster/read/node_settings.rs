@@ -104,19 +104,23 @@ fn labels(entry: &Entry, findings: &mut Vec<Finding>) -> BTreeMap<String, String
     labels
 }
 
-fn taints(entry: &Entry, findings: &mut Vec<Finding>) -> Vec<Taint> {
-    let read = |text: &str| {
+impl Taint {
+    /// Reads `KEY=VALUE:EFFECT` or `KEY:EFFECT`.
+    pub fn parse(text: &str) -> Option<Self> {
         let (pair, effect) = text.rsplit_once(':')?;
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         let valid = ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect)
             && go::is_qualified_name(key)
             && go::is_label_value(value);
-        valid.then(|| Taint { key: key.into(), value: value.into(), effect: effect.into() })
-    };
+        valid.then(|| Self { key: key.into(), value: value.into(), effect: effect.into() })
+    }
+}
+
+fn taints(entry: &Entry, findings: &mut Vec<Finding>) -> Vec<Taint> {
     let wanted = "`KEY=VALUE:EFFECT` or `KEY:EFFECT`, with NoSchedule, PreferNoSchedule or NoExecute as the effect";
     let mut taints: Vec<Taint> = Vec::new();
     for item in shape::items(entry) {
-        let Some(taint) = parsed(&item, wanted, read, findings) else { continue };
+        let Some(taint) = parsed(&item, wanted, Taint::parse, findings) else { continue };
         // A node holds one taint for each key and effect, so the stronger layer's value stands.
         taints.retain(|other| (&other.key, &other.effect) != (&taint.key, &taint.effect));
         taints.push(taint);

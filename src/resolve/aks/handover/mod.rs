@@ -1,0 +1,120 @@
+//! What `import` takes from a model: only what its author wrote, whether or not the engine passed it on.
+
+mod intent;
+mod left_out;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::intent::Intent;
+use super::engine::Run;
+use super::kubelet::{MASTER_TAINT, TAINTS};
+use super::model::Profile;
+use super::outcome::Outcome;
+use super::schema::text;
+use super::target::Target;
+use super::written;
+use crate::catalog::{Catalogs, Component, Version};
+use crate::kubeadm::{Arg, Launch};
+use crate::resolve::cluster::Taint;
+use crate::resolve::settle::settle;
+use crate::resolve::{Group, Handover, NodeDetails, Settings};
+use crate::source::Tree;
+
+pub fn prepare(outcome: &Outcome, catalogs: Catalogs) -> Handover {
+    let run = &outcome.run;
+    let mut handover = Handover { settings: settings(run), left_out: left_out::list(outcome), ..Handover::default() };
+    let intent = Intent::of(outcome);
+    let mut groups: Vec<Group> = Vec::new();
+    for profile in run.model.profiles.iter().filter(|profile| !profile.is_windows() && !profile.nodes.is_empty()) {
+        let mut components = from_properties(run, profile, catalogs);
+        for map in outcome.maps.iter().filter(|map| map.profile.pool == profile.pool) {
+            let Target::Component(component) = map.target else { continue };
+            let mut args = intent.args(map, &mut handover.left_out);
+            if component == Component::Kubelet {
+                let details = take_details(run, profile, &mut args);
+                handover.nodes.extend(profile.nodes.iter().map(|node| (node.clone(), details.clone())));
+            }
+            let launch = Launch { args, ..Launch::default() };
+            components.insert(component, Arc::new(settle(component, run.version, launch, catalogs)));
+        }
+        groups.push(profile.group(components));
+    }
+    Handover { groups: Some(groups), ..handover }
+}
+
+fn settings(run: &Run) -> Tree {
+    let (model, master) = (run.model, &run.model.master().tree);
+    let mut settings = Tree::default();
+    let sources = [
+        ("/name", master.at("/dnsPrefix")),
+        ("/endpoint", master.at("/fqdn")),
+        ("/certSANs", master.at("/subjectAltNames")),
+        ("/ssh/user", model.section("linuxProfile").and_then(|it| Some(&super::property(it, "adminUsername")?.value))),
+    ];
+    for (pointer, value) in sources {
+        if let Some(value) = value.filter(|value| value.text().map_or(!value.items().is_empty(), |it| !it.is_empty())) {
+            settings.set(pointer, value.clone());
+        }
+    }
+    let has_ipv6 = model.is_dual_stack() || model.is_ipv6_only();
+    let subnets = [
+        ("/network/serviceSubnet", Some(model.service_subnets())),
+        ("/network/podSubnet", Some(run.pod_subnets()).filter(|_| !model.has_azure_cni())),
+    ];
+    let subnets = subnets.map(|(pointer, arg)| (pointer, arg.filter(|arg| has_ipv6 || arg.origin.is_written())));
+    let domain = written::flags(&model.config, Target::KUBELET).find(|arg| arg.name == intent::DOMAIN);
+    for (pointer, arg) in subnets.into_iter().chain([("/network/dnsDomain", domain)]) {
+        if let Some(arg) = arg {
+            settings.set(pointer, Tree::string(arg.text(), arg.origin.clone()));
+        }
+    }
+    if let Some(switch) = model.config.at("/useCloudControllerManager").filter(|_| run.has_cloud_controller_manager()) {
+        settings.set("/cloudProvider", Tree::string("external", switch.origin.clone()));
+    }
+    settings
+}
+
+/// kube-proxy and etcd have no flag map, but one property each.
+fn from_properties(run: &Run, profile: &Profile, catalogs: Catalogs) -> BTreeMap<Component, Arc<Settings>> {
+    let config = &run.model.config;
+    let mode = config.at("/kubeProxyMode").filter(|_| text(config, "kubeProxyMode").is_some());
+    let file = mode.map(|mode| Tree::from_json(&json!({"mode": mode.text()}), &mode.origin));
+    let proxy = settle(Component::Proxy, run.version, Launch { config: file, ..Launch::default() }, catalogs);
+    let quota = config.at("/etcdStorageLimitGB").and_then(|limit| {
+        let bytes = limit.to_json().as_u64()?.checked_mul(1 << 30).filter(|bytes| *bytes > 0)?;
+        Some(Arg::new("quota-backend-bytes", bytes.to_string(), limit.origin.clone()))
+    });
+    let launch = Launch { args: Vec::from_iter(quota), ..Launch::default() };
+    let etcd = profile
+        .pool
+        .is_none()
+        .then(|| (Component::Etcd, settle(Component::Etcd, Version::new(3, 4, 0), launch, catalogs)));
+    etcd.into_iter().chain([(Component::Proxy, proxy)]).map(|(component, it)| (component, Arc::new(it))).collect()
+}
+
+/// A cluster file has its own keys for labels and taints. Taints that do not parse stay a flag, to be reported.
+fn take_details(run: &Run, profile: &Profile, args: &mut Vec<Arg>) -> NodeDetails {
+    let custom = profile.labels().iter().map(|label| (label.key.as_str(), label.value.text().unwrap_or_default()));
+    let flags: Vec<Arg> = args.extract_if(.., |arg| arg.name == "node-labels").collect();
+    let pairs = flags.iter().flat_map(|arg| arg.text().split(',')).filter_map(|pair| pair.split_once('='));
+    let labels = custom.chain(pairs).map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())).collect();
+
+    let parse = |arg: &Arg| {
+        let items = arg.text().split(',').filter(|item| !item.is_empty() && *item != MASTER_TAINT);
+        items.map(Taint::parse).collect::<Option<Vec<Taint>>>()
+    };
+    let own = args.extract_if(.., |arg| arg.name == TAINTS && parse(arg).is_some()).last();
+    let own = own.as_ref().and_then(parse).filter(|taints| !taints.is_empty());
+    let taints = match &profile.pool {
+        Some(_) => own,
+        // With no other Linux node, the masters must take the workloads.
+        None if !run.model.has_linux_pool() => Some(own.unwrap_or_default()),
+        None => own.map(|own| {
+            Taint::parse("node-role.kubernetes.io/control-plane:NoSchedule").into_iter().chain(own).collect()
+        }),
+    };
+    NodeDetails { labels, taints, ..NodeDetails::default() }
+}
