@@ -15,7 +15,9 @@ const OWN_DOCUMENTS: [(&str, &str); 3] = [
 pub(super) fn report(schema: &Schema, against: &Against, parent: &Field, above: &Path, entry: &Entry) -> Finding {
     let Against { facts, version, .. } = *against;
     let path = above.key(&entry.key);
-    let absence = facts.absence(Topic::Field, &schema.key(&path.pointer));
+    // Where another API version has the field, that explains more than the release does.
+    let has_it = |other: &Schema| other.kind == schema.kind && other.root.at(&path.pointer).is_some();
+    let absence = facts.absence(Topic::Field, &schema.key(&path.pointer)).filter(|_| !facts.schemas.iter().any(has_it));
     let is_sure = facts.is_complete(Topic::Field, version) || matches!(absence, Some(Absence::Removed { .. }));
     let (name, kind) = (&path.name, schema.kind);
     let (severity, message) = match absence {
@@ -56,7 +58,9 @@ fn other_level(schema: &Schema, above: &Path, entry: &Entry) -> Option<String> {
     find_holders(&schema.root, String::new(), &entry.key, &mut holders);
     let here = above.name.split('[').next().unwrap_or_default();
     let related = holders.iter().filter(|holder| holder.starts_with(here) || here.starts_with(holder.as_str()));
-    let holder = related.min_by_key(|holder| holder.len().abs_diff(here.len())).or(holders.first())?;
+    let holder = related
+        .min_by_key(|holder| holder.len().abs_diff(here.len()))
+        .or(holders.first().filter(|_| holders.len() == 1))?;
     let place = if holder.is_empty() { "at the top of the document".to_owned() } else { format!("under `{holder}`") };
     Some(format!("`{}` belongs {place}", entry.key))
 }
@@ -88,6 +92,9 @@ fn other_document(schema: &Schema, against: &Against, path: &Path, entry: &Entry
 }
 
 fn stray_flag(parent: &Field, entry: &Entry) -> Option<String> {
+    if parent.child("name").and(parent.child("value")).is_some() {
+        return Some(format!("write `name: {}`, and `value` below it", entry.key));
+    }
     let list = parent.child("extraArgs").or_else(|| parent.child("kubeletExtraArgs"))?;
     entry.value.text().map(|_| format!("if it is a flag, it belongs under `{}`; check the indentation", list.name))
 }

@@ -98,6 +98,8 @@ fn an_unknown_field_is_told_where_it_belongs() {
         ("apiserver: {}", "case matters: write `apiServer`"),
         ("etcd: {extraArgs: []}", "`extraArgs` belongs under `etcd.local`"),
         ("networking: {clusterName: a}", "`clusterName` belongs at the top of the document"),
+        ("etcd: {local: {extraVolumes: []}}", "remove it"),
+        ("apiServer: {extraArgs: [{name: a, v: b}]}", "write `name: v`, and `value` below it"),
         ("nodeRegistration: {}", "`nodeRegistration` belongs in the InitConfiguration"),
         ("apiServer: {event-ttl: 1h}", "if it is a flag, it belongs under `extraArgs`; check the indentation"),
     ] {
