@@ -168,15 +168,11 @@ fn accepts_item(kind: FlagType, item: &str) -> bool {
     }
 }
 
-/// The key, value and effect of `key=value:Effect`, of which only the key is needed.
+/// The key, value and effect of `key=value:Effect`, in which the value may be left out.
 pub(super) fn parse_taint(text: &str) -> Option<(&str, &str, &str)> {
-    let (pair, effect) = text.split_once(':').unwrap_or((text, ""));
+    let (pair, effect) = text.split_once(':')?;
     let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-    let known = if text.contains(':') {
-        matches!(effect, "NoSchedule" | "PreferNoSchedule" | "NoExecute")
-    } else {
-        key == text
-    };
+    let known = matches!(effect, "NoSchedule" | "PreferNoSchedule" | "NoExecute");
     (known && !key.is_empty() && !value.contains('=')).then_some((key, value, effect))
 }
 

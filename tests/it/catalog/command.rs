@@ -31,8 +31,8 @@ fn home() -> TempDir {
 fn show_gives_a_history() {
     let text = burgee(&home(), "catalog show --kube_api_qps kubelet").1;
     let expected = "flag kube-api-qps of kubelet
-  1.18 to 1.28  int32, default 5, deprecated (assumed for 1.26 to 1.28)
-  1.29 to 1.37  int32, default 50, deprecated
+  1.18 to 1.26  int32, default 5, deprecated (assumed for 1.26)
+  1.27 to 1.37  int32, default 50, deprecated (read for 1.27 to 1.28)
   equals the config field `kubeAPIQPS`
 ";
     assert_eq!(text, expected);

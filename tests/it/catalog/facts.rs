@@ -46,7 +46,7 @@ fn every_flag_that_is_named_like_a_path_is_noted() {
     for facts in Program::all().flat_map(all) {
         for flag in facts.flags.iter().filter(|flag| !flag.deprecated && !others.contains(&flag.name)) {
             let is_path = ["file", "-dir", "kubeconfig", "-config", "-path"].iter().any(|end| flag.name.ends_with(end));
-            let is_text = flag.default.as_str().is_none_or(|text| text.parse::<bool>().is_err());
+            let is_text = matches!(flag.kind.name(), "string" | "repeated");
             let is_legacy = flag.name.starts_with("cni-") || flag.name.contains("docker");
             assert!(
                 !is_path || !is_text || is_legacy || facts.notes(flag.name).path.is_some(),
@@ -100,7 +100,7 @@ fn structured_flags_become_their_fields_and_back() {
 fn it_has_what_help_leaves_out() {
     let server = facts(ApiServer, "1.34");
     assert_eq!((server.flags.len(), server.flags.iter().filter(|flag| flag.hidden).count()), (175, 5));
-    assert!(facts(ApiServer, "1.21").gate("CSINodeInfo").unwrap().locked);
+    assert!(facts(ApiServer, "1.25").gate("RemoveSelfLink").unwrap().locked);
     assert!(facts(ControllerManager, "1.34").knows(Topic::Controller, "tokencleaner"));
     assert_eq!(facts(Kubelet, "1.34").flag("seccomp-default").unwrap().kind.name(), "bool");
     assert_eq!(server.short_flag('v').unwrap().name, "v");

@@ -34,7 +34,9 @@ fn read(flag: &Flag, texts: &[String]) -> Option<Json> {
 #[test]
 fn takes_what_the_programs_take() {
     let wrong: Vec<_> = trials().filter(|(trial, flag)| read(flag, &trial.texts).is_some() != trial.accepted).collect();
-    assert!(wrong.is_empty(), "{:#?}", wrong.iter().map(|(trial, _)| trial).collect::<Vec<_>>());
+    let wrong: Vec<_> = wrong.iter().map(|(trial, _)| format!("{}={}", trial.flag, trial.texts.join(" "))).collect();
+    // Some flags take leading zeros in an address, so burgee lets them pass in all.
+    assert_eq!(wrong, ["bind-address=010.0.0.1"]);
 }
 
 #[test]
@@ -47,6 +49,8 @@ fn gets_the_values_that_the_programs_log() {
         match flag.kind {
             // These are logged in a form of their own.
             Ip | IpPort | PortRange | ComponentGates => continue,
+            // etcd logs its default in place of no URLs.
+            Urls if value == json!([]) => continue,
             Quantity => assert_eq!(go::parse_quantity(&joined("")), go::parse_quantity(printed), "{trial:?}"),
             CertKeys => assert_eq!(format!("[{}]", joined(";")), *printed, "{trial:?}"),
             Taints | MemoryReservations => {

@@ -96,6 +96,7 @@ fn read_sources(program: Program, folder: &Path, snapshots: &mut BTreeMap<Minor,
                 _ => source::correct(snapshot, topic, read),
             }
         }
+        source::drop_stray_defaults(snapshot);
     }
     Ok(())
 }

@@ -59,6 +59,18 @@ pub fn read(
     Ok(topics)
 }
 
+/// Drops the defaults of fields that the source shows are not there.
+pub fn drop_stray_defaults(snapshot: &mut Snapshot) {
+    let fields: Vec<String> =
+        snapshot.facts.keys().filter(|key| key.0 == Topic::Field).map(|key| key.1.clone()).collect();
+    let has_field = |pointer: &str| {
+        let in_map = format!("{}/*", pointer.rsplit_once('/').map_or("", |(parent, _)| parent));
+        let mut pointers = fields.iter().filter_map(|name| Some(name.split_once("Configuration")?.1));
+        pointers.any(|field| field == pointer || field == in_map)
+    };
+    snapshot.facts.retain(|(topic, name), _| *topic != Topic::ConfigDefault || has_field(name));
+}
+
 /// Makes a topic agree with the source. What both neighbouring binaries know stays, whatever was not read.
 pub fn correct(snapshot: &mut Snapshot, topic: Topic, read: BTreeMap<String, String>) {
     let is_between = snapshot.basis == Basis::Between;
