@@ -2,6 +2,7 @@
 
 mod binaries;
 mod catalog;
+mod conformance;
 mod real_kubeadm;
 mod record_kubeadm;
 mod trials;
@@ -11,6 +12,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
+    /// Hold rendered output against the real kubeadm, over random cluster files
+    Conformance(conformance::Args),
     /// Record what the real kubeadm does with the trials in tests/fixtures/kubeadm
     RecordKubeadm {
         /// Only the trials whose name holds this text
@@ -32,6 +35,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Conformance(args) => conformance::run(&args),
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
