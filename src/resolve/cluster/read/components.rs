@@ -170,6 +170,7 @@ impl ComponentReader<'_, '_> {
             let as_flag = first_seen.insert(field.map_or(name.clone(), str::to_owned), entry);
             if let Some(other) = as_field.or(as_flag).filter(|other| other.key != entry.key || as_field.is_some()) {
                 self.findings.push(duplicate(entry, other));
+                continue;
             }
             if component == Component::Proxy && entry.value.entry("$file").is_some() {
                 self.findings.push(
