@@ -104,7 +104,9 @@ impl Maker {
     /// Any scalar flag that kubeadm does not read itself, and that no other setting has a say in.
     fn catalog_flags(&mut self, component: Component, facts: &Facts) {
         let is_spoken_for = |name: &str| {
-            ["cidr", "cluster-ip", "authorization", "port", "address", "config"].iter().any(|it| name.contains(it))
+            ["not-ready", "cidr", "cluster-ip", "authorization", "port", "address", "config"]
+                .iter()
+                .any(|it| name.contains(it))
         };
         let free = facts.flags.iter().filter(|flag| {
             let is_plain = matches!(
