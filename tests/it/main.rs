@@ -1,7 +1,6 @@
 mod catalog;
-mod kubeadm;
-mod score;
 mod cluster_file;
 mod codes;
 mod kubeadm;
+mod score;
 mod support;
