@@ -8,6 +8,7 @@ pub mod cli;
 pub mod execute;
 pub mod explain;
 pub mod finding;
+pub mod import;
 pub mod kubeadm;
 pub mod observe;
 pub mod plan;

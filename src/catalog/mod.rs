@@ -4,6 +4,7 @@ mod catalogs;
 mod compare;
 mod component;
 mod convert;
+mod effective;
 mod facts;
 mod flag;
 pub mod go;

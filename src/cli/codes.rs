@@ -24,6 +24,7 @@ pub fn all_codes() -> Vec<&'static Code> {
         &[&MALFORMED][..],
         &resolve::codes(),
         crate::check::CODES,
+        crate::import::CODES,
         crate::plan::CODES,
         crate::plan::RISKS,
         report::CODES,

@@ -28,8 +28,8 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// The input as resolved, with the findings of every stage that are not ignored. `-` is standard input.
-    pub fn load(&self, path: &Path) -> Result<Resolution, CannotRun> {
+    /// Reads an input, and hands it to a pure stage. `-` is standard input.
+    pub fn read<T>(&self, path: &Path, stage: impl FnOnce(Input, &Options, &dyn Files) -> T) -> Result<T, CannotRun> {
         for folder in self.patches.iter().chain(&self.kubespray) {
             Disk.list(folder).map_err(|error| CannotRun::io("read", folder, &error))?;
         }
@@ -47,8 +47,13 @@ impl InputArgs {
             bytes = read.map_err(|error| CannotRun::io("read", path, &error))?;
             Input::File(if path == "-" { Path::new("<stdin>") } else { path }, &bytes)
         };
-        let Resolution { resolved, mut findings } =
-            resolve::resolve(input, &options, &Disk, super::catalog::catalogs());
+        Ok(stage(input, &options, &Disk))
+    }
+
+    /// The input as resolved, with the findings of every stage that are not ignored.
+    pub fn load(&self, path: &Path) -> Result<Resolution, CannotRun> {
+        let Resolution { resolved, mut findings } = self
+            .read(path, |input, options, files| resolve::resolve(input, options, files, super::catalog::catalogs()))?;
         findings.extend(resolved.iter().flat_map(crate::check::run));
         if resolved.as_ref().is_some_and(|resolved| resolved.kind == resolve::InputKind::Kubespray) {
             resolve::kubespray::reword(&mut findings);

@@ -6,6 +6,7 @@ mod check;
 mod codes;
 mod disk;
 mod explain;
+mod import;
 mod input;
 mod nodes;
 mod output;
@@ -39,6 +40,7 @@ enum Command {
     Check(check::Args),
     Explain(explain::Args),
     Render(render::Args),
+    Import(import::Args),
     Plan(plan::Args),
     Apply(apply::Args),
     Catalog(catalog::Args),
@@ -50,6 +52,7 @@ pub fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Render(args) => render::run(&args),
+        Command::Import(args) => import::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Apply(args) => apply::run(&args),
         Command::Catalog(args) => catalog::run(&args),

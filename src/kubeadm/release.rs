@@ -29,7 +29,7 @@ pub fn sorts_extra_args(version: Version) -> bool {
     }
 }
 
-pub(super) fn image_repository(version: Version) -> &'static str {
+pub fn image_repository(version: Version) -> &'static str {
     match (version.minor, version.patch) {
         (..=21, _) | (22, ..17) | (23, ..15) | (24, ..9) => "k8s.gcr.io",
         _ => "registry.k8s.io",

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value as Json, json};
 
 use super::Change;
-use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, go};
+use crate::catalog::{Catalogs, Component, Facts};
 use crate::kubeadm::{Launch, container};
 use crate::resolve::cluster::FILES_DIR;
 use crate::resolve::settle::settle;
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
             values.0.insert(name.clone(), value);
         }
         for (pointer, setting) in settings.config.iter().filter(|(_, it)| it.origin.layer != Layer::Default) {
-            values.0.extend(effective(facts, pointer, &setting.value).map(|value| (pointer.clone(), value)));
+            values.0.extend(facts.effective(pointer, &setting.value).map(|value| (pointer.clone(), value)));
         }
         if let Some(pod) = &settings.launch.pod {
             add_pod(&mut values, pod, self.component);
@@ -136,40 +136,6 @@ impl<'a> Reader<'a> {
         }
         changes
     }
-}
-
-/// A config field's value in one spelling, unless leaving the field out would mean the same.
-fn effective(facts: &Facts, pointer: &str, value: &Json) -> Option<Json> {
-    let field = facts.field(pointer);
-    let value = canonical(value, field);
-    let parent = pointer.rsplit_once('/').and_then(|(parent, _)| facts.field(parent));
-    if parent.is_some_and(|parent| parent.kind == FieldType::Map) {
-        return Some(value);
-    }
-    let is_zero = is_empty(&value) || value == "0s" || (field.is_some() && (value == false || value == 0));
-    let is_default = facts.config_defaults.get(pointer).is_some_and(|default| canonical(default, field) == value);
-    (!is_default && (!is_zero || field.is_some_and(|field| field.keeps_zero))).then_some(value)
-}
-
-fn canonical(value: &Json, field: Option<&Field>) -> Json {
-    let number = |amount: f64| if amount.fract() == 0.0 { json!(amount as i64) } else { json!(amount) };
-    let respelt = match (value, field.map(|field| field.kind)) {
-        (Json::Array(items), _) => Some(items.iter().map(|it| canonical(it, field.and_then(Field::item))).collect()),
-        (Json::Object(fields), _) => {
-            let set = fields.iter().filter(|(_, it)| !it.is_null() && *it != "");
-            Some(set.map(|(key, it)| (key, canonical(it, field.and_then(|field| field.child(key))))).collect())
-        }
-        (Json::String(text), Some(FieldType::Duration | FieldType::DurationOrNanoseconds)) => {
-            go::parse_duration(text).map(|time| go::format_duration(time).into())
-        }
-        (Json::Number(time), Some(FieldType::DurationOrNanoseconds)) => {
-            time.as_i64().map(|it| go::format_duration(it).into())
-        }
-        (Json::String(text), Some(FieldType::Quantity)) => go::parse_quantity(text).map(number),
-        (Json::Number(amount), _) if amount.is_f64() => amount.as_f64().map(number),
-        _ => None,
-    };
-    respelt.unwrap_or_else(|| value.clone())
 }
 
 fn is_empty(value: &Json) -> bool {

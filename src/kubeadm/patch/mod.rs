@@ -5,6 +5,7 @@ mod name;
 mod strategic;
 
 pub use name::{FileName, targets};
+pub use strategic::merge_key;
 
 use super::Inputs;
 use crate::catalog::Component;

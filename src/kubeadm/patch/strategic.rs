@@ -9,7 +9,7 @@ const DELETE_FROM: &str = "$deleteFromPrimitiveList/";
 const SET_ORDER: &str = "$setElementOrder/";
 
 /// The key by which a list's items are matched. Every other list is replaced whole.
-fn merge_key(list: &str) -> Option<&'static str> {
+pub fn merge_key(list: &str) -> Option<&'static str> {
     match list {
         "containers"
         | "initContainers"

@@ -1,0 +1,151 @@
+//! What an import carries or leaves out. Each note is both a finding and a comment in the new file.
+
+use std::path::Path;
+
+use crate::finding::{Code, Finding};
+use crate::source::{Layer, Origin, Place, Source, Tree, mask_line, mask_secrets, unknown};
+
+pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT];
+
+static INTENT_CARRIED: Code = Code {
+    name: "intent-carried",
+    summary: "the new cluster file has a value that the input lost",
+    details: "The input's own tool dropped or overrode this value, so a cluster made from the input does not run \
+              with it. The cluster file has it as it was meant, and applying the file changes that cluster. Delete \
+              the value from the new file to keep things as they are.",
+    example: "apiServer:\n  extraargs:\n    event-ttl: 2h\n",
+};
+
+pub static NOT_IMPORTED: Code = Code {
+    name: "not-imported",
+    summary: "something is not in the new cluster file",
+    details: "It is a secret, its value cannot be known, or a cluster file has no place for it. As a note, it lists \
+              values that only repeat a default.",
+    example: "bootstrapTokens:\n- token: abcdef.0123456789abcdef\n",
+};
+
+pub static IMPORT_DIFFERS: Code = Code {
+    name: "import-differs",
+    summary: "the new cluster file does not give a setting the value that was meant",
+    details: "`import` and `adopt` resolve the file that they wrote, and compare it with what they read. The usual \
+              cause is a value that disagrees with the setting that owns it. `burgee explain` shows the new value.",
+    example: "networking: {podSubnet: 10.244.0.0/16}\n---\nkind: KubeProxyConfiguration\nclusterCIDR: 10.0.0.0/8\n",
+};
+
+pub static FAULT_KEPT: Code = Code {
+    name: "fault-kept",
+    summary: "an adopted cluster runs with a setting that `check` calls an error",
+    details: "`adopt` writes what runs, and puts a `# burgee: ignore[CODE]` comment above the setting so that the \
+              file can be used as it is. Mend the setting, and delete the comment.",
+    example: "command:\n- kube-scheduler\n- --config=/etc/kubernetes/scheduler.yaml\n- --profiling=false\n",
+};
+
+#[derive(Default)]
+pub struct Notes {
+    notes: Vec<Note>,
+    defaults: Vec<(String, Origin)>,
+}
+
+struct Note {
+    finding: Finding,
+    /// Where the values were written above which the comment belongs.
+    places: Vec<Place>,
+}
+
+impl Notes {
+    /// `message` says how the value at these origins was lost.
+    pub fn carried(&mut self, origins: &[&Origin], message: String) {
+        let at = origins.first().map(|origin| (*origin).clone()).unwrap_or_default();
+        let finding = INTENT_CARRIED.warning(&at, message).help("the cluster file has it as it was meant");
+        self.add(finding, origins.iter().filter_map(|origin| origin.place.clone()).collect());
+    }
+
+    /// Likewise for all that is written under a key.
+    pub fn carried_tree(&mut self, key: &Origin, value: &Tree, message: String) {
+        let mut origins = vec![key.clone()];
+        value.clone().for_each_origin(&mut |origin| origins.push(origin.clone()));
+        self.carried(&origins.iter().collect::<Vec<_>>(), message);
+    }
+
+    pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
+        self.tell(NOT_IMPORTED.warning(at, format!("{what} is not imported")).help(help));
+    }
+
+    pub fn tell(&mut self, finding: Finding) {
+        self.add(finding, Vec::new());
+    }
+
+    /// A written value that says nothing new.
+    pub fn default_value(&mut self, name: &str, at: &Origin) {
+        if at.is_written() && at.place.is_some() && self.defaults.iter().all(|(other, _)| other != name) {
+            self.defaults.push((name.to_owned(), at.clone()));
+        }
+    }
+
+    fn add(&mut self, finding: Finding, places: Vec<Place>) {
+        let is_same = |note: &Note| note.finding.message == finding.message && is_same_line(&note.finding, &finding);
+        if !self.notes.iter().any(is_same) {
+            self.notes.push(Note { finding, places });
+        }
+    }
+
+    /// Each note's text, with the first of these keys whose value it is about.
+    pub fn comments<'a>(&self, values: &'a [(String, Origin)]) -> Vec<(Option<&'a str>, String)> {
+        let comment = |Note { finding, places }: &Note| {
+            let is_about = |origin: &Origin| origin.place.as_ref().is_some_and(|place| places.contains(place));
+            let key = values.iter().find(|(_, origin)| is_about(origin)).map(|(key, _)| key.as_str());
+            let place =
+                finding.origin.place.as_ref().and_then(|place| {
+                    Some(format!("{}:{}: ", place.path().file_name()?.to_string_lossy(), place.line()))
+                });
+            (key, place.unwrap_or_default() + &finding.message)
+        };
+        self.notes.iter().map(comment).collect()
+    }
+
+    pub fn into_findings(self) -> Vec<Finding> {
+        let names: Vec<String> = self.defaults.iter().map(|(name, _)| format!("`{name}`")).collect();
+        let defaults = self.defaults.first().map(|(_, at)| {
+            NOT_IMPORTED.note(at, "values that only repeat a default are left out").help(names.join(", "))
+        });
+        self.notes.into_iter().map(|note| note.finding).chain(defaults).collect()
+    }
+}
+
+pub fn already_a_cluster_file(path: &Path) -> Finding {
+    let at = Origin::at(Layer::Cluster, Source::new(path, "").place(0..0));
+    NOT_IMPORTED.error(&at, "this is a cluster file already").help("use it as it is")
+}
+
+pub fn is_same_line(one: &Finding, other: &Finding) -> bool {
+    let line = |finding: &Finding| finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.line()));
+    line(one) == line(other)
+}
+
+pub const SECRET: &str = "it looks like a secret, and a cluster file holds none; keep it in a file on the node";
+
+/// Why the text under this name must not be written, if so.
+pub fn withheld(name: &str, text: &str) -> Option<String> {
+    let assignment = format!("{name}=x");
+    let is_named_secret = mask_line(&assignment) != assignment;
+    let is_harmless = text.starts_with('/') || matches!(text, "" | "true" | "false");
+    let is_secret = mask_secrets(text) != text || !is_harmless && (is_named_secret || mask_line(text) != text);
+    match unknown::reason(text) {
+        Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
+        None => is_secret.then(|| SECRET.to_owned()),
+    }
+}
+
+/// Likewise for anything in a value.
+pub fn withheld_in(name: &str, value: &serde_json::Value) -> Option<String> {
+    use serde_json::Value::{Array, Object, String};
+    match value {
+        String(text) => withheld(name, text),
+        Array(items) => items.iter().find_map(|item| withheld_in(name, item)),
+        Object(pairs) => {
+            let variable = || withheld(value["name"].as_str()?, value["value"].as_str()?);
+            variable().or_else(|| pairs.iter().find_map(|(key, it)| withheld("", key).or(withheld_in(key, it))))
+        }
+        _ => None,
+    }
+}
