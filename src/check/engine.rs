@@ -3,15 +3,28 @@
 use super::subject::Subject;
 use crate::catalog::{Catalogs, Topic};
 use crate::finding::{Finding, Severity, nearest};
+use crate::resolve::Group;
+use crate::resolve::aks::Azure;
 
 /// The codes that do not depend on the release, and so hold for one that is older than the catalog.
 const TIMELESS: [&str; 6] =
     ["duplicate-flag", "eviction-defaults-lost", "invalid-format", "invalid-subnet", "leading-dashes", "out-of-range"];
 
-pub fn review(subject: &Subject, is_windows: bool, findings: &mut Vec<Finding>) {
+/// The codes for a name that one release has and another lacks.
+const OF_NAMES: [&str; 7] =
+    ["locked-gate", "removed-flag", "removed-gate", "removed-plugin", "unknown-flag", "unknown-gate", "unknown-plugin"];
+
+pub fn review(subject: &Subject, azure: &Azure, group: &Group, findings: &mut Vec<Finding>) {
+    let is_windows = group.pool.as_ref().is_some_and(|pool| azure.windows_pools.contains(pool));
     findings.retain(|finding| finding.origin.is_written() && !is_moot(subject, is_windows, finding));
     if subject.kubernetes.series() < Catalogs::OLDEST {
         findings.retain_mut(|finding| holds_before_catalog(subject, finding));
+    }
+    for finding in findings.iter_mut().filter(|it| azure.fits_both_engines && OF_NAMES.contains(&it.code.name)) {
+        if !looks_mistyped(subject, finding) {
+            finding.severity = Severity::Warning;
+            finding.message += "; it may be right if this model is for acs-engine and its older Kubernetes";
+        }
     }
 }
 
@@ -26,17 +39,22 @@ fn is_moot(subject: &Subject, is_windows: bool, finding: &Finding) -> bool {
     }
 }
 
-/// A name that the oldest catalog lacks may well have been there before, unless it looks mistyped.
-fn holds_before_catalog(subject: &Subject, finding: &mut Finding) -> bool {
+fn looks_mistyped(subject: &Subject, finding: &Finding) -> bool {
     let name = finding.setting.as_deref().unwrap_or_default();
-    let is_mistyped =
-        |topic| subject.facts.absence(topic, name).is_none() && nearest(name, subject.facts.names(topic)).is_some();
-    let holds = match finding.code.name {
-        "invalid-value" => return true,
-        "unknown-flag" => is_mistyped(Topic::Flag),
-        "unknown-gate" => is_mistyped(Topic::Gate),
-        code => TIMELESS.contains(&code),
+    let topic = match finding.code.name {
+        "unknown-flag" => Topic::Flag,
+        "unknown-gate" => Topic::Gate,
+        "unknown-plugin" => Topic::AdmissionPlugin,
+        _ => return false,
     };
+    subject.facts.absence(topic, name).is_none() && nearest(name, subject.facts.names(topic)).is_some()
+}
+
+/// A name that the oldest catalog lacks may well have been there before.
+fn holds_before_catalog(subject: &Subject, finding: &mut Finding) -> bool {
+    if finding.code.name == "invalid-value" {
+        return true;
+    }
     finding.severity = finding.severity.max(Severity::Warning);
-    holds
+    TIMELESS.contains(&finding.code.name) || looks_mistyped(subject, finding)
 }

@@ -34,8 +34,7 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
                 let subject = Subject::new(resolved, component, settings);
                 let mut found = judge(&subject);
                 if let Some(azure) = &resolved.azure {
-                    let is_windows = group.pool.as_ref().is_some_and(|pool| azure.windows_pools.contains(pool));
-                    engine::review(&subject, is_windows, &mut found);
+                    engine::review(&subject, azure, group, &mut found);
                 }
                 let found = found.into_iter().map(|finding| {
                     let place = finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes()));

@@ -98,6 +98,7 @@ impl Frame<'_> {
         }
         let handover = &self.resolved.handover;
         handover.settings.leaves().into_iter().for_each(|(pointer, value)| self.put(&mut top, &pointer, value));
+        handover.carried.iter().for_each(|(origin, how)| self.notes.carried(&[origin], how.clone()));
         handover.left_out.iter().for_each(|it| self.notes.left_out(&it.origin, &it.what, &it.help));
         top
     }
@@ -105,7 +106,7 @@ impl Frame<'_> {
     /// A vendor's suffix is part of the images' tags.
     fn version_text(&mut self, cluster: &Tree) -> String {
         let version = self.resolved.version;
-        if self.resolved.written_version.is_none() {
+        if self.resolved.written_version.is_none() && self.resolved.handover.settings.at("/kubernetes").is_none() {
             let message = format!("the input names no exact version, so `kubernetes` is {version}");
             let help = "write the version that the cluster runs, or give it with `--kubernetes`";
             self.notes.tell(NOT_IMPORTED.note(&self.resolved.version_origin, message).help(help));

@@ -15,6 +15,8 @@ pub struct Handover {
     /// The groups to import, where some of what the input's own nodes run would not suit a kubeadm node.
     pub groups: Option<Vec<Group>>,
     pub left_out: Vec<LeftOut>,
+    /// Values in `groups` that the input's own tool lost, each with how it did.
+    pub carried: Vec<(Origin, String)>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,3 +1,4 @@
+mod aks;
 mod catalog;
 mod cluster_file;
 mod codes;

@@ -14,7 +14,7 @@ const CIPHERS: &str = "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305,TLS_ECDHE_ECDSA_WITH
     TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA,TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA";
 
 pub const ADMISSION: &str = "enable-admission-plugins";
-const SERVER_KEY: &str = "/etc/kubernetes/certs/apiserver.key";
+pub const SERVER_KEY: &str = "/etc/kubernetes/certs/apiserver.key";
 const AUDIT_POLICY: &str = "/etc/kubernetes/addons/audit-policy.yaml";
 const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 

@@ -38,6 +38,8 @@ pub struct Azure {
     /// Of the control-plane nodes, if it is deployed or has flags written for it.
     pub cloud_controller_manager: Option<Settings>,
     pub windows_pools: Vec<String>,
+    /// It names no version, and is judged as aks-engine's though it fits acs-engine too.
+    pub fits_both_engines: bool,
 }
 
 /// Whether this is an API model, or one pool of one.
@@ -75,18 +77,19 @@ pub fn resolve(source: &Arc<Source>, documents: Vec<Tree>, options: &Options, ca
     let windows = model.profiles.iter().filter(|profile| profile.is_windows());
     let azure = Azure {
         cloud_controller_manager: cloud_controller_manager(&outcome, catalogs),
+        fits_both_engines: !choice.is_sure,
         windows_pools: windows.filter_map(|profile| profile.pool.clone()).collect(),
     };
     let resolved = Resolved {
         kind: InputKind::AksEngine,
         catalogs,
         version: choice.run.version,
-        version_origin: choice.origin,
+        version_origin: choice.origin.clone(),
         written_version: choice.written,
         groups: model.profiles.iter().map(|profile| group(&outcome, profile, catalogs)).collect(),
         ignores: Vec::new(),
         cluster: None,
-        handover: handover::prepare(&outcome, catalogs),
+        handover: handover::prepare(&choice, &outcome, &findings, catalogs),
         azure: Some(azure),
     };
     Resolution { resolved: Some(resolved), findings }

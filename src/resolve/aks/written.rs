@@ -14,6 +14,17 @@ use crate::source::{Entry, Tree, Value};
 /// The key under which acs-engine takes a whole manifest.
 const MANIFEST: &str = "data";
 
+/// The bools that decide flags.
+const SWITCHES: [&str; 7] = [
+    "enableAggregatedAPIs",
+    "enableDataEncryptionAtRest",
+    "enableEncryptionWithExternalKms",
+    "enablePodSecurityPolicy",
+    "enableRbac",
+    "enableSecureKubelet",
+    "useCloudControllerManager",
+];
+
 fn entries(config: &Tree, target: Target) -> &[Entry] {
     config.get(map_of(target)).map_or(&[], Tree::entries)
 }
@@ -47,6 +58,11 @@ pub fn apply(run: &Run, config: &Tree, target: Target, to: &mut Flags) {
 }
 
 pub fn check(run: &Run, config: &Tree, findings: &mut Vec<Finding>) {
+    let switches = SWITCHES.iter().filter_map(|name| property(config, name));
+    findings.extend(switches.filter(|entry| !entry.value.to_json().is_boolean()).map(|entry| {
+        let finding = ENGINE_REFUSES.error(&entry.origin, format!("`{}` is not a bool", entry.key));
+        finding.setting(&entry.key).help("write `true` or `false`, without quotes")
+    }));
     for (target, map) in MAPS {
         let mut found: Vec<Finding> = entries(config, target).iter().filter_map(check_type).collect();
         found.extend(undashed(config, target).map(|(entry, arg)| {

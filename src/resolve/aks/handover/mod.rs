@@ -3,46 +3,96 @@
 mod intent;
 mod left_out;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::json;
 
 use self::intent::Intent;
-use super::engine::Run;
+use super::codes::{DEPRECATED_PROPERTY, ENGINE_DELETES, ENGINE_IGNORES, ENGINE_OVERRIDES, MISSING_DASHES};
+use super::engine::{Choice, Run};
+use super::flags::GATES;
 use super::kubelet::{MASTER_TAINT, TAINTS};
-use super::model::Profile;
+use super::model::{Profile, start_of};
 use super::outcome::Outcome;
 use super::schema::text;
 use super::target::Target;
 use super::written;
 use crate::catalog::{Catalogs, Component, Version};
+use crate::finding::Finding;
 use crate::kubeadm::{Arg, Launch};
 use crate::resolve::cluster::Taint;
 use crate::resolve::settle::settle;
-use crate::resolve::{Group, Handover, NodeDetails, Settings};
-use crate::source::Tree;
+use crate::resolve::{Handover, LeftOut, NodeDetails, Settings};
+use crate::source::{Origin, Tree};
 
-pub fn prepare(outcome: &Outcome, catalogs: Catalogs) -> Handover {
+/// What a model is raised to if a cluster file does not take its version.
+const OLDEST: Version = Version::new(Catalogs::OLDEST.0, Catalogs::OLDEST.1, 20);
+/// A name that can never resolve.
+const NO_ENDPOINT: &str = "endpoint.invalid:6443";
+
+/// `findings` are those about the model.
+pub fn prepare(choice: &Choice, outcome: &Outcome, findings: &[Finding], catalogs: Catalogs) -> Handover {
     let run = &outcome.run;
+    let version = if run.version.series() < Catalogs::OLDEST { OLDEST } else { run.version };
     let mut handover = Handover { settings: settings(run), left_out: left_out::list(outcome), ..Handover::default() };
-    let intent = Intent::of(outcome);
-    let mut groups: Vec<Group> = Vec::new();
+    add_stand_ins(choice, version, &mut handover);
+    let intent = Intent::of(outcome, version, catalogs);
+    let (mut groups, mut carried) = (Vec::new(), HashSet::new());
     for profile in run.model.profiles.iter().filter(|profile| !profile.is_windows() && !profile.nodes.is_empty()) {
-        let mut components = from_properties(run, profile, catalogs);
+        let mut components = from_properties(&Run { version, ..*run }, profile, catalogs);
         for map in outcome.maps.iter().filter(|map| map.profile.pool == profile.pool) {
             let Target::Component(component) = map.target else { continue };
-            let mut args = intent.args(map, &mut handover.left_out);
+            let mut args = intent.args(component, &map.flags, &mut handover.left_out);
+            carried.extend(args.iter().map(|arg| offset(&arg.origin)));
             if component == Component::Kubelet {
                 let details = take_details(run, profile, &mut args);
                 handover.nodes.extend(profile.nodes.iter().map(|node| (node.clone(), details.clone())));
             }
             let launch = Launch { args, ..Launch::default() };
-            components.insert(component, Arc::new(settle(component, run.version, launch, catalogs)));
+            components.insert(component, Arc::new(settle(component, version, launch, catalogs)));
         }
         groups.push(profile.group(components));
     }
-    Handover { groups: Some(groups), ..handover }
+    let lost = findings.iter().filter(|finding| tells_of_loss(finding) && carried.contains(&offset(&finding.origin)));
+    let carried = lost.map(|finding| (finding.origin.clone(), finding.message.clone())).collect();
+    Handover { groups: Some(groups), carried, ..handover }
+}
+
+fn offset(origin: &Origin) -> Option<usize> {
+    origin.place.as_ref().map(|place| place.bytes().start)
+}
+
+/// A deleted gate shares its line with others, and is never carried.
+fn tells_of_loss(finding: &Finding) -> bool {
+    let is_deletion = *finding.code == ENGINE_DELETES && finding.setting.as_deref() != Some(GATES);
+    *finding.code == ENGINE_IGNORES
+        || finding.is_error()
+            && (is_deletion || [&ENGINE_OVERRIDES, &DEPRECATED_PROPERTY, &MISSING_DASHES].contains(&finding.code))
+}
+
+/// Fills in what a cluster file must have, and the model cannot give.
+fn add_stand_ins(choice: &Choice, version: Version, handover: &mut Handover) {
+    let (run, master) = (&choice.run, choice.run.model.master());
+    let mut stand_in = |key: &str, value: &str, what: String, help: String, origin: Origin| {
+        handover.settings.set(key, Tree::string(value, Origin::default()));
+        handover.left_out.push(LeftOut { what, help, origin });
+    };
+    if version != run.version {
+        let help =
+            format!("the file has {version}, of the oldest release that it takes; choose another with `--kubernetes`");
+        stand_in(
+            "/kubernetes",
+            &version.to_string(),
+            format!("Kubernetes {}", run.version),
+            help,
+            choice.origin.clone(),
+        );
+    }
+    if master.nodes.len() > 1 && text(&master.tree, "fqdn").is_none() {
+        let help = format!("`endpoint` is `{NO_ENDPOINT}` for now; write the address of your own load balancer");
+        stand_in("/endpoint", NO_ENDPOINT, "the masters' load balancer".to_owned(), help, start_of(&master.tree));
+    }
 }
 
 fn settings(run: &Run) -> Tree {
