@@ -3,6 +3,7 @@
 mod binaries;
 mod catalog;
 mod conformance;
+mod lab;
 mod real_kubeadm;
 mod record_kubeadm;
 mod trials;
@@ -29,6 +30,10 @@ enum Task {
     Trial { trials: Vec<String> },
     /// Run each rule's faults and near misses on the real programs, and record the verdicts
     RecordRules,
+    /// Run scenarios on a real cluster; needs root, see lab/README.md
+    Lab(lab::Args),
+    /// Time a rollout in the lab, beside the same change by hand
+    BenchRollout(lab::BenchArgs),
     #[command(hide = true)]
     SandboxedTrials { scratch: std::path::PathBuf },
 }
@@ -37,6 +42,8 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Conformance(args) => conformance::run(&args),
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
+        Task::Lab(args) => lab::run(&args),
+        Task::BenchRollout(args) => lab::bench(&args),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
         Task::RecordRules => trials::pairs::record(),

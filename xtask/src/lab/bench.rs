@@ -1,0 +1,91 @@
+//! Times a rolling change of one API server flag: by hand, and by burgee with and without its preset.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value as Json, json};
+
+use super::LabArgs;
+use super::harness::{Lab, Shape};
+
+const FLAG: &str = "default-not-ready-toleration-seconds";
+
+#[derive(clap::Args)]
+pub struct BenchArgs {
+    #[command(flatten)]
+    lab: LabArgs,
+}
+
+pub fn bench(args: &BenchArgs) -> Result<()> {
+    let lab = Lab::start(&args.lab, Shape { control_plane: 3, workers: 1 }, "release")?;
+    let with_flag = |seconds: u32, presets: Json| json!({"presets": presets, "components": {"kube-apiserver": {"flags": {FLAG: seconds}}}});
+    let preset = json!(["graceful-restart-1"]);
+    lab.reset()?;
+    let by_hand = measure(&lab, || lab.control_plane().try_for_each(|node| change_by_hand(&lab, node, 11)))?;
+    let stock = measure(&lab, || lab.apply(&with_flag(12, json!([]))).map(drop))?;
+    lab.apply(&with_flag(12, preset.clone()))?;
+    let graceful = measure(&lab, || lab.apply(&with_flag(13, preset)).map(drop))?;
+    let planning = measure(&lab, || lab.expect_no_changes())?;
+
+    println!("| Work | Seconds | Of the time by hand | At most | Failed requests |\n|---|---|---|---|---|");
+    let rows = [
+        ("by hand", &by_hand, None),
+        ("`apply`, stock", &stock, Some(1.15)),
+        ("`apply`, with the preset", &graceful, Some(0.55)),
+        ("`plan`, nothing to do", &planning, Some(0.04)),
+    ];
+    for (work, it, limit) in rows {
+        let (ratio, limit) =
+            (it.seconds / by_hand.seconds, limit.map_or(String::new(), |limit: f64| limit.to_string()));
+        println!("| {work} | {:.1} | {ratio:.3} | {limit} | {} of {} |", it.seconds, it.failures, it.requests);
+    }
+    let is_met = rows.iter().all(|(_, it, limit)| limit.is_none_or(|limit| it.seconds <= limit * by_hand.seconds));
+    ensure!(is_met && graceful.failures == 0, "a target was missed");
+    Ok(())
+}
+
+struct Measured {
+    seconds: f64,
+    requests: usize,
+    failures: usize,
+}
+
+/// Times the work while a client reads an object through the load balancer, ten times a second.
+fn measure(lab: &Lab, work: impl FnOnce() -> Result<()>) -> Result<Measured> {
+    let client = r#"for part in certificate key; do
+          kubectl config view --raw -o "jsonpath={..client-$part-data}" | base64 -d >client.$part
+        done
+        exec curl --silent --insecure --cert client.certificate --key client.key --http1.1 --header 'Connection: close' \
+          --max-time 10 --rate 10/s --write-out '%{stderr}status %{http_code}\n' \
+          'https://172.30.0.1:6443/api/v1/namespaces/default?n=[1-100000]' >/dev/null"#;
+    let mut client = lab.spawn(&["sh", "-c", client])?;
+    client.until_it_says("status 200")?;
+    let began = Instant::now();
+    work()?;
+    let seconds = began.elapsed().as_secs_f64();
+    let said = client.said()?;
+    let requests = said.matches('\n').count();
+    Ok(Measured { seconds, requests, failures: requests - said.matches("status 200\n").count() })
+}
+
+fn change_by_hand(lab: &Lab, node: &str, seconds: u32) -> Result<()> {
+    let script = format!(
+        r#"set -e
+        cat >/root/by-hand.yaml <<END
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: $(kubeadm version -o short)
+controlPlaneEndpoint: 172.30.0.1:6443
+apiServer: {{extraArgs: [{{name: {FLAG}, value: "{seconds}"}}]}}
+END
+        kubeadm init phase control-plane apiserver --config /root/by-hand.yaml
+        until grep -qs -e '{FLAG}={seconds}' "/proc/$(pgrep -x kube-apiserver)/cmdline" &&
+          curl -skf https://127.0.0.1:6443/readyz; do
+          [ $SECONDS -lt 300 ]; sleep 0.3
+        done"#
+    );
+    lab.on(node, &script).map(drop)
+}

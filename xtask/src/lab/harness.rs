@@ -1,0 +1,263 @@
+//! Starts the lab, and runs burgee, kubectl and shell commands in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value as Json, json};
+use tempfile::{NamedTempFile, TempDir};
+
+use super::LabArgs;
+
+const VERSION: &str = "1.33.4";
+const PATIENCE: Duration = Duration::from_secs(360);
+
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub control_plane: usize,
+    pub workers: usize,
+}
+
+impl Shape {
+    pub fn holding(self, other: Self) -> Self {
+        Self { control_plane: self.control_plane.max(other.control_plane), workers: self.workers.max(other.workers) }
+    }
+}
+
+/// Nodes are `cp1`, `cp2`… and `w1`, `w2`…, and each worker is alone in a pool: `pool-w1`.
+pub struct Lab {
+    pub nodes: Vec<String>,
+    pub burgee: PathBuf,
+    /// Holds the cluster file and what it names.
+    pub folder: TempDir,
+    takes_down: bool,
+}
+
+/// How a command ended. `said` is its standard output and then its standard error.
+pub struct Ended {
+    pub code: Option<i32>,
+    pub said: String,
+}
+
+pub struct Running {
+    pub child: Child,
+    streams: [NamedTempFile; 2],
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+pub fn lab(args: &[&str]) -> Command {
+    let mut command = Command::new(root().join("lab/lab"));
+    command.args(args).stdin(Stdio::null());
+    command
+}
+
+pub fn output(mut command: Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Waits for a condition. An error counts as "not yet".
+pub fn eventually(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match holds() {
+            Ok(true) => return Ok(()),
+            last => ensure!(Instant::now() < deadline, "waited in vain until {what}: {last:?}"),
+        }
+        std::thread::sleep(Duration::from_millis(700));
+    }
+}
+
+impl Lab {
+    pub fn start(args: &LabArgs, shape: Shape, profile: &str) -> Result<Self> {
+        let burgee = args.burgee.as_ref().map_or_else(|| build(profile), |path| Ok(fs::canonicalize(path)?))?;
+        let folder = tempfile::tempdir()?;
+        // A later build must not swap the program in the middle of a scenario.
+        fs::copy(burgee, folder.path().join("burgee"))?;
+        let running = output(lab(&["run", "sh", "-c", "cat \"$LAB_RUN/nodes\""])).ok();
+        let numbered = |prefix, count| (1..=count).map(move |number| format!("{prefix}{number}"));
+        let needed: Vec<String> = numbered("cp", shape.control_plane).chain(numbered("w", shape.workers)).collect();
+        let nodes = running.as_ref().map_or(needed.clone(), |names| names.lines().map(str::to_owned).collect());
+        ensure!(needed.iter().all(|node| nodes.contains(node)), "the lab that is up lacks some of {needed:?}");
+        let takes_down = running.is_none() && !args.keep;
+        let started = Self { nodes, burgee: folder.path().join("burgee"), folder, takes_down };
+        if running.is_none() {
+            output(lab(&["prepare", VERSION]))?;
+            output(lab(&["up", VERSION].into_iter().chain(needed.iter().map(String::as_str)).collect::<Vec<_>>()))?;
+            output(lab(&["kubeadm", &shape.control_plane.to_string()]))?;
+        }
+        Ok(started)
+    }
+
+    pub fn control_plane(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().map(String::as_str).filter(|node| node.starts_with("cp"))
+    }
+
+    pub fn address(&self, node: &str) -> String {
+        format!("172.30.0.1{}", self.nodes.iter().position(|it| it == node).map_or(0, |at| at + 1))
+    }
+
+    /// The cluster file that says nothing but what `lab kubeadm` said.
+    pub fn base(&self) -> Json {
+        let mut file = json!({
+            "apiVersion": "burgee/v1", "kind": "Cluster", "name": "lab", "kubernetes": VERSION,
+            "endpoint": "172.30.0.1:6443", "kubeadm": {"cluster": {"etcd": {"local": {"imageTag": "3.5.16-0"}}}},
+        });
+        for node in &self.nodes {
+            let pool = if node.starts_with("cp") {
+                &mut file["controlPlane"]
+            } else {
+                &mut file["pools"][format!("pool-{node}")]
+            };
+            pool["nodes"][node] = json!({"address": self.address(node)});
+        }
+        file
+    }
+
+    /// Writes `cluster.yaml`: the base with this merged in.
+    pub fn describe(&self, settings: &Json) -> Result<()> {
+        let mut file = self.base();
+        json_patch::merge(&mut file, settings);
+        self.write("cluster.yaml", &burgee::source::to_yaml(&file))
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> Result<()> {
+        Ok(fs::write(self.folder.path().join(name), content)?)
+    }
+
+    /// Takes the cluster back to the base.
+    pub fn reset(&self) -> Result<()> {
+        self.describe(&json!({}))?;
+        let risks: Vec<&str> = burgee::plan::RISKS.iter().map(|code| code.name).collect();
+        self.burgee(&["apply", "--yes", "--allow", &risks.join(",")])?.expect(0, &[]).map(drop)
+    }
+
+    /// Starts a program in the lab's network. It takes the place of `lab`, so signals reach it.
+    pub fn spawn(&self, program: &[&str]) -> Result<Running> {
+        let streams = [NamedTempFile::new()?, NamedTempFile::new()?];
+        let mut command = lab(&[&["run"], program].concat());
+        command.current_dir(self.folder.path()).stdout(streams[0].reopen()?).stderr(streams[1].reopen()?);
+        Ok(Running { child: command.spawn()?, streams })
+    }
+
+    /// Starts `burgee COMMAND cluster.yaml OPTIONS…`.
+    pub fn start_burgee(&self, args: &[&str]) -> Result<Running> {
+        self.spawn(&[&[&*self.burgee.to_string_lossy(), args[0], "cluster.yaml"], &args[1..]].concat())
+    }
+
+    pub fn burgee(&self, args: &[&str]) -> Result<Ended> {
+        self.start_burgee(args)?.wait()
+    }
+
+    /// Applies these settings, which must succeed.
+    pub fn apply(&self, settings: &Json) -> Result<Ended> {
+        self.describe(settings)?;
+        self.burgee(&["apply", "--yes"])?.expect(0, &[])
+    }
+
+    pub fn expect_no_changes(&self) -> Result<()> {
+        self.burgee(&["plan", "--exit-code"])?.expect(0, &["No changes"]).map(drop)
+    }
+
+    /// Runs a shell command as root on a node.
+    pub fn on(&self, node: &str, command: &str) -> Result<String> {
+        output(lab(&["run", "ssh", &format!("root@{node}"), command]))
+    }
+
+    pub fn kubectl(&self, args: &[&str]) -> Result<String> {
+        output(lab(&[&["run", "kubectl", "--request-timeout=20s"], args].concat()))
+    }
+
+    /// Whether a node's own API server is ready.
+    pub fn is_serving(&self, node: &str) -> bool {
+        self.kubectl(&["--server", &format!("https://{}:6443", self.address(node)), "get", "--raw=/readyz"]).is_ok()
+    }
+
+    pub fn pid(&self, node: &str, program: &str) -> Result<String> {
+        self.on(node, &format!("pgrep -x {program:.15}"))
+    }
+
+    pub fn command_line(&self, node: &str, program: &str) -> Result<Vec<String>> {
+        let words = self.on(node, &format!("cat /proc/$(pgrep -x {program:.15})/cmdline"))?;
+        Ok(words.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The kubelet's effective configuration.
+    pub fn configz(&self, node: &str) -> Result<Json> {
+        let text = self.kubectl(&["get", &format!("--raw=/api/v1/nodes/{node}/proxy/configz")])?;
+        Ok(serde_json::from_str::<Json>(&text)?["kubeletconfig"].take())
+    }
+
+    /// A digest of everything that burgee might write on any node.
+    pub fn fingerprint(&self) -> Result<Vec<String>> {
+        let places =
+            "/etc/kubernetes /etc/default /etc/systemd/system /var/lib/burgee /var/lib/kubelet/*.* /root /home";
+        let command = format!("find {places} -printf '%p %T@\\n' 2>/dev/null | sort | sha256sum");
+        self.nodes.iter().map(|node| self.on(node, &command)).collect()
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.takes_down.then(|| output(lab(&["down"]))) {
+            eprintln!("{error:#}");
+        }
+    }
+}
+
+fn build(profile: &str) -> Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root()).args(["build", "--package=burgee", "--message-format=json", "--profile", profile]);
+    let messages = output(cargo)?;
+    let executable = |line: &str| Some(serde_json::from_str::<Json>(line).ok()?["executable"].as_str()?.into());
+    messages.lines().find_map(executable).context("cargo built no program")
+}
+
+impl Running {
+    pub fn said(&self) -> Result<String> {
+        Ok(fs::read_to_string(&self.streams[0])? + &fs::read_to_string(&self.streams[1])?)
+    }
+
+    pub fn until_it_says(&mut self, words: &str) -> Result<()> {
+        while !self.said()?.contains(words) {
+            let has_ended = self.child.try_wait()?.is_some();
+            ensure!(!has_ended || self.said()?.contains(words), "it ended before `{words}`:\n{}", self.said()?);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
+    }
+
+    pub fn signal(&self, name: &str) -> Result<()> {
+        let mut kill = Command::new("kill");
+        kill.args(["-s", name, &self.child.id().to_string()]);
+        output(kill).map(drop)
+    }
+
+    pub fn wait(mut self) -> Result<Ended> {
+        let code = self.child.wait()?.code();
+        Ok(Ended { code, said: self.said()? })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Ended {
+    pub fn expect(self, code: i32, phrases: &[&str]) -> Result<Self> {
+        ensure!(self.code == Some(code), "expected exit status {code}, not {:?}:\n{}", self.code, self.said);
+        for phrase in phrases {
+            ensure!(self.said.contains(phrase), "expected `{phrase}` in:\n{}", self.said);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,71 @@
+//! Scenarios that prove burgee by behaviour, on the real cluster of `lab/lab`.
+
+mod bench;
+mod harness;
+mod scenarios;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+
+pub use bench::{BenchArgs, bench};
+use harness::{Lab, Shape};
+
+/// To add one, write a function in `scenarios/` and list it in `scenarios::ALL`.
+pub struct Scenario {
+    name: &'static str,
+    /// The fewest nodes that it needs. Scenarios that run together share the largest cluster.
+    shape: Shape,
+    /// Starts on a cluster that matches [`Lab::base`], and may leave any setting behind.
+    run: fn(&Lab) -> Result<()>,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Every scenario, if none is named
+    scenarios: Vec<String>,
+    /// Only print their names
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    lab: LabArgs,
+}
+
+#[derive(clap::Args)]
+pub struct LabArgs {
+    /// Leave the lab up afterwards. A lab that is up already is used as it is, and always left up
+    #[arg(long)]
+    keep: bool,
+    /// Use this program instead of building one
+    #[arg(long, value_name = "PATH")]
+    burgee: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    if let Some(unknown) = args.scenarios.iter().find(|name| !scenarios::ALL.iter().any(|it| it.name == *name)) {
+        bail!("there is no scenario `{unknown}`; see `cargo xtask lab --list`");
+    }
+    let is_chosen = |it: &&Scenario| args.scenarios.is_empty() || args.scenarios.iter().any(|name| name == it.name);
+    let chosen: Vec<&Scenario> = scenarios::ALL.iter().filter(is_chosen).collect();
+    if args.list {
+        chosen.iter().for_each(|scenario| println!("{}", scenario.name));
+        return Ok(());
+    }
+    let shape = chosen.iter().fold(Shape::default(), |shape, scenario| shape.holding(scenario.shape));
+    let lab = Lab::start(&args.lab, shape, "dev")?;
+    let mut failed = Vec::new();
+    for scenario in chosen {
+        lab.reset()?;
+        let began = Instant::now();
+        match (scenario.run)(&lab) {
+            Ok(()) => println!("passed: {} ({} s)", scenario.name, began.elapsed().as_secs()),
+            Err(error) => {
+                println!("FAILED: {}: {error:#}", scenario.name);
+                failed.push(scenario.name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    Ok(())
+}

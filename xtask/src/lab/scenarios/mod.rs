@@ -1,0 +1,51 @@
+mod drift;
+mod failures;
+mod refusals;
+mod rollout;
+mod settings;
+
+use serde_json::{Value as Json, json};
+
+use super::{Scenario, Shape};
+
+const fn scenario(name: &'static str, nodes: (usize, usize), run: fn(&super::Lab) -> anyhow::Result<()>) -> Scenario {
+    Scenario { name, shape: Shape { control_plane: nodes.0, workers: nodes.1 }, run }
+}
+
+/// Each with its control-plane nodes and workers.
+pub static ALL: &[Scenario] = &[
+    scenario("bad-input", (1, 1), refusals::bad_input),
+    scenario("risks", (1, 1), refusals::risks),
+    scenario("settings", (1, 2), settings::settings),
+    scenario("text-and-secrets", (1, 1), settings::text_and_secrets),
+    scenario("drift", (1, 1), drift::drift),
+    scenario("kubespray-layout", (1, 1), drift::kubespray_layout),
+    scenario("repair", (1, 0), drift::repair),
+    scenario("drain", (1, 2), rollout::drain),
+    scenario("labels", (1, 1), rollout::labels),
+    scenario("etcd", (3, 0), rollout::etcd),
+    scenario("dead-node", (3, 1), rollout::dead_node),
+    scenario("lock", (3, 1), failures::lock),
+    scenario("crash", (3, 1), failures::crash),
+    scenario("kubelet-and-proxy-crash", (1, 1), failures::kubelet_and_proxy_crash),
+    scenario("killed", (3, 1), failures::killed),
+    scenario("link-cut", (3, 1), failures::link_cut),
+    scenario("reboot", (3, 1), failures::reboot),
+    scenario("resume", (3, 1), failures::resume),
+];
+
+/// Settings for one component on one node.
+fn on_node(node: &str, component: &str, block: Json) -> Json {
+    let pool = json!({"nodes": {node: {"components": {component: block}}}});
+    if node.starts_with("cp") {
+        json!({"controlPlane": pool})
+    } else {
+        json!({"pools": {format!("pool-{node}"): pool}})
+    }
+}
+
+fn merged<const N: usize>(parts: [Json; N]) -> Json {
+    let mut all = json!({});
+    parts.iter().for_each(|part| json_patch::merge(&mut all, part));
+    all
+}
