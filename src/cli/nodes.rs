@@ -51,7 +51,11 @@ impl SshArgs {
         }
         let password = self.ask_sudo.then(|| rpassword::prompt_password("sudo password: ")).transpose();
         let no_terminal = |error| CannotRun::new(format!("cannot ask for the sudo password on a terminal: {error}"));
-        Ok(OpenSsh { config_file: self.ssh_config.clone(), sudo_password: password.map_err(no_terminal)? })
+        Ok(OpenSsh {
+            config_file: self.ssh_config.clone(),
+            sudo_password: password.map_err(no_terminal)?,
+            ..OpenSsh::default()
+        })
     }
 }
 

@@ -95,6 +95,8 @@ impl<'a> Reader<'a> {
             let is_plain = setting.origin.layer != Layer::Default && setting.unknown.is_none();
             let value = match (facts.flag(name).filter(|_| is_plain), &texts[..]) {
                 (_, []) => continue,
+                // Beside a config file this would be a field at its default, so it must count for as little.
+                (Some(flag), _) if facts.field_of(name).is_some() && setting.value == flag.default => continue,
                 (Some(flag), _) => flag.canonical(&setting.value),
                 (None, [text]) => text.clone(),
                 (None, _) => texts.into(),

@@ -2,6 +2,7 @@ mod aks;
 mod catalog;
 mod cluster_file;
 mod codes;
+mod fleet;
 mod kubeadm;
 mod score;
 mod support;

@@ -32,6 +32,8 @@ enum Task {
     RecordRules,
     /// Run scenarios on a real cluster; needs root, see lab/README.md
     Lab(lab::Args),
+    /// Record what plain nodes in the lab answer, into tests/fixtures/lab
+    RecordLab(lab::RecordArgs),
     /// Time a rollout in the lab, beside the same change by hand
     BenchRollout(lab::BenchArgs),
     #[command(hide = true)]
@@ -43,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
         Task::Lab(args) => lab::run(&args),
+        Task::RecordLab(args) => lab::record(&args),
         Task::BenchRollout(args) => lab::bench(&args),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),

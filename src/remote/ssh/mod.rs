@@ -28,11 +28,17 @@ const OPTIONS: [&str; 10] = [
     "LogLevel=ERROR",
 ];
 
-#[derive(Default)]
 pub struct OpenSsh {
+    pub program: PathBuf,
     /// Used in place of each node's `ssh.configFile`.
     pub config_file: Option<PathBuf>,
     pub sudo_password: Option<String>,
+}
+
+impl Default for OpenSsh {
+    fn default() -> Self {
+        Self { program: "ssh".into(), config_file: None, sudo_password: None }
+    }
 }
 
 impl Transport for OpenSsh {
@@ -57,7 +63,7 @@ impl Transport for OpenSsh {
 impl OpenSsh {
     fn command(&self, target: &Target) -> Result<Command, Error> {
         let ssh = &target.ssh;
-        let mut command = Command::new("ssh");
+        let mut command = Command::new(&self.program);
         command.arg("-T").args(OPTIONS.iter().flat_map(|option| ["-o", option]));
         let options = [
             ("-F", self.config_file.as_deref().or(ssh.config_file.as_deref()).map(|path| at_home(path).into())),

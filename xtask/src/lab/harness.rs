@@ -46,7 +46,7 @@ pub struct Running {
     streams: [NamedTempFile; 2],
 }
 
-fn root() -> &'static Path {
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
 }
 

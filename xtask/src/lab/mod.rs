@@ -2,6 +2,7 @@
 
 mod bench;
 mod harness;
+mod record;
 mod scenarios;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use anyhow::{Result, bail, ensure};
 
 pub use bench::{BenchArgs, bench};
 use harness::{Lab, Shape};
+pub use record::{RecordArgs, record};
 
 /// To add one, write a function in `scenarios/` and list it in `scenarios::ALL`.
 pub struct Scenario {

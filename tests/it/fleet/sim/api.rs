@@ -1,0 +1,106 @@
+//! The simulated cluster's objects, and the few kubectl commands that burgee runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, UNIX_EPOCH};
+
+use burgee::catalog::Component;
+use burgee::plan::REVISION;
+use burgee::remote::{Call, Records};
+use burgee::resolve::Role;
+use serde_json::{Value as Json, json};
+
+use super::kubeadm::{Made, config_map, daemon_set};
+use super::{Node, input};
+
+#[derive(Clone, Default)]
+pub struct Api {
+    pub objects: Vec<Json>,
+    pub nodes: BTreeMap<String, Json>,
+    /// Nodes whose pods a disruption budget protects.
+    pub guarded: BTreeSet<String>,
+}
+
+impl Api {
+    pub fn register(&mut self, name: &str, role: Role, made: &Made) {
+        let mut node = json!({"metadata": {"name": name}, "spec": {"taints": []}});
+        if role == Role::ControlPlane {
+            let key = "node-role.kubernetes.io/control-plane";
+            node["metadata"]["labels"] = json!({key: ""});
+            node["spec"]["taints"] = json!([{"key": key, "effect": "NoSchedule"}]);
+        }
+        self.nodes.insert(name.to_owned(), node);
+        if self.objects.is_empty() {
+            self.objects.push(config_map("kubeadm-config", "ClusterConfiguration", &made.cluster_configuration));
+            self.objects.push(config_map("kubelet-config", "kubelet", &made.files[&Component::Kubelet]));
+            let proxy = made
+                .files
+                .get(&Component::Proxy)
+                .map(|text| [config_map("kube-proxy", "config.conf", text), daemon_set()]);
+            self.objects.extend(proxy.into_iter().flatten());
+        }
+    }
+
+    pub fn object(&mut self, kind: &str, name: &str) -> &mut Json {
+        let is_it =
+            |it: &&mut Json| it["kind"].as_str().unwrap().eq_ignore_ascii_case(kind) && it["metadata"]["name"] == name;
+        self.objects.iter_mut().find(is_it).unwrap()
+    }
+
+    pub fn patch(&mut self, kind: &str, name: &str, patch: &[u8]) {
+        json_patch::merge(self.object(kind, name), &serde_json::from_slice(patch).unwrap());
+    }
+
+    pub fn answer(&mut self, call: &Call, nodes: &BTreeMap<String, Node>, now: u64) -> Result<String, String> {
+        let args: Vec<&str> = call.args.iter().map(String::as_str).collect();
+        let time = |seconds| humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(seconds));
+        let is_up = |name: &str| nodes.get(name).is_some_and(|node| node.args(Component::Kubelet).is_some());
+        match (call.script.name, &args[..]) {
+            ("api", _) => {
+                let row = |(name, node): (&String, &Json)| {
+                    format!(
+                        "{}\t{}\t\t\t{}\n",
+                        node["metadata"],
+                        node["spec"],
+                        if is_up(name) { "True" } else { "Unknown" }
+                    )
+                };
+                let objects = Records::line("objects", "", json!({"items": self.objects}).to_string());
+                return Ok(objects + &Records::line("nodes", "", self.nodes.iter().map(row).collect::<String>()));
+            }
+            ("patch", [kind, name]) => self.patch(kind, name, input(call, "patch")),
+            (_, ["get", "lease", name, _, "kube-node-lease", _]) => {
+                return Ok(format!(",{}", time(if is_up(name) { now } else { 0 })));
+            }
+            (_, ["get", "lease", ..]) => return Ok(format!("{},{}", time(0), time(now))),
+            (_, ["get", "node", ..]) => return Ok("True".into()),
+            (_, ["get", "daemonsets,pods", ..]) => {
+                let revision = self.object("daemonset", "kube-proxy")["spec"]["template"]["metadata"]["annotations"]
+                    [REVISION]
+                    .clone();
+                let pod = |node| format!(",proxy-{node},{node},{},running,,0 ", revision.as_str().unwrap_or_default());
+                return Ok(format!("{},kube-proxy,,,,, {}", nodes.len(), nodes.keys().map(pod).collect::<String>()));
+            }
+            (_, ["drain", name, ..]) if self.guarded.contains(*name) => {
+                return Err("it would violate the pod's disruption budget".into());
+            }
+            (_, ["drain", name, ..]) => self.nodes.get_mut(*name).unwrap()["spec"]["unschedulable"] = true.into(),
+            (_, ["patch", "node", name, _, patch]) => {
+                json_patch::merge(
+                    self.nodes.get_mut(*name).unwrap(),
+                    &serde_json::from_str(&patch["--patch=".len()..]).unwrap(),
+                );
+            }
+            (_, ["taint", _, _, name, taints @ ..]) => taints.iter().for_each(|taint| self.taint(name, taint)),
+            _ => panic!("the simulated API cannot do {args:?}"),
+        }
+        Ok(String::new())
+    }
+
+    fn taint(&mut self, node: &str, taint: &str) {
+        let (pair, effect) = taint.trim_end_matches('-').split_once(':').unwrap();
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        let taints = self.nodes.get_mut(node).unwrap()["spec"]["taints"].as_array_mut().unwrap();
+        taints.retain(|it| it["key"] != key || it["effect"] != effect);
+        taints.extend((!taint.ends_with('-')).then(|| json!({"key": key, "value": value, "effect": effect})));
+    }
+}

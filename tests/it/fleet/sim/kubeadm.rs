@@ -1,0 +1,50 @@
+//! kubeadm, as the project's model has it.
+
+use std::collections::BTreeMap;
+
+use burgee::catalog::{Catalogs, Component};
+use burgee::kubeadm::{self, Inputs};
+use burgee::observe::documents;
+use burgee::render::yaml_text;
+use burgee::resolve::kubeadm::{read, read_patch_file};
+use burgee::source::Source;
+use serde_json::{Value as Json, json};
+
+pub struct Made {
+    /// Each manifest, and the config files of the kubelet and kube-proxy.
+    pub files: BTreeMap<Component, String>,
+    pub cluster_configuration: String,
+}
+
+pub fn run(configuration: &str, patch_files: &[(&str, &str)]) -> Made {
+    let parsed = documents("kubeadm.yaml", configuration.as_bytes());
+    let cluster = parsed.iter().find(|it| it.text_at("/kind") == Some("ClusterConfiguration")).unwrap().clone();
+    let version = cluster.text_at("/kubernetesVersion").unwrap().parse().unwrap();
+    let (given, mut findings) = read(parsed, version, Catalogs::embedded());
+    let patches =
+        patch_files.iter().flat_map(|(name, text)| read_patch_file(&Source::new(name, text), version, &mut findings));
+    let inputs = Inputs {
+        version,
+        cluster: given.cluster.as_ref().unwrap(),
+        node: given.init.as_ref().unwrap(),
+        kubelet: given.kubelet.as_ref(),
+        proxy: given.proxy.as_ref(),
+        patches: &patches.collect::<Vec<_>>(),
+    };
+    let file = |component| {
+        let launch = kubeadm::launch(&inputs, component);
+        (component, yaml_text(&launch.pod.or(launch.config).unwrap()))
+    };
+    let files = Component::ALL.into_iter().filter(|component| inputs.deploys(*component)).map(file).collect();
+    Made { files, cluster_configuration: yaml_text(&cluster) }
+}
+
+pub fn config_map(name: &str, key: &str, text: &str) -> Json {
+    json!({"kind": "ConfigMap", "metadata": {"name": name}, "data": {key: text}})
+}
+
+pub fn daemon_set() -> Json {
+    let command = ["kube-proxy", "--config=/var/lib/kube-proxy/config.conf", "--hostname-override=$(NODE_NAME)"];
+    let template = json!({"spec": {"containers": [{"name": "kube-proxy", "command": command}]}});
+    json!({"kind": "DaemonSet", "metadata": {"name": "kube-proxy"}, "spec": {"template": template}})
+}

@@ -1,0 +1,186 @@
+//! A simulated fleet that stands in for ssh. It answers each script by name, as a node would.
+//!
+//! kubeadm is played by the project's model of it. The scripts themselves are proved in the lab.
+
+mod api;
+mod kubeadm;
+mod node;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use burgee::remote::{Call, Error, Output, Session, Target, Transport};
+use burgee::resolve::{Resolved, Role};
+
+pub use api::Api;
+pub use node::{CRASHING_FILE, Node};
+
+/// The scripts and kubectl verbs that change something.
+const CHANGING: [&str; 8] = ["arm", "write", "restart", "confirm", "revert", "patch", "taint", "drain"];
+
+#[derive(Clone, Default)]
+pub struct World {
+    pub nodes: BTreeMap<String, Node>,
+    pub api: Api,
+    /// In seconds. Each call takes one.
+    pub clock: u64,
+    /// Nodes that do not answer.
+    pub cut: BTreeSet<String>,
+    /// Each changing call so far, as "node script".
+    pub log: Vec<String>,
+    /// After this many changing calls, every link is cut, and the last call's answer is lost.
+    pub cut_after: Option<usize>,
+    locks: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Sim {
+    world: Arc<Mutex<World>>,
+    history: Arc<Mutex<Vec<World>>>,
+}
+
+struct Link {
+    sim: Sim,
+    node: String,
+    holds_lock: Mutex<bool>,
+}
+
+impl World {
+    /// What plain kubeadm makes of a cluster file's nodes and shared documents.
+    pub fn new(resolved: &Resolved) -> Self {
+        let mut world = Self { clock: 1_700_000_000, ..Self::default() };
+        for node in &resolved.cluster.as_ref().unwrap().nodes {
+            let made = kubeadm::run(&burgee::render::kubeadm_yaml(resolved, node), &[]);
+            world.api.register(&node.name, node.role, &made);
+            world
+                .nodes
+                .insert(node.name.clone(), Node::new(&node.name, node.role == Role::ControlPlane, &made, world.clock));
+        }
+        world
+    }
+
+    /// Writes a file as a person would.
+    pub fn edit(&mut self, node: &str, path: &str, change: impl FnOnce(&str) -> String) {
+        self.clock += 2;
+        let node = self.nodes.get_mut(node).unwrap();
+        node.put(path, change(&node.text(path)).into(), 0o644, self.clock);
+        node.follow_manifests(self.clock);
+    }
+
+    pub fn restart_kubelet(&mut self, node: &str) {
+        self.clock += 2;
+        self.nodes.get_mut(node).unwrap().start_kubelet(self.clock);
+    }
+
+    /// Lets every revert timer run out.
+    pub fn pass_time(&mut self) {
+        self.clock += 1000;
+        for node in self.nodes.values_mut().filter(|node| node.has_timer()) {
+            node.revert(&mut self.api, self.clock);
+        }
+    }
+
+    /// The same nodes, once burgee's connections have gone and its links are back.
+    pub fn without_burgee(&self) -> Self {
+        Self { locks: BTreeMap::new(), cut: BTreeSet::new(), cut_after: None, log: Vec::new(), ..self.clone() }
+    }
+
+    fn answer(&mut self, name: &str, call: &Call) -> Result<String, String> {
+        self.clock += 1;
+        let node = self.nodes.get_mut(name).unwrap();
+        match call.script.name {
+            "api" | "kubectl" | "patch" if !node.is_serving() => Err("kube-apiserver is not running".into()),
+            "api" | "kubectl" | "patch" => self.api.answer(call, &self.nodes, self.clock),
+            _ => node.answer(call, &mut self.api, self.clock),
+        }
+    }
+}
+
+impl Sim {
+    pub fn new(world: World) -> Self {
+        Self { world: Arc::new(Mutex::new(world)), history: Arc::default() }
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap()
+    }
+
+    /// The world after each changing call: every state in which a run can be cut off.
+    pub fn history(&self) -> Vec<World> {
+        self.history.lock().unwrap().clone()
+    }
+}
+
+impl Transport for Sim {
+    fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
+        if self.world().cut.contains(&target.name) {
+            return Err(Error::Unreachable("no route to host".into()));
+        }
+        Ok(Box::new(Link { sim: self.clone(), node: target.name.clone(), holds_lock: Mutex::new(false) }))
+    }
+}
+
+impl Session for Link {
+    fn run(&self, call: &Call) -> Result<Output, Error> {
+        let mut world = self.sim.world();
+        if world.cut.contains(&self.node) {
+            return Err(Error::Lost);
+        }
+        let answer = world.answer(&self.node, call);
+        let verb = if call.script.name == "kubectl" { &call.args[0] } else { call.script.name };
+        if CHANGING.contains(&verb) {
+            assert!(*self.holds_lock.lock().unwrap(), "`{verb}` ran on {} without its lock", self.node);
+            let subject = if call.script.name == "kubectl" {
+                call.args.iter().find(|it| world.nodes.contains_key(*it))
+            } else {
+                None
+            };
+            let entry = format!("{} {verb}", subject.unwrap_or(&self.node));
+            world.log.push(entry);
+            if world.nodes.len() < 10 {
+                self.sim.history.lock().unwrap().push(world.clone());
+            }
+            if world.cut_after == Some(world.log.len()) {
+                world.cut = world.nodes.keys().cloned().collect();
+                return Err(Error::Lost);
+            }
+        }
+        Ok(match answer {
+            Ok(stdout) => Output { stdout: stdout.into(), ..Output::default() },
+            Err(stderr) => Output { status: 1, stderr, ..Output::default() },
+        })
+    }
+
+    fn lock(&self, holder: &str) -> Result<(), Error> {
+        let mut world = self.sim.world();
+        if let Some(other) = world.locks.get(&self.node) {
+            return Err(Error::Locked(other.clone()));
+        }
+        world.locks.insert(self.node.clone(), holder.to_owned());
+        *self.holds_lock.lock().unwrap() = true;
+        Ok(())
+    }
+
+    fn is_alive(&self) -> bool {
+        !self.sim.world().cut.contains(&self.node)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if let (Ok(true), Ok(mut world)) = (self.holds_lock.lock().as_deref(), self.sim.world.lock()) {
+            world.locks.remove(&self.node);
+        }
+    }
+}
+
+fn input<'a>(call: &'a Call, path: &str) -> &'a [u8] {
+    call.inputs.iter().find(|(name, _)| name == path).map_or(&[], |(_, content)| content)
+}
+
+/// The name and text of each input in a folder.
+fn inputs_in<'a>(call: &'a Call, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    call.inputs
+        .iter()
+        .filter_map(move |(path, content)| Some((path.strip_prefix(folder)?, str::from_utf8(content).ok()?)))
+}

@@ -1,0 +1,264 @@
+//! One simulated node: its files, its processes and its pending change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use burgee::catalog::Component::{self, ApiServer, Kubelet};
+use burgee::kubeadm::command_line;
+use burgee::observe::unit::Unit;
+use burgee::observe::{digest, document};
+use burgee::remote::{Call, Records};
+
+use super::kubeadm::{self, Made, config_map, daemon_set};
+use super::{Api, input, inputs_in};
+
+/// A component that is given this path crashes, as an API server does on a token file of one column.
+pub const CRASHING_FILE: &str = "/etc/kubernetes/pki/crash.csv";
+const UNIT: &str = "[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml \\
+  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+";
+
+#[derive(Clone)]
+pub struct Node {
+    pub name: String,
+    pub authority: String,
+    pub files: BTreeMap<String, File>,
+    pub processes: BTreeMap<Component, Process>,
+    pub pending: Option<Pending>,
+    /// The kubelet started while its API server was down, and so starts no changed static pod.
+    is_stuck: bool,
+}
+
+#[derive(Clone)]
+pub struct File {
+    pub content: Arc<[u8]>,
+    pub mode: u32,
+    modified: u64,
+}
+
+#[derive(Clone)]
+pub struct Process {
+    pub started: u64,
+    /// The manifest or config file as it was then.
+    pub source: String,
+    args: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Pending {
+    saved: BTreeMap<String, Option<File>>,
+    changed: BTreeSet<String>,
+    restarted: BTreeSet<Component>,
+    objects: BTreeMap<String, String>,
+    is_manual: bool,
+}
+
+impl Node {
+    pub fn new(name: &str, is_control_plane: bool, made: &Made, now: u64) -> Self {
+        let (files, processes) = Default::default();
+        let mut node =
+            Self { name: name.into(), authority: "one".into(), files, processes, pending: None, is_stuck: false };
+        let mut put = |path: &str, text: &str| node.put(path, text.into(), 0o600, now - 100);
+        put("/usr/lib/systemd/system/kubelet.service", UNIT);
+        put(
+            "/var/lib/kubelet/kubeadm-flags.env",
+            "KUBELET_KUBEADM_ARGS=\"--container-runtime-endpoint=unix:///run/c.sock\"\n",
+        );
+        put("/var/lib/kubelet/config.yaml", &made.files[&Kubelet]);
+        put(CRASHING_FILE, "one-column");
+        for (component, text) in made.files.iter().filter(|(it, _)| is_control_plane && it.is_static_pod()) {
+            put(&format!("/etc/kubernetes/manifests/{component}.yaml"), text);
+            put("/var/lib/etcd/member", "");
+        }
+        node.start_kubelet(now - 50);
+        node
+    }
+
+    pub fn put(&mut self, path: &str, content: Vec<u8>, mode: u32, modified: u64) {
+        self.files.insert(path.into(), File { content: content.into(), mode, modified });
+    }
+
+    pub fn text(&self, path: &str) -> String {
+        self.files.get(path).map(|file| String::from_utf8_lossy(&file.content).into_owned()).unwrap_or_default()
+    }
+
+    /// The flags of a component that is up.
+    pub fn args(&self, component: Component) -> Option<&[String]> {
+        self.processes.get(&component).filter(|it| !it.source.contains(CRASHING_FILE)).map(|it| &it.args[..])
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.args(ApiServer).is_some()
+    }
+
+    pub fn has_timer(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| !pending.is_manual)
+    }
+
+    fn unit_files(&self) -> Vec<String> {
+        self.files.keys().rev().filter(|path| path.contains("/systemd/")).cloned().collect()
+    }
+
+    pub fn start_kubelet(&mut self, now: u64) {
+        let unit = Unit::read(&self.unit_files(), |path| str::from_utf8(&self.files.get(path)?.content).ok());
+        let args = unit.args().iter().map(ToString::to_string).collect();
+        self.processes
+            .insert(Kubelet, Process { started: now, source: self.text("/var/lib/kubelet/config.yaml"), args });
+        self.is_stuck = false;
+        self.follow_manifests(now);
+        self.is_stuck = !self.is_serving();
+    }
+
+    /// Of two files for one pod, the later name wins.
+    pub fn follow_manifests(&mut self, now: u64) {
+        for component in Component::STATIC_PODS.into_iter().filter(|_| !self.is_stuck) {
+            let prefix = format!("/etc/kubernetes/manifests/{component}.yaml");
+            let Some(source) = self.files.keys().rfind(|path| path.starts_with(&prefix)).map(|path| self.text(path))
+            else {
+                self.processes.remove(&component);
+                continue;
+            };
+            if self.processes.get(&component).is_none_or(|process| process.source != source) {
+                let args = command_line(&document(&prefix, source.as_bytes()).unwrap(), component);
+                self.processes.insert(
+                    component,
+                    Process { started: now, source, args: args.iter().map(ToString::to_string).collect() },
+                );
+            }
+        }
+    }
+
+    pub fn answer(&mut self, call: &Call, api: &mut Api, now: u64) -> Result<String, String> {
+        let component = || Component::named(&call.args[0]).unwrap();
+        let mut said = Records::line("now", "", (now * 1000).to_string());
+        if ["write", "restart", "confirm", "hold"].contains(&call.script.name) && self.pending.is_none() {
+            return Err("the node's timer has already put the old files back".into());
+        }
+        match call.script.name {
+            "machine" => said += &self.describe(),
+            "stage" => said += &self.stage(call),
+            "probe" if self.args(component()).is_some() => said += &self.describe_process(component()),
+            "probe" => said += &Records::line("attempt", &format!("{now}.log"), ""),
+            "logs" => return Ok("E0101 00:00:00.0 1 run.go:72] \"command failed\" err=\"too few columns\"\n".into()),
+            "arm" => self.arm(call)?,
+            "write" => self.write(call, now),
+            "restart" if component() == Kubelet => self.start_kubelet(now),
+            "restart" => {
+                self.pending.as_mut().unwrap().restarted.insert(component());
+                self.processes.get_mut(&component()).unwrap().started = now;
+            }
+            "hold" => {}
+            "confirm" => {
+                self.pending = None;
+                self.files.retain(|path, _| !call.args.contains(path));
+            }
+            "revert" => self.revert(api, now),
+            other => panic!("the simulated node cannot run `{other}`"),
+        }
+        Ok(said)
+    }
+
+    fn describe_process(&self, component: Component) -> String {
+        let Some(args) = self.args(component) else { return String::new() };
+        Records::line("started", component.name(), (self.processes[&component].started * 1000).to_string())
+            + &Records::line("cmdline", component.name(), format!("{component}\0{}\0", args.join("\0")))
+    }
+
+    fn describe_file(&self, path: &str, is_read: bool) -> String {
+        let Some(file) = self.files.get(path) else { return String::new() };
+        let stat = Records::line("stat", path, format!("{:o} {} {}", file.mode, file.modified, digest(&file.content)));
+        if is_read { stat + &Records::line("content", path, &file.content) } else { stat }
+    }
+
+    fn describe(&self) -> String {
+        let facts = [
+            ("hostname", &*self.name),
+            ("kubeadm", "v1.33.4"),
+            ("kubectl", "kubectl"),
+            ("joined", "yes"),
+            ("pods", "8"),
+            ("authority", &self.authority),
+        ];
+        let mut said: String = facts.map(|(kind, text)| Records::line(kind, "", text)).concat();
+        said.extend(Component::ALL.map(|component| self.describe_process(component)));
+        said.extend(self.unit_files().iter().map(|path| Records::line("unit", path, "")));
+        let is_own = |path: &&String| ["kubelet", "/manifests/", "/burgee/"].iter().any(|part| path.contains(part));
+        said.extend(self.files.keys().filter(is_own).map(|path| self.describe_file(path, !path.contains("/files/"))));
+        if let Some(pending) = &self.pending {
+            said += &Records::line("pending", "", "yes");
+            said.extend(pending.is_manual.then(|| Records::line("manual", "", "yes")));
+            said.extend(pending.changed.iter().map(|name| Records::line("unconfirmed", name, "")));
+        }
+        said
+    }
+
+    fn stage(&self, call: &Call) -> String {
+        let made =
+            kubeadm::run(str::from_utf8(&call.inputs[0].1).unwrap(), &inputs_in(call, "patches/").collect::<Vec<_>>());
+        let manifest =
+            |component: &Component| Records::line("staged", &format!("{component}.yaml"), &made.files[component]);
+        let answer = |request: &String| match request.split_once(':').unwrap_or((request, "")) {
+            ("phase", "kubelet") => Records::line("staged", "config.yaml", &made.files[&Kubelet]),
+            ("phase", "etcd") => manifest(&Component::Etcd),
+            ("phase", _) => Component::STATIC_PODS[..3].iter().map(manifest).collect(),
+            ("shared", _) => {
+                Records::line("shared", "config.yaml", &made.files[&Kubelet])
+                    + &Records::line("shared", "kubeadm", &made.cluster_configuration)
+            }
+            ("proxy", _) => {
+                let config = config_map("kube-proxy", "config.conf", &made.files[&Component::Proxy]);
+                Records::line("shared", "kube-proxy", format!("{config}\n---\n{}\n", daemon_set()))
+            }
+            (verb @ ("stat" | "read"), path) => self.describe_file(path, verb == "read"),
+            _ => String::new(),
+        };
+        call.args.iter().map(answer).collect()
+    }
+
+    fn arm(&mut self, call: &Call) -> Result<(), String> {
+        if call.args[1] != self.pending.is_some().to_string() {
+            return Err("an earlier change was begun or undone since the node was read".into());
+        }
+        let mut pending = self.pending.clone().unwrap_or_default();
+        for pair in call.args[2..].chunks(2) {
+            let file = self.files.get(&pair[0]);
+            if file.map_or("none".into(), |file| digest(&file.content)) != pair[1] {
+                return Err(format!("{} has changed since it was read", pair[0]));
+            }
+            pending.saved.entry(pair[0].clone()).or_insert(file.cloned());
+        }
+        pending.changed.extend(inputs_in(call, "change/changed/").map(|(name, _)| name.to_owned()));
+        for (object, patch) in inputs_in(call, "change/objects/") {
+            pending.objects.entry(object.into()).or_insert(patch.into());
+        }
+        pending.is_manual |= call.args[0] == "manual";
+        self.pending = Some(pending);
+        Ok(())
+    }
+
+    fn write(&mut self, call: &Call, now: u64) {
+        for (number, pair) in (1..).zip(call.args.chunks(2)) {
+            assert!(self.pending.as_ref().unwrap().saved.contains_key(&pair[0]), "{} was not saved first", pair[0]);
+            match u32::from_str_radix(&pair[1], 8) {
+                Ok(mode) => self.put(&pair[0], input(call, &format!("{number}")).to_vec(), mode, now - 1),
+                Err(_) => drop(self.files.remove(&pair[0])),
+            }
+        }
+        self.follow_manifests(now);
+    }
+
+    pub fn revert(&mut self, api: &mut Api, now: u64) {
+        let Some(pending) = self.pending.take() else { return };
+        self.files.retain(|path, _| !pending.saved.contains_key(path));
+        self.files.extend(pending.saved.into_iter().filter_map(|(path, file)| Some((path, file?))));
+        self.processes.retain(|component, _| !pending.restarted.contains(component));
+        self.start_kubelet(now);
+        for (object, patch) in &pending.objects {
+            let (kind, name) = object.split_once('.').unwrap();
+            api.patch(kind, name, patch.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Records what plain nodes answer to a plan, for the tests that need no lab.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use burgee::catalog::Catalogs;
+use burgee::observe::{Scope, observe};
+use burgee::remote::{Call, Error, Fleet, OpenSsh, Output, Session, Target, Transport};
+use burgee::resolve::{Input, Options, resolve};
+use burgee::source::MemoryFiles;
+
+use super::LabArgs;
+use super::harness::{Lab, Shape, root};
+
+const RECORDED: [&str; 3] = ["cp1", "cp2", "w1"];
+
+#[derive(clap::Args)]
+pub struct RecordArgs {
+    #[command(flatten)]
+    lab: LabArgs,
+    /// The cluster file, once this runs inside the lab's network
+    #[arg(long, hide = true)]
+    inside: Option<PathBuf>,
+}
+
+struct Recorder(OpenSsh);
+
+struct Recording(Box<dyn Session>, String);
+
+pub fn record(args: &RecordArgs) -> Result<()> {
+    if let Some(path) = &args.inside {
+        return observe_from_inside(path);
+    }
+    let lab = Lab::start(&args.lab, Shape { control_plane: 3, workers: 1 }, "dev")?;
+    lab.describe(&serde_json::json!({}))?;
+    let xtask = std::env::current_exe()?;
+    lab.spawn(&[&xtask.to_string_lossy(), "record-lab", "--inside=cluster.yaml"])?.wait()?.expect(0, &[]).map(drop)
+}
+
+fn observe_from_inside(path: &Path) -> Result<()> {
+    let bytes = std::fs::read(path)?;
+    let resolution =
+        resolve(Input::File(path, &bytes), &Options::default(), &MemoryFiles::default(), Catalogs::embedded());
+    let resolved = resolution.resolved.context("the cluster file has errors")?;
+    let cluster = resolved.cluster.as_ref().context("it is not a cluster file")?;
+    let (selected, skipped) = cluster.nodes.iter().map(|it| it.name.clone()).partition(|it| RECORDED.contains(&&**it));
+    let recorder = Recorder(OpenSsh::default());
+    let fleet =
+        Fleet::new(&recorder, cluster.nodes.iter().map(|it| Target { name: it.name.clone(), ssh: it.ssh.clone() }));
+    observe(&fleet, &resolved, cluster, &Scope { selected, skipped }).map(drop).map_err(|errors| anyhow!("{errors:?}"))
+}
+
+impl Transport for Recorder {
+    fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
+        Ok(Box::new(Recording(self.0.connect(target)?, target.name.clone())))
+    }
+}
+
+impl Session for Recording {
+    fn run(&self, call: &Call) -> Result<Output, Error> {
+        let output = self.0.run(call)?;
+        let name = if call.args.contains(&"shared".into()) { "shared" } else { call.script.name };
+        let path = root().join(format!("tests/fixtures/lab/{}.{name}", self.1));
+        std::fs::write(path, &output.stdout).map_err(|error| Error::Failed(error.to_string()))?;
+        Ok(output)
+    }
+
+    fn lock(&self, holder: &str) -> Result<(), Error> {
+        self.0.lock(holder)
+    }
+
+    fn is_alive(&self) -> bool {
+        self.0.is_alive()
+    }
+}
