@@ -64,8 +64,13 @@ pub fn run(args: &Args) -> Outcome {
 
 fn describe(code: &Code) -> String {
     let bold = anstyle::Style::new().bold();
+    let way_out = match code.name {
+        name if crate::plan::RISKS.contains(&code) => format!("To accept it, give `--allow {name}`.\n"),
+        _ if crate::plan::CODES.contains(&code) => String::new(),
+        name => format!("To accept it, put `# burgee: ignore[{name}]` on or above the line.\n"),
+    };
     format!(
-        "{bold}{name}{bold:#}: {}\n\n{}\n\nExample:\n\n{}\nTo accept it, put `# burgee: ignore[{name}]` on or above the line.\n",
+        "{bold}{name}{bold:#}: {}\n\n{}\n\nExample:\n\n{}\n{way_out}",
         code.summary,
         textwrap::fill(code.details, 100),
         textwrap::indent(code.example, "    "),

@@ -73,7 +73,8 @@ pub fn make(fleet: &Fleet, resolved: &Resolved, scope: &Scope) -> Result<Plan, V
     let cluster = cluster_of(resolved);
     let mut plan = plan::plan(resolved, cluster, &observe(fleet, resolved, cluster, scope)?, scope);
     let is_ignored = |finding: &Finding| resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name);
-    plan.findings.retain(|finding| finding.severity != Severity::Note || !is_ignored(finding));
+    let is_blind = plan.is_blind();
+    plan.findings.retain(|finding| is_blind || finding.severity != Severity::Note || !is_ignored(finding));
     Ok(plan)
 }
 

@@ -1,6 +1,7 @@
 //! One node as it is: its processes, and the files that they run from.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +55,7 @@ pub struct File {
     pub digest: String,
     /// Only where it was asked for. It may be secret.
     pub content: Option<Vec<u8>>,
+    parsed: OnceLock<Option<Tree>>,
 }
 
 /// What burgee remembers on a node.
@@ -96,6 +98,7 @@ impl Machine {
                     modified: modified.parse().unwrap_or_default(),
                     digest: digest.to_owned(),
                     content: None,
+                    parsed: OnceLock::new(),
                 });
             }
         }
@@ -115,7 +118,13 @@ impl Machine {
     }
 
     pub fn document(&self, path: &str) -> Option<Tree> {
-        document(path, self.files.get(path)?.content.as_deref()?)
+        self.parsed(path).cloned()
+    }
+
+    fn parsed(&self, path: &str) -> Option<&Tree> {
+        let file = self.files.get(path)?;
+        let content = file.content.as_deref()?;
+        file.parsed.get_or_init(|| document(path, content)).as_ref()
     }
 
     /// The known files below a folder, at any depth, sorted as text.
@@ -144,8 +153,9 @@ impl Machine {
 
     /// A kubelet setting, from its flag or else from its config file.
     pub fn kubelet_setting(&self, flag: &str, pointer: &str) -> Option<String> {
-        let from_config = || Some(self.kubelet_config()?.text_at(pointer)?.to_owned());
-        last_value(&self.kubelet_args(), flag).map(str::to_owned).or_else(from_config).filter(|text| !text.is_empty())
+        let args = self.kubelet_args();
+        let from_config = || self.parsed(last_value(&args, "config")?)?.text_at(pointer);
+        last_value(&args, flag).or_else(from_config).filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
     /// The name under which the kubelet registers.
@@ -170,12 +180,12 @@ impl Machine {
     /// Other files that define the same static pod, such as a `.bak`. The kubelet loads these too.
     pub fn stray_manifests(&self, component: Component) -> Vec<String> {
         let own = self.manifest_path(component);
-        let defines = |pod: Tree| {
+        let defines = |pod: &Tree| {
             pod.text_at("/metadata/name") == Some(component.name())
                 && pod.text_at("/metadata/namespace") == Some("kube-system")
         };
         let others = self.files_below(&self.manifest_folder()).filter(|path| *path != own);
-        others.filter(|path| self.document(path).is_some_and(defines)).map(str::to_owned).collect()
+        others.filter(|path| self.parsed(path).is_some_and(defines)).map(str::to_owned).collect()
     }
 
     /// Whether a file was changed after a process had started. A time in the future is a wrong clock's.

@@ -70,6 +70,9 @@ pub fn observe(
         let mut machine = Machine::read(fleet, name)?;
         let wanted = scope.selected.contains(name) && machine.joined && machine.kubeadm.is_some();
         let staged = wanted.then(|| refusal(stage::node(fleet, resolved, nodes[name], &mut machine))).transpose()?;
+        if !wanted {
+            stage::files_in_use(fleet, name, &mut machine)?;
+        }
         fleet.rest(name);
         Ok((machine, staged))
     })?;

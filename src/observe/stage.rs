@@ -115,15 +115,28 @@ fn hide_certificates(documents: &mut render::Documents) {
     }
 }
 
+/// Adds to `machine` the files that a plan looks into, on a node that stages nothing.
+pub fn files_in_use(fleet: &Fleet, node: &str, machine: &mut Machine) -> Result<(), Error> {
+    let requests: Vec<String> =
+        in_use(machine).flat_map(|path| [format!("stat:{path}"), format!("read:{path}")]).collect();
+    if !requests.is_empty() {
+        machine.add_files(&fleet.ask(node, &Call::new(script!("stage")).args(requests))?);
+    }
+    Ok(())
+}
+
+fn in_use(machine: &Machine) -> impl Iterator<Item = String> {
+    READ.into_iter().filter_map(|(component, flag)| {
+        let pod = machine.manifest(component)?;
+        host_path(&pod, component, last_value(&command_line(&pod, component), flag)?)
+    })
+}
+
 fn file_requests(resolved: &Resolved, node: &Node, machine: &Machine) -> BTreeSet<String> {
     let named = named_paths(resolved, node);
     let mut read: Vec<String> =
         named.iter().filter(|it| READ.contains(&(it.component, &it.setting))).map(|it| it.path.clone()).collect();
-    let in_use = |&(component, flag): &(Component, &str)| {
-        let pod = machine.manifest(component)?;
-        host_path(&pod, component, last_value(&command_line(&pod, component), flag)?)
-    };
-    read.extend(READ.iter().filter_map(in_use));
+    read.extend(in_use(machine));
 
     let etcd = resolved.groups[node.group].components.get(&Component::Etcd).map(|settings| &settings.launch);
     let member = etcd.and_then(|it| host_path(it.pod.as_ref()?, Component::Etcd, last_value(&it.args, "data-dir")?));

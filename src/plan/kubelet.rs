@@ -33,9 +33,10 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
     let text = with_host_fields(&reader, staged, current.as_ref());
     let wanted = document(path, text.as_bytes());
 
-    let edited = kubelet_flags::edit(site, &unit).map_err(refuse)?;
-    let text_of = |path: &str| edited.get(path).map(String::as_str).or_else(|| machine.text(path));
-    let args_after = Unit::read(&machine.unit_files, text_of).args();
+    let unit_files = site.unit_files_after();
+    let edited = kubelet_flags::edit(site, &Unit::read(&unit_files, |path| site.text_after(path))).map_err(refuse)?;
+    let text_of = |path: &str| edited.get(path).map(String::as_str).or_else(|| site.text_after(path));
+    let args_after = Unit::read(&unit_files, text_of).args();
     let read_before = |args: &[Arg]| reader.read(launch(site, args, current.clone(), |path| site.content_before(path)));
     let before = read_before(&args_before);
     let after = reader.read(launch(site, &args_after, wanted.clone(), |path| site.content_after(path)));

@@ -49,8 +49,7 @@ pub fn edit(site: &Site, unit: &Unit) -> Result<BTreeMap<String, String>, &'stat
     editor.edits.sort_by_key(|(_, range, _)| std::cmp::Reverse(range.start));
     editor.edits.dedup();
     for (path, range, replacement) in editor.edits {
-        let text =
-            texts.entry(path.to_owned()).or_insert_with(|| site.machine.text(path).unwrap_or_default().to_owned());
+        let text = texts.entry(path.to_owned()).or_insert_with(|| site.text_after(path).unwrap_or_default().to_owned());
         text.replace_range(range, &replacement);
     }
     Ok(texts)
@@ -135,7 +134,7 @@ impl<'a> Editor<'a> {
         // kubeadm writes its own environment file anew at each upgrade.
         let own = unit.environment_files.iter().rfind(|path| !path.ends_with("/kubeadm-flags.env"));
         let path = own.ok_or("names no environment file that could hold its flags")?;
-        let text = self.site.machine.text(path).unwrap_or_default();
+        let text = self.site.text_after(path).unwrap_or_default();
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         self.edits.push((path, text.len()..text.len(), format!("{gap}{line}\n")));
         Ok(())

@@ -10,10 +10,10 @@ use super::risks::{self, fleet::Health};
 use super::sequence::Sequencer;
 use super::values::Reader;
 use super::work::{Site, Work};
-use super::{Action, Change, Plan, Task, config_maps, marks, rollout, verify};
+use super::{Action, Change, FileWrite, Plan, Task, config_maps, marks, rollout, verify};
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::observe::{Api, ApiNode, Observed, Readiness, Scope, Shared, digest};
+use crate::observe::{Api, ApiNode, Observed, RECORD_PATH, Readiness, Scope, Shared, digest};
 use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
@@ -233,6 +233,8 @@ impl<'a> Planner<'a> {
                 added.push(Change { node: Some(task.node.clone()), ..Change::new("node", setting, from, to) });
             }
         }
+        // Keeping the record is part of any change, and worth a line only where it is the only one.
+        added.retain(|change| self.plan.changes.is_empty() || !change.setting.starts_with("record"));
         self.plan.changes.extend(added);
     }
 }
@@ -246,14 +248,14 @@ fn reasons(action: &Action) -> Vec<(String, Json, Json)> {
         Action::Confirm { unused } => {
             unused.iter().map(|it| (format!("file {it}"), "unused".into(), Json::Null)).collect()
         }
-        Action::Write { files } => files
-            .iter()
-            .map(|file| {
-                (format!("file {}", file.path), "out of date".into(), file.content.as_ref().map(|_| "written").into())
-            })
-            .collect(),
+        Action::Write { files } => files.iter().map(reason_to_write).collect(),
         _ => Vec::new(),
     }
+}
+
+fn reason_to_write(file: &FileWrite) -> (String, Json, Json) {
+    let setting = if file.path == RECORD_PATH { "record of the name".into() } else { format!("file {}", file.path) };
+    (setting, "out of date".into(), file.content.as_ref().map(|_| "written").into())
 }
 
 fn staging_failed(said: &str) -> Finding {

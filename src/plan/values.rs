@@ -128,6 +128,12 @@ impl<'a> Reader<'a> {
                 let of_flag = facts.flag(name).map(|flag| flag.default.clone());
                 change.default = of_flag.or_else(|| facts.config_defaults.get(&**name).cloned()).unwrap_or_default();
             }
+            // A default that was written out is a value to its author, not the absence of one.
+            if change.to.is_null()
+                && self.setting(name).is_some_and(|it| it.origin.is_written() && it.value == change.default)
+            {
+                change.to = change.default.clone();
+            }
             let mut ancestors = std::iter::successors(Some(&**name), |name| Some(name.rsplit_once('/')?.0));
             if ancestors.any(|name| facts.notes(name).secret) {
                 [&mut change.from, &mut change.to]

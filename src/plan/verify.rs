@@ -8,11 +8,30 @@ use super::values::Reader;
 use super::work::{Update, Work};
 use crate::catalog::{Component, Topic};
 use crate::finding::Finding;
+use crate::observe::last_value;
 use crate::resolve::Setting;
 
 pub fn verify(work: &Work) -> Vec<Finding> {
     let lost = work.updates.iter().flat_map(|(&component, update)| lost_settings(work.site.reader(component), update));
-    lost.chain(missing_paths(work)).chain(rejected_flags(work)).collect()
+    lost.chain(missing_paths(work)).chain(rejected_flags(work)).chain(contested_files(work)).collect()
+}
+
+/// A file that both `files` and a component's settings would write could never match both.
+fn contested_files<'a>(work: &'a Work) -> impl Iterator<Item = Finding> + 'a {
+    let machine = work.site.machine;
+    let own = work.updates.iter().flat_map(|(&component, update)| {
+        let main = match component {
+            Component::Kubelet => last_value(&update.args_after, "config").map(str::to_owned),
+            _ => Some(machine.manifest_path(component)),
+        };
+        let written = update.writes.iter().map(|write| write.path.clone());
+        main.into_iter().chain(written).map(move |path| (component, path))
+    });
+    own.filter_map(|(component, path)| {
+        let message = format!("`files` places {path}, which holds settings of {component} that burgee writes itself");
+        let finding = NOT_STAGED.error(&work.site.placed(&path)?.origin, message).component(component);
+        Some(finding.help(format!("write them under `components.{component}`")))
+    })
 }
 
 /// Holds what the node's kubeadm staged against each written setting.

@@ -76,6 +76,16 @@ impl<'a> Site<'a> {
         self.placed(path).map(|file| &*file.content).or_else(|| self.content_before(path))
     }
 
+    pub fn text_after(&self, path: &str) -> Option<&'a str> {
+        str::from_utf8(self.content_after(path)?).ok()
+    }
+
+    /// The kubelet's unit files, with the drop-ins that `files` adds.
+    pub fn unit_files_after(&self) -> Vec<String> {
+        let placed = self.node.bundle.files.iter().map(|file| &file.path).filter(|path| is_drop_in(path));
+        self.machine.unit_files.iter().chain(placed).cloned().collect()
+    }
+
     /// Keeps the mode of a file that is there.
     pub fn rewrite(&self, path: &str, mode: u32, content: impl AsRef<[u8]>) -> FileWrite {
         FileWrite::new(path, self.machine.files.get(path).map_or(mode, |file| file.mode), content)
@@ -89,7 +99,10 @@ impl<'a> Site<'a> {
                 && !RELOADED.iter().any(|part| name.contains(part))
         };
         let named = self.paths.iter().filter(move |it| it.component == component && is_read_once(&it.setting));
-        let placed = self.node.bundle.files.iter().filter(move |file| file.restart.contains(&component));
+        let is_for_it = move |file: &&NodeFile| {
+            file.restart.contains(&component) || (component == Component::Kubelet && is_drop_in(&file.path))
+        };
+        let placed = self.node.bundle.files.iter().filter(is_for_it);
         named.map(|it| &*it.path).chain(placed.map(|file| &*file.path))
     }
 }
@@ -103,6 +116,10 @@ impl Update {
     pub fn add_running_changes(&mut self, running: Vec<Change>) {
         self.changes.retain(|change| !running.iter().any(|other| other.setting == change.setting));
         self.changes.extend(running);
+    }
+
+    fn names(&self, path: &str) -> bool {
+        self.text_after.contains(path) || self.after.0.values().any(|value| value.to_string().contains(path))
     }
 
     pub fn note_process(&mut self, component: Component, state: impl Into<String>) {
@@ -151,8 +168,7 @@ impl<'a> Work<'a> {
     fn place_files(&mut self) {
         for file in &self.site.node.bundle.files {
             let there = self.site.machine.files.get(&file.path);
-            let same_content = there.is_some_and(|there| there.digest == digest(&file.content));
-            if same_content && there.is_some_and(|there| there.mode == file.mode) {
+            if there.is_some_and(|there| there.digest == digest(&file.content) && there.mode == file.mode) {
                 continue;
             }
             self.files.push(FileWrite::new(&file.path, file.mode, &file.content));
@@ -160,7 +176,7 @@ impl<'a> Work<'a> {
             for (&component, update) in &mut self.updates {
                 let names_it = file.path.starts_with(FILES_DIR) && update.names(&file.path);
                 is_implied |= names_it && there.is_none() && update.restarts;
-                update.restarts |= !same_content && (names_it || file.restart.contains(&component));
+                update.restarts |= names_it || self.site.read_at_start(component).any(|path| path == file.path);
             }
             if !is_implied {
                 let from = there.map(|there| describe_file(&there.digest, there.mode, file.secret));
@@ -188,10 +204,8 @@ impl<'a> Work<'a> {
     }
 }
 
-impl Update {
-    fn names(&self, path: &str) -> bool {
-        self.text_after.contains(path) || self.after.0.values().any(|value| value.to_string().contains(path))
-    }
+fn is_drop_in(path: &str) -> bool {
+    path.starts_with("/etc/systemd/system/kubelet.service.d/") && path.ends_with(".conf")
 }
 
 pub fn describe_file(digest: &str, mode: u32, secret: bool) -> Json {

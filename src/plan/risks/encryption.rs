@@ -8,7 +8,7 @@ use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
 use crate::plan::values::{Reader, Values};
 use crate::plan::work::{Update, Work};
 use crate::resolve::cluster::Node;
-use crate::source::{Origin, Tree};
+use crate::source::Tree;
 
 const FLAG: &str = "encryption-provider-config";
 
@@ -37,10 +37,10 @@ impl Keys {
         Some(Self(patterns))
     }
 
-    fn running_on(machine: &Machine) -> Option<Self> {
-        let path = last_value(&machine.processes.get(&ApiServer)?.args, FLAG);
-        let pod = machine.manifest(ApiServer)?;
-        Self::of(path, |path| machine.files.get(&host_path(&pod, ApiServer, path)?)?.content.as_deref())
+    /// The keys in the file that an API server's command line names.
+    fn on(machine: &Machine, path: Option<&str>) -> Option<Self> {
+        let on_node = |path: &str| host_path(&machine.manifest(ApiServer)?, ApiServer, path);
+        Self::of(path, |path| machine.files.get(&on_node(path)?)?.content.as_deref())
     }
 
     fn reading(&self, resource: &str) -> Vec<Key> {
@@ -76,18 +76,21 @@ fn keys_after(work: &Work, update: &Update) -> Option<Keys> {
 }
 
 pub fn is_changed(work: &Work, update: &Update) -> bool {
-    let is_used = update.before.get(FLAG).is_some() || update.after.get(FLAG).is_some();
-    is_used && keys_after(work, update).is_none_or(|after| Some(after) != Keys::running_on(work.site.machine))
+    let [from, to] = [&update.before, &update.after].map(|values| values.text(FLAG));
+    from.is_some() != to.is_some() || Keys::on(work.site.machine, from) != keys_after(work, update)
 }
 
 pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<Finding> {
     let Some(update) = work.updates.get(&ApiServer).filter(|update| update.is_needed()) else { return Vec::new() };
-    let machine = work.site.machine;
-    let before = Keys::running_on(machine).or_else(|| {
-        let pod = machine.manifest(ApiServer)?;
-        Keys::of(update.before.text(FLAG), |path| work.site.content_before(&host_path(&pod, ApiServer, path)?))
-    });
-    let peers: Vec<Keys> = peers.filter_map(Keys::running_on).collect();
+    let before = Keys::on(work.site.machine, update.before.text(FLAG));
+    // A lost manifest, or a lost file that is put back, leaves nothing to compare with.
+    if update.args_before.is_empty() && !work.site.machine.processes.contains_key(&ApiServer)
+        || (before.is_none() && update.before.get(FLAG) == update.after.get(FLAG))
+    {
+        return Vec::new();
+    }
+    let running = |peer: &Machine| Keys::on(peer, last_value(&peer.processes.get(&ApiServer)?.args, FLAG));
+    let peers: Vec<Keys> = peers.filter_map(running).collect();
     compare(work.site.reader(ApiServer), before, keys_after(work, update), &peers)
 }
 
@@ -99,15 +102,14 @@ pub fn check_offline(reader: Reader, old: (&Node, &Values), new: (&Node, &Values
 }
 
 fn compare(reader: Reader, before: Option<Keys>, after: Option<Keys>, peers: &[Keys]) -> Vec<Finding> {
-    let origin =
-        reader.setting(FLAG).map(|it| it.unset.clone().unwrap_or(it.origin.clone())).unwrap_or(Origin::default());
+    let origin = reader.setting(FLAG).map(|it| it.unset.clone().unwrap_or(it.origin.clone())).unwrap_or_default();
     let risk = |code: &'static crate::finding::Code, message: String| {
         code.warning(&origin, message).component(ApiServer).setting(FLAG).help(safe_sequence(code))
     };
     let Some(after) = after else { return Vec::new() };
     let Some(before) = before else {
-        let message = "the encryption keys in use cannot be read, so the new ones may not include them".to_owned();
-        return if after.0.is_empty() { vec![risk(&ENCRYPTION_KEY_DROPPED, message)] } else { Vec::new() };
+        let message = "the encryption keys in use are not known, so the new ones may not include them".to_owned();
+        return vec![risk(&ENCRYPTION_KEY_DROPPED, message)];
     };
     let mut findings = Vec::new();
     for (resource, _) in before.0.iter().chain(&after.0) {

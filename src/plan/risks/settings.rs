@@ -42,7 +42,7 @@ static RULES: [(Component, &[&str], When, &Code, &str); 12] = [
     ),
     (
         Etcd,
-        &["name", "initial-advertise-peer-urls", "listen-peer-urls"],
+        &["name", "initial-advertise-peer-urls"],
         When::Replaced,
         &ENDPOINT_MOVED,
         "the other members keep the old one",

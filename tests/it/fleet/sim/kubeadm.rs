@@ -1,6 +1,7 @@
 //! kubeadm, as the project's model has it.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use burgee::catalog::{Catalogs, Component};
 use burgee::kubeadm::{self, Inputs};
@@ -16,7 +17,17 @@ pub struct Made {
     pub cluster_configuration: String,
 }
 
-pub fn run(configuration: &str, patch_files: &[(&str, &str)]) -> Made {
+/// Tests plan the same file many times over, so each result is kept.
+pub fn run(configuration: &str, patch_files: &[(&str, &str)]) -> Arc<Made> {
+    static KNOWN: Mutex<BTreeMap<String, Arc<Made>>> = Mutex::new(BTreeMap::new());
+    let key = format!("{configuration}{patch_files:?}");
+    let known = KNOWN.lock().unwrap().get(&key).cloned();
+    let made = known.unwrap_or_else(|| Arc::new(make(configuration, patch_files)));
+    KNOWN.lock().unwrap().insert(key, Arc::clone(&made));
+    made
+}
+
+fn make(configuration: &str, patch_files: &[(&str, &str)]) -> Made {
     let parsed = documents("kubeadm.yaml", configuration.as_bytes());
     let cluster = parsed.iter().find(|it| it.text_at("/kind") == Some("ClusterConfiguration")).unwrap().clone();
     let version = cluster.text_at("/kubernetesVersion").unwrap().parse().unwrap();

@@ -1,5 +1,6 @@
 //! One simulated node: its files, its processes and its pending change.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -196,8 +197,8 @@ impl Node {
     }
 
     fn stage(&self, call: &Call) -> String {
-        let made =
-            kubeadm::run(str::from_utf8(&call.inputs[0].1).unwrap(), &inputs_in(call, "patches/").collect::<Vec<_>>());
+        let patches: Vec<_> = inputs_in(call, "patches/").collect();
+        let made = LazyCell::new(|| kubeadm::run(str::from_utf8(&call.inputs[0].1).unwrap(), &patches));
         let manifest =
             |component: &Component| Records::line("staged", &format!("{component}.yaml"), &made.files[component]);
         let answer = |request: &String| match request.split_once(':').unwrap_or((request, "")) {
