@@ -155,7 +155,7 @@ fn lost_plugins(outcome: &Outcome, map: &Map, catalogs: Catalogs) -> Option<Find
 }
 
 /// systemd splits the kubelet's one variable of flags at each space that is not quoted.
-fn split_values<'a>(map: &'a Map) -> impl Iterator<Item = Finding> {
+fn split_values(map: &Map) -> impl Iterator<Item = Finding> {
     let is_split = |arg: &&Arg| arg.text().trim_end().contains(' ') && !arg.text().contains(['"', '\'']);
     map.flags.args().filter(|_| !map.profile.is_windows()).filter(is_split).map(|arg| {
         let message = format!("the kubelet's command line is split at the space in `{}`", arg.name);
