@@ -2,6 +2,7 @@
 //! project's own tests and tools, and change without notice.
 #![doc(hidden)]
 
+pub mod adopt;
 pub mod catalog;
 pub mod check;
 pub mod cli;

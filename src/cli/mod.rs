@@ -1,5 +1,6 @@
 //! The command line: it reads files, runs the stages and prints.
 
+mod adopt;
 mod apply;
 mod catalog;
 mod check;
@@ -41,6 +42,7 @@ enum Command {
     Explain(explain::Args),
     Render(render::Args),
     Import(import::Args),
+    Adopt(adopt::Args),
     Plan(plan::Args),
     Apply(apply::Args),
     Catalog(catalog::Args),
@@ -53,6 +55,7 @@ pub fn run() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Render(args) => render::run(&args),
         Command::Import(args) => import::run(&args),
+        Command::Adopt(args) => adopt::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Apply(args) => apply::run(&args),
         Command::Catalog(args) => catalog::run(&args),

@@ -135,7 +135,7 @@ impl<'a> Draft<'a> {
             member.stock.extend(wanted.leaves(has).into_iter().map(|(pointer, leaf)| (key(pointer), leaf.json)));
             if let Some(shared) = shared.get(&wanted.component).filter(|_| *index == 0) {
                 pinned.components.insert(wanted.component);
-                pinned.state.extend(settings(&Wanted { settings: shared, is_running: false, ..*wanted }));
+                pinned.state.extend(settings(&Wanted { settings: shared, ..*wanted }));
             }
         });
         self.pinned = pinned;

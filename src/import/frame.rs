@@ -3,11 +3,11 @@
 use serde_json::{Value as Json, json};
 
 use super::layers::{Member, State, Value};
-use super::notes::{NOT_IMPORTED, Notes, withheld_in};
+use super::notes::{NOT_IMPORTED, Notes, UNMANAGED, withheld_in};
 use crate::catalog::{Component, Version, go};
 use crate::kubeadm::{extra_args_pointer, release};
 use crate::resolve::cluster::Taint;
-use crate::resolve::{Group, NodeDetails, Resolved, Role};
+use crate::resolve::{Group, LeftOut, NodeDetails, Resolved, Role};
 use crate::source::{Origin, Tree, is_within, pointer_join, pointer_keys, unknown};
 
 /// Fields of the ClusterConfiguration that have a setting of their own.
@@ -100,6 +100,9 @@ impl Frame<'_> {
         handover.settings.leaves().into_iter().for_each(|(pointer, value)| self.put(&mut top, &pointer, value));
         handover.carried.iter().for_each(|(origin, how)| self.notes.carried(&[origin], how.clone()));
         handover.left_out.iter().for_each(|it| self.notes.left_out(&it.origin, &it.what, &it.help));
+        for LeftOut { what, help, origin } in &handover.unmanaged {
+            self.notes.tell(UNMANAGED.note(origin, format!("not managed: {what}")).help(help));
+        }
         top
     }
 

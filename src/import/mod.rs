@@ -49,7 +49,7 @@ pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files,
     let Some(resolved) = resolved else { return Imported { text: None, findings } };
     let mut imported = Draft::new(&resolved, None, output, notes).finish();
     // These say what the input's own tool drops. They no longer stop anything.
-    let is_told = |finding: &Finding| imported.findings.iter().any(|own| notes::is_same_line(own, finding));
+    let is_told = |finding: &Finding| imported.findings.iter().any(|own| notes::repeats(finding, own));
     findings.retain(|finding| finding.severity != Severity::Note && !is_told(finding));
     imported.findings.extend(findings.into_iter().map(|finding| Finding { severity: Severity::Warning, ..finding }));
     Imported { findings: crate::report::select(imported.findings, &[], &[]), ..imported }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::finding::{Code, Finding};
 use crate::source::{Layer, Origin, Place, Source, Tree, mask_line, mask_secrets, unknown};
 
-pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT];
+pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &UNMANAGED];
 
 static INTENT_CARRIED: Code = Code {
     name: "intent-carried",
@@ -20,7 +20,7 @@ pub static NOT_IMPORTED: Code = Code {
     name: "not-imported",
     summary: "something is not in the new cluster file",
     details: "It is a secret, its value cannot be known, or a cluster file has no place for it. As a note, it lists \
-              values that only repeat a default.",
+              values that come to the same as no value.",
     example: "bootstrapTokens:\n- token: abcdef.0123456789abcdef\n",
 };
 
@@ -38,6 +38,14 @@ pub static FAULT_KEPT: Code = Code {
     details: "`adopt` writes what runs, and puts a `# burgee: ignore[CODE]` comment above the setting so that the \
               file can be used as it is. Mend the setting, and delete the comment.",
     example: "command:\n- kube-scheduler\n- --config=/etc/kubernetes/scheduler.yaml\n- --profiling=false\n",
+};
+
+pub static UNMANAGED: Code = Code {
+    name: "unmanaged",
+    summary: "something on an adopted node is not in the cluster file",
+    details: "It has a say in what the node runs, but the file neither holds nor restores it: the content of a file \
+              that a flag names, another static pod, or a label that burgee did not set.",
+    example: "command:\n- kube-apiserver\n- --audit-policy-file=/etc/kubernetes/audit/policy.yaml\n",
 };
 
 #[derive(Default)]
@@ -106,7 +114,7 @@ impl Notes {
     pub fn into_findings(self) -> Vec<Finding> {
         let names: Vec<String> = self.defaults.iter().map(|(name, _)| format!("`{name}`")).collect();
         let defaults = self.defaults.first().map(|(_, at)| {
-            NOT_IMPORTED.note(at, "values that only repeat a default are left out").help(names.join(", "))
+            NOT_IMPORTED.note(at, "values that come to the same as no value are left out").help(names.join(", "))
         });
         self.notes.into_iter().map(|note| note.finding).chain(defaults).collect()
     }
@@ -117,9 +125,15 @@ pub fn already_a_cluster_file(path: &Path) -> Finding {
     NOT_IMPORTED.error(&at, "this is a cluster file already").help("use it as it is")
 }
 
-pub fn is_same_line(one: &Finding, other: &Finding) -> bool {
+fn is_same_line(one: &Finding, other: &Finding) -> bool {
     let line = |finding: &Finding| finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.line()));
     line(one) == line(other)
+}
+
+/// Whether a finding about the input says again what one about the new file has said.
+pub fn repeats(finding: &Finding, own: &Finding) -> bool {
+    let is_related = finding.related.iter().any(|(place, _)| own.origin.place.as_ref() == Some(place));
+    is_same_line(finding, own) || is_related || finding.message == own.message
 }
 
 pub const SECRET: &str = "it looks like a secret, and a cluster file holds none; keep it in a file on the node";

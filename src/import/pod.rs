@@ -78,7 +78,7 @@ fn volumes(pod: &Tree, component: Component) -> Vec<(Json, Origin)> {
         ];
         options.into_iter().for_each(|(key, value)| value.into_iter().for_each(|value| volume[key] = value));
         let is_plain = mount.entries().iter().all(|it| matches!(&*it.key, "name" | "mountPath" | "readOnly"));
-        is_plain.then(|| (volume, host_path.origin.clone()))
+        is_plain.then_some((volume, mount.at("/name")?.origin.clone()))
     };
     list(pod, component, "volumeMounts").iter().filter_map(volume).collect()
 }

@@ -75,7 +75,7 @@ impl Wanted<'_> {
             _ => (setting.value.clone(), &setting.origin),
         };
         let meaning = flag.map_or(json.clone(), |flag| flag.canonical(&json));
-        let pointer = pointer_join("/flags", name);
+        let pointer = pointer_join("/flags", &name.replace('_', "-"));
         let unknown = setting.unknown.as_ref().filter(|_| json.is_null());
         match json.as_object() {
             Some(pairs) => leaves.extend(pairs.iter().map(|(key, value)| {
@@ -114,8 +114,11 @@ impl Wanted<'_> {
         let mut changes = State::new();
         for (pointer, leaf) in wanted.iter().filter(|(_, leaf)| leaf.origin.layer != Layer::Kubeadm) {
             let (name, old) = (setting_name(pointer), stock.get(pointer));
-            let is_unknown_to_both = leaf.json.is_null() && old.is_some_and(|old| old.json.is_null());
-            if is_unknown_to_both || flag_of(pointer).is_some_and(|flag| self.uses_variable(&flag)) {
+            // kubeadm works such a value out from the node's name or address, which the input may lack.
+            let is_the_nodes = |old: &Leaf| old.json.is_null() || old.origin.via.as_deref() == Some("address");
+            if leaf.json.is_null() && old.is_some_and(is_the_nodes)
+                || flag_of(pointer).is_some_and(|flag| self.uses_variable(&flag))
+            {
                 continue;
             }
             if let Some(help) = &leaf.withheld {

@@ -5,8 +5,10 @@ use serde_json::{Value as Json, json};
 use super::kubelet::with_host_fields;
 use super::values::{Reader, Values};
 use super::{Action, Change, ObjectPatch};
-use crate::kubeadm::Launch;
+use crate::catalog::Component;
+use crate::kubeadm::{Inputs, Launch, convert, extra_args_pointer, launch};
 use crate::observe::{Api, Shared, document};
+use crate::resolve::settle::settle;
 use crate::source::{Tree, pointer_join, to_yaml};
 
 pub const CLUSTER: (&str, &str) = ("kubeadm-config", "ClusterConfiguration");
@@ -15,7 +17,14 @@ pub const KUBELET: (&str, &str) = ("kubelet-config", "kubelet");
 /// `kubelet` reads the control plane's kubelet settings.
 pub fn update(api: &Api, shared: &Shared, kubelet: Reader) -> (Vec<Change>, Vec<Action>) {
     let current = api.config(CLUSTER.0, CLUSTER.1).unwrap_or_default();
-    let cluster = cluster_values(&current).plain_changes(&cluster_values(&shared.cluster_configuration), CLUSTER.0);
+    let mut cluster = cluster_values(&current).plain_changes(&cluster_values(&shared.cluster_configuration), CLUSTER.0);
+    for component in Component::STATIC_PODS {
+        let [from, to] = [&current, &shared.cluster_configuration].map(|it| flags_given(it, component, &kubelet));
+        let list = format!("{}/", extra_args_pointer(component).unwrap_or_default());
+        cluster.retain(|it| {
+            it.setting.strip_prefix(&list).is_none_or(|flag| from.get(flag).is_none() || from.get(flag) != to.get(flag))
+        });
+    }
     let cluster_text = to_yaml(&shared.cluster_configuration.to_json());
 
     let current = api.config(KUBELET.0, KUBELET.1);
@@ -31,6 +40,22 @@ pub fn update(api: &Api, shared: &Shared, kubelet: Reader) -> (Vec<Change>, Vec<
         }
     }
     (changes, actions)
+}
+
+/// An extra argument may repeat one of kubeadm's own, or spell the same value in another way.
+fn flags_given(configuration: &Tree, component: Component, kubelet: &Reader) -> Values {
+    let (mut cluster, node) = (configuration.clone(), Tree::default());
+    convert::to_v1beta4(&mut cluster);
+    let inputs = Inputs {
+        version: kubelet.wanted.version,
+        cluster: &cluster,
+        node: &node,
+        kubelet: None,
+        proxy: None,
+        patches: &[],
+    };
+    let settings = settle(component, inputs.component_version(component), launch(&inputs, component), kubelet.catalogs);
+    Reader { component, wanted: &settings, catalogs: kubelet.catalogs }.values_of(&settings)
 }
 
 /// A ClusterConfiguration by JSON pointer, with its lists of named things keyed by name.

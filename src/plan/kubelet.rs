@@ -15,7 +15,8 @@ use crate::observe::{document, last_value};
 use crate::source::{Layer, Origin, Tree, to_yaml};
 
 /// kubeadm chooses between these by whether systemd-resolved ran when the node, or the cluster, was made.
-const USUAL_RESOLVERS: [Option<&str>; 3] = [None, Some("/etc/resolv.conf"), Some("/run/systemd/resolve/resolv.conf")];
+pub const USUAL_RESOLVERS: [Option<&str>; 3] =
+    [None, Some("/etc/resolv.conf"), Some("/run/systemd/resolve/resolv.conf")];
 
 pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
     let (machine, reader) = (site.machine, site.reader(Component::Kubelet));

@@ -12,7 +12,7 @@ use crate::kubeadm::Arg;
 use crate::observe::unit::{Unit, Word, split, to_args};
 use crate::render;
 
-const EXTRA: &str = "KUBELET_EXTRA_ARGS";
+pub const EXTRA: &str = "KUBELET_EXTRA_ARGS";
 
 /// What kubeadm or the unit sets when a node joins. These stay unless the cluster file writes them.
 pub const NODE_FLAGS: [&str; 10] = [

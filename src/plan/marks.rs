@@ -1,6 +1,6 @@
 //! A Node's labels and taints. burgee removes only those that it set itself.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -27,10 +27,21 @@ struct Owned {
     replaces_default_taint: bool,
 }
 
+fn owned(registered: &ApiNode) -> Owned {
+    registered.annotations.get(OWNED).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
+}
+
+/// The `labels` and `taints` that a cluster file last gave a Node.
+pub fn own_marks(registered: &ApiNode) -> (BTreeMap<String, String>, Option<Vec<Taint>>) {
+    let (owned, mut labels, mut taints) = (owned(registered), registered.labels.clone(), registered.taints.clone());
+    labels.retain(|key, _| owned.labels.contains(key));
+    taints.retain(|taint| owned.taints.contains(&name(taint)));
+    (labels, (owned.replaces_default_taint || !taints.is_empty()).then_some(taints))
+}
+
 /// The changes, and the marks that make them. Marks without changes only record what is burgee's.
 pub fn marks(node: &Node, registered: &ApiNode) -> (Vec<Change>, Option<Marks>) {
-    let owned: Owned =
-        registered.annotations.get(OWNED).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    let owned = owned(registered);
     let (mut changes, mut marks) = (Vec::new(), Marks::default());
     for key in node.labels.keys().chain(&owned.labels).collect::<BTreeSet<_>>() {
         let (from, to) = (registered.labels.get(key), node.labels.get(key));

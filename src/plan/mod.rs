@@ -19,9 +19,13 @@ mod verify;
 mod work;
 
 pub use codes::{CODES, RISKS};
-pub use marks::CORDONED;
+pub use kubelet::USUAL_RESOLVERS;
+pub use kubelet_flags::{EXTRA as EXTRA_ARGS, NODE_FLAGS};
+pub use marks::{CORDONED, own_marks};
 pub use model::{Action, Arm, Await, Change, FileWrite, Marks, ObjectPatch, Plan, Task};
 pub use offline::against;
 pub use planner::plan;
 pub use proxy::REVISION;
 pub use saved::Saved;
+pub use static_pod::MEMBERSHIP_FLAGS;
+pub use values::{Reader, Values};

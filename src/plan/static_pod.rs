@@ -11,7 +11,7 @@ use crate::observe::{document, host_path, last_value};
 use crate::source::{Tree, to_yaml, unknown};
 
 /// How a member first found its peers. kubeadm would write those of a new cluster of one.
-const MEMBERSHIP_FLAGS: [&str; 2] = ["initial-cluster", "initial-cluster-state"];
+pub const MEMBERSHIP_FLAGS: [&str; 2] = ["initial-cluster", "initial-cluster-state"];
 
 pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
     let (machine, reader) = (site.machine, site.reader(component));

@@ -17,6 +17,8 @@ pub struct Handover {
     pub left_out: Vec<LeftOut>,
     /// Values in `groups` that the input's own tool lost, each with how it did.
     pub carried: Vec<(Origin, String)>,
+    /// What stays as it is on the nodes of a running cluster.
+    pub unmanaged: Vec<LeftOut>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -3,6 +3,7 @@ mod catalog;
 mod cluster_file;
 mod codes;
 mod fleet;
+mod import;
 mod kubeadm;
 mod score;
 mod support;

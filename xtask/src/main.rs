@@ -4,6 +4,7 @@ mod binaries;
 mod catalog;
 mod conformance;
 mod lab;
+mod import_trip;
 mod real_kubeadm;
 mod record_kubeadm;
 mod trials;
@@ -20,6 +21,8 @@ enum Task {
         /// Only the trials whose name holds this text
         only: Option<String>,
     },
+    /// Import each clean kubeadm case, and compare what the real kubeadm makes of the case and of the new file
+    ImportTrip,
     /// Extract the embedded catalog from the real binaries
     Catalog(catalog::Args),
     /// Record how the real programs read the flag values in tests/fixtures/catalog
@@ -47,6 +50,7 @@ fn main() -> anyhow::Result<()> {
         Task::Lab(args) => lab::run(&args),
         Task::RecordLab(args) => lab::record(&args),
         Task::BenchRollout(args) => lab::bench(&args),
+        Task::ImportTrip => import_trip::run(),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
         Task::RecordRules => trials::pairs::record(),

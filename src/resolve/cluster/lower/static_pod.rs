@@ -8,7 +8,7 @@ use crate::catalog::{Component, go};
 use crate::finding::Finding;
 use crate::kubeadm::{self, Arg, extra_args_pointer, release};
 use crate::resolve::cluster::codes::INVALID_SETTING;
-use crate::resolve::cluster::read::shape;
+use crate::resolve::cluster::read::{PATCH, shape};
 use crate::source::{Entry, Layer, Origin, Tree, pointer_join, unknown};
 
 const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
@@ -98,11 +98,7 @@ impl Extras {
         for (list, key) in [("env", "name"), ("ports", "containerPort"), ("volumeMounts", "mountPath")] {
             changes.extend(diff::keyed_list(from.get(list), to.get(list), key).map(|change| Entry::new(list, change)));
         }
-        changes.extend(
-            PROBES
-                .iter()
-                .filter_map(|probe| Some(Entry::new(*probe, diff::mapping(from.get(probe)?, to.get(probe)?)?))),
-        );
+        changes.extend(PROBES.iter().filter_map(|probe| probe_change(probe, from, to, container(patched)?)));
         let origin = Origin::of(Layer::Kubeadm);
         let mut patch = Tree::map(Vec::new(), origin.clone());
         if !changes.is_empty() {
@@ -148,6 +144,18 @@ impl Extras {
         }
         (removed, added)
     }
+}
+
+/// A probe follows the flags, unless one of the user's patches says where it goes.
+fn probe_change(probe: &str, from: &Tree, to: &Tree, patched: &Tree) -> Option<Entry> {
+    let (mut from, mut to) = (from.get(probe)?.clone(), to.get(probe)?.clone());
+    let is_patched =
+        |key: &&str| patched.at(&format!("/{probe}{key}")).is_some_and(|it| it.origin.via.as_deref() == Some(PATCH));
+    for key in ["/httpGet/host", "/httpGet/port"].into_iter().filter(is_patched) {
+        from.remove(key);
+        to.remove(key);
+    }
+    Some(Entry::new(probe, diff::mapping(&from, &to)?))
 }
 
 fn named_value(name: &str, value: &str, at: &Origin) -> Tree {

@@ -1,0 +1,210 @@
+//! Resolves a survey as if it were an input, for the writer of cluster files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::node::{self, ON_NODE, with_origin};
+use super::{Error, Survey};
+use crate::catalog::{Catalogs, Component, Version, go};
+use crate::import::{self, Imported};
+use crate::kubeadm::{Launch, command_line};
+use crate::observe::{ApiNode, Machine, last_value};
+use crate::plan::own_marks;
+use crate::report::name_list;
+use crate::resolve::cluster::FILES_DIR;
+use crate::resolve::kubeadm::{self, Documents};
+use crate::resolve::settle::settle;
+use crate::resolve::{Group, Handover, InputKind, LeftOut, NodeDetails, Resolved, Role};
+use crate::source::{Layer, Origin, Tree};
+
+const IN_THE_API: Origin = Origin::of(Layer::Cluster);
+const OLDEST: Version = Version::new(1, 29, 0);
+/// Flags that stay in a kubelet's unit, and that someone chose.
+const CHOSEN_FLAGS: [&str; 4] = ["node-ip", "node-labels", "provider-id", "register-with-taints"];
+
+struct Running<'a> {
+    survey: &'a Survey,
+    catalogs: Catalogs,
+    documents: Documents,
+    /// The nodes on which each thing stays as it is, by what it is and what to do about it.
+    unmanaged: BTreeMap<(String, &'static str), Vec<&'a str>>,
+}
+
+/// The cluster file with which a plan has nothing to do. `output` is its name in findings.
+pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Imported, Error> {
+    let config = |name, key| survey.api.config(name, key).map(|tree| with_origin(tree, &IN_THE_API));
+    let cluster = config("kubeadm-config", "ClusterConfiguration").ok_or(Error::NotKubeadm)?;
+    let version: Version =
+        cluster.text_at("/kubernetesVersion").and_then(|it| it.parse().ok()).ok_or(Error::NotKubeadm)?;
+    if version < OLDEST {
+        return Err(Error::TooOld(version));
+    }
+    let mut kubelet = config("kubelet-config", "kubelet");
+    kubelet.iter_mut().for_each(|config| node::drop_host_fields(config, None));
+    let (documents, unread) = kubeadm::read([cluster].into_iter().chain(kubelet).collect(), version, catalogs);
+    let mut running = Running { survey, catalogs, documents, unmanaged: BTreeMap::new() };
+
+    let mut handover = Handover::default();
+    let mut groups = Vec::new();
+    for (name, registered) in &survey.api.nodes {
+        let details = running.details(name, registered);
+        groups.push(running.group(name, registered, &details));
+        handover.nodes.insert(name.clone(), details);
+    }
+    groups.sort_by_key(|group| group.role);
+    let first = groups.first().and_then(|group| group.node_configuration.clone()).unwrap_or_default();
+    let shared = running.as_configured(&first, Role::ControlPlane, Vec::new());
+    if let Some(record) = survey.machines.values().find_map(Machine::record) {
+        handover.settings.set("/name", Tree::string(record.cluster, IN_THE_API));
+    }
+    let left_out = |what: String, help: &str| LeftOut { what, help: help.to_owned(), origin: Origin::default() };
+    let unread =
+        unread.iter().filter(|finding| finding.is_error()).filter_map(|it| Some((it.setting.as_ref()?, &it.message)));
+    handover.left_out.extend(unread.map(|(field, why)| left_out(format!("`{field}` in kubeadm's ConfigMaps"), why)));
+    let unmanaged = running.unmanaged.iter();
+    handover
+        .unmanaged
+        .extend(unmanaged.map(|((what, help), nodes)| left_out(format!("{what} on {}", name_list(nodes)), help)));
+    let resolved = Resolved {
+        kind: InputKind::Kubeadm,
+        catalogs,
+        version,
+        version_origin: IN_THE_API,
+        written_version: Some(version),
+        groups,
+        ignores: Vec::new(),
+        cluster: None,
+        azure: None,
+        handover,
+    };
+    Ok(import::describe(&resolved, &shared, output))
+}
+
+impl<'a> Running<'a> {
+    fn leave(&mut self, node: &'a str, what: String, help: &'static str) {
+        self.unmanaged.entry((what, help)).or_default().push(node);
+    }
+
+    /// Labels and taints that burgee did not set have other owners, such as a cloud provider.
+    fn details(&mut self, name: &'a str, registered: &ApiNode) -> NodeDetails {
+        let advertised = self.survey.machines.get(name).and_then(node::advertised).map(|(address, _)| address);
+        let mut families = BTreeSet::new();
+        let is_first = |address: &String| go::parse_ip(address).is_some_and(|ip| families.insert(ip.is_ipv4()));
+        let addresses = advertised.into_iter().chain(registered.addresses.clone()).filter(is_first).collect();
+        let (labels, taints) = own_marks(registered);
+        let is_chosen = |key: &&String| !key.contains("kubernetes.io/") && !labels.contains_key(*key);
+        for key in registered.labels.keys().filter(is_chosen) {
+            self.leave(name, format!("the label `{key}`"), "to manage it, write it under `labels`");
+        }
+        for taint in
+            registered.taints.iter().filter(|it| is_chosen(&&it.key) && !taints.iter().flatten().any(|own| own == *it))
+        {
+            self.leave(name, format!("the taint `{}`", taint.key), "to manage it, write it under `taints`");
+        }
+        NodeDetails { addresses, ssh: self.survey.ssh[name].clone(), labels, taints }
+    }
+
+    /// What the API's objects alone would give a node.
+    fn as_configured(&self, init: &Tree, role: Role, nodes: Vec<String>) -> Group {
+        let (mut group, _) = self.documents.group(init, role, nodes, &[]);
+        if let Some((settings, launch)) = group.components.get_mut(&Component::Proxy).zip(self.proxy()) {
+            *settings = Arc::new(settle(Component::Proxy, settings.version, launch, self.catalogs));
+        }
+        group
+    }
+
+    fn proxy(&self) -> Option<Launch> {
+        let pod = Tree::from_json(&self.survey.api.object("DaemonSet", "kube-proxy")?["spec"]["template"], &IN_THE_API);
+        let config = with_origin(self.survey.api.config("kube-proxy", "config.conf")?, &IN_THE_API);
+        Some(Launch { args: command_line(&pod, Component::Proxy), config: Some(config), ..Launch::default() })
+    }
+
+    /// The InitConfiguration that would make this node.
+    fn init(&self, name: &str, role: Role, details: &NodeDetails) -> Tree {
+        let mut init = self.documents.init.clone().filter(|_| role == Role::ControlPlane).unwrap_or_default();
+        let mut set = |pointer: &str, value| init.set(pointer, Tree::from_json(&value, &ON_NODE));
+        set("/nodeRegistration/name", json!(name));
+        set("/localAPIEndpoint/advertiseAddress", json!(details.addresses.first()));
+        set(
+            "/localAPIEndpoint/bindPort",
+            json!(self.survey.machines.get(name).and_then(node::advertised).map(|it| it.1)),
+        );
+        set("/skipPhases", json!(self.proxy().is_none().then_some(["addon/kube-proxy"])));
+        init
+    }
+
+    fn group(&mut self, name: &'a str, registered: &ApiNode, details: &NodeDetails) -> Group {
+        let machine = self.survey.machines.get(name);
+        let serves = machine.is_some_and(|machine| machine.manifest(Component::ApiServer).is_some());
+        let role = if serves || registered.is_control_plane() { Role::ControlPlane } else { Role::Worker };
+        let mut group = self.as_configured(&self.init(name, role, details), role, vec![name.to_owned()]);
+        let Some(machine) = machine else {
+            self.leave(name, "any hand edit".into(), "the node was skipped, so the file gives it what its peers share");
+            return group;
+        };
+        let mut launches = node::static_pods(machine, self.documents.cluster.as_ref().unwrap_or(&Tree::default()));
+        if let Some((launch, staying)) = node::kubelet(machine, self.documents.kubelet.as_ref()) {
+            launches.insert(Component::Kubelet, launch);
+            for flag in staying.into_iter().filter(|flag| CHOSEN_FLAGS.contains(&&**flag)) {
+                self.leave(
+                    name,
+                    format!("the kubelet's `{flag}`"),
+                    "it stays in the node's unit unless the file writes it",
+                );
+            }
+        }
+        for (&component, settings) in group.components.iter_mut().filter(|(it, _)| **it != Component::Proxy) {
+            match launches.remove(&component) {
+                Some(launch) => *settings = Arc::new(settle(component, settings.version, launch, self.catalogs)),
+                None => {
+                    self.leave(name, format!("the missing or unreadable file of {component}"), "`apply` writes it anew")
+                }
+            }
+        }
+        self.list_files(name, machine, &group);
+        group
+    }
+
+    /// The files that have a say in what runs, and that the cluster file does not hold.
+    fn list_files(&mut self, name: &'a str, machine: &Machine, group: &Group) {
+        let own: Vec<String> = group.components.keys().map(|component| machine.manifest_path(*component)).collect();
+        let strays: Vec<String> =
+            group.components.keys().flat_map(|component| machine.stray_manifests(*component)).collect();
+        for path in machine.files_below(&machine.manifest_folder()).filter(|path| !own.iter().any(|own| own == path)) {
+            match strays.iter().any(|stray| stray == path) {
+                true => self.leave(
+                    name,
+                    format!("the second manifest {path}"),
+                    "the kubelet may run it in place of the first; `apply` takes it away",
+                ),
+                false => self.leave(name, format!("the static pod {path}"), "burgee leaves it alone"),
+            }
+        }
+        let folder = last_value(&machine.kubelet_args(), "config-dir").filter(|it| !it.is_empty()).map(str::to_owned);
+        for path in folder.iter().flat_map(|folder| machine.files_below(folder)) {
+            self.leave(name, format!("the kubelet's drop-in {path}"), "it beats the kubelet's `config`");
+        }
+        let certificates = self.documents.cluster.as_ref().and_then(|it| it.text_at("/certificatesDir"));
+        let is_kubeadms =
+            |path: &str| path.starts_with(certificates.unwrap_or("/etc/kubernetes/pki")) || path.ends_with(".conf");
+        let mut named = BTreeSet::new();
+        for (component, settings) in group.components.iter().filter(|(component, _)| component.is_static_pod()) {
+            let facts = self.catalogs.component(*component, settings.version);
+            let read =
+                settings.flags.iter().filter(|(flag, _)| facts.notes(flag).path.is_some_and(|it| !it.is_written()));
+            let paths =
+                read.filter_map(|(flag, setting)| Some(facts.paths(facts.flag(flag)?, &setting.value))).flatten();
+            named.extend(paths.filter(|path| !is_kubeadms(path)));
+        }
+        for path in named {
+            let help = match path.starts_with(FILES_DIR) {
+                true => "burgee placed it; to edit it again, write `{$file: PATH}` with your copy",
+                false => "the file names it by its path; to manage it, write `{$file: PATH}` with a copy",
+            };
+            self.leave(name, format!("the content of {path}"), help);
+        }
+    }
+}
