@@ -3,8 +3,8 @@
 mod binaries;
 mod catalog;
 mod conformance;
-mod lab;
 mod import_trip;
+mod lab;
 mod real_kubeadm;
 mod record_kubeadm;
 mod trials;

@@ -1,5 +1,6 @@
 //! `plan` and `apply` on a simulated fleet, on recordings of a real one, and offline.
 
+mod adopt;
 mod changes;
 mod interruptions;
 mod kubelet_units;

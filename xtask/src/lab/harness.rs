@@ -32,6 +32,7 @@ pub struct Lab {
     pub burgee: PathBuf,
     /// Holds the cluster file and what it names.
     pub folder: TempDir,
+    pub records: bool,
     takes_down: bool,
 }
 
@@ -86,7 +87,7 @@ impl Lab {
         let nodes = running.as_ref().map_or(needed.clone(), |names| names.lines().map(str::to_owned).collect());
         ensure!(needed.iter().all(|node| nodes.contains(node)), "the lab that is up lacks some of {needed:?}");
         let takes_down = running.is_none() && !args.keep;
-        let started = Self { nodes, burgee: folder.path().join("burgee"), folder, takes_down };
+        let started = Self { nodes, burgee: folder.path().join("burgee"), folder, records: args.record, takes_down };
         if running.is_none() {
             output(lab(&["prepare", VERSION]))?;
             output(lab(&["up", VERSION].into_iter().chain(needed.iter().map(String::as_str)).collect::<Vec<_>>()))?;

@@ -39,6 +39,9 @@ pub struct LabArgs {
     /// Leave the lab up afterwards. A lab that is up already is used as it is, and always left up
     #[arg(long)]
     keep: bool,
+    /// Also renew the recordings that the scenarios make in tests/fixtures/lab
+    #[arg(long)]
+    record: bool,
     /// Use this program instead of building one
     #[arg(long, value_name = "PATH")]
     burgee: Option<PathBuf>,

@@ -21,30 +21,41 @@ pub struct RecordArgs {
     /// The cluster file, once this runs inside the lab's network
     #[arg(long, hide = true)]
     inside: Option<PathBuf>,
+    /// The folder below tests/fixtures/lab to record into
+    #[arg(long, hide = true, default_value = ".")]
+    into: String,
 }
 
-struct Recorder(OpenSsh);
+struct Recorder(OpenSsh, PathBuf);
 
+/// Holds the path of a recording, but for its extension.
 struct Recording(Box<dyn Session>, String);
 
 pub fn record(args: &RecordArgs) -> Result<()> {
     if let Some(path) = &args.inside {
-        return observe_from_inside(path);
+        return observe_from_inside(path, root().join("tests/fixtures/lab").join(&args.into));
     }
     let lab = Lab::start(&args.lab, Shape { control_plane: 3, workers: 1 }, "dev")?;
     lab.describe(&serde_json::json!({}))?;
-    let xtask = std::env::current_exe()?;
-    lab.spawn(&[&xtask.to_string_lossy(), "record-lab", "--inside=cluster.yaml"])?.wait()?.expect(0, &[]).map(drop)
+    record_plan(&lab, ".")
 }
 
-fn observe_from_inside(path: &Path) -> Result<()> {
+/// Records the answers to a plan of the lab's `cluster.yaml`, in a folder below tests/fixtures/lab.
+pub fn record_plan(lab: &Lab, into: &str) -> Result<()> {
+    let xtask = std::env::current_exe()?;
+    let command = [&xtask.to_string_lossy(), "record-lab", "--inside=cluster.yaml", "--into", into];
+    lab.spawn(&command)?.wait()?.expect(0, &[]).map(drop)
+}
+
+fn observe_from_inside(path: &Path, folder: PathBuf) -> Result<()> {
+    std::fs::create_dir_all(&folder)?;
     let bytes = std::fs::read(path)?;
     let resolution =
         resolve(Input::File(path, &bytes), &Options::default(), &MemoryFiles::default(), Catalogs::embedded());
     let resolved = resolution.resolved.context("the cluster file has errors")?;
     let cluster = resolved.cluster.as_ref().context("it is not a cluster file")?;
     let (selected, skipped) = cluster.nodes.iter().map(|it| it.name.clone()).partition(|it| RECORDED.contains(&&**it));
-    let recorder = Recorder(OpenSsh::default());
+    let recorder = Recorder(OpenSsh::default(), folder);
     let fleet =
         Fleet::new(&recorder, cluster.nodes.iter().map(|it| Target { name: it.name.clone(), ssh: it.ssh.clone() }));
     observe(&fleet, &resolved, cluster, &Scope { selected, skipped }).map(drop).map_err(|errors| anyhow!("{errors:?}"))
@@ -52,7 +63,7 @@ fn observe_from_inside(path: &Path) -> Result<()> {
 
 impl Transport for Recorder {
     fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
-        Ok(Box::new(Recording(self.0.connect(target)?, target.name.clone())))
+        Ok(Box::new(Recording(self.0.connect(target)?, self.1.join(&target.name).display().to_string())))
     }
 }
 
@@ -60,7 +71,7 @@ impl Session for Recording {
     fn run(&self, call: &Call) -> Result<Output, Error> {
         let output = self.0.run(call)?;
         let name = if call.args.contains(&"shared".into()) { "shared" } else { call.script.name };
-        let path = root().join(format!("tests/fixtures/lab/{}.{name}", self.1));
+        let path = format!("{}.{name}", self.1);
         std::fs::write(path, &output.stdout).map_err(|error| Error::Failed(error.to_string()))?;
         Ok(output)
     }

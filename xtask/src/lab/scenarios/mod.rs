@@ -1,3 +1,4 @@
+mod adopt;
 mod drift;
 mod failures;
 mod refusals;
@@ -20,6 +21,9 @@ pub static ALL: &[Scenario] = &[
     scenario("text-and-secrets", (1, 1), settings::text_and_secrets),
     scenario("drift", (1, 1), drift::drift),
     scenario("kubespray-layout", (1, 1), drift::kubespray_layout),
+    scenario("adopt-plain", (3, 1), adopt::plain),
+    scenario("adopt-hand-edited", (3, 1), adopt::hand_edited),
+    scenario("adopt-kubespray", (3, 1), adopt::kubespray),
     scenario("repair", (1, 0), drift::repair),
     scenario("drain", (1, 2), rollout::drain),
     scenario("labels", (1, 1), rollout::labels),
