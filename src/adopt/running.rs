@@ -17,7 +17,7 @@ use crate::report::name_list;
 use crate::resolve::cluster::FILES_DIR;
 use crate::resolve::kubeadm::{self, Documents};
 use crate::resolve::settle::settle;
-use crate::resolve::{Group, Handover, InputKind, LeftOut, NodeDetails, Resolved, Role};
+use crate::resolve::{Group, Handover, InputKind, LeftOut, NodeDetails, Resolved, Role, Settings};
 use crate::source::{Layer, Origin, Tree};
 
 const IN_THE_API: Origin = Origin::of(Layer::Cluster);
@@ -56,7 +56,8 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     }
     groups.sort_by_key(|group| group.role);
     let first = groups.first().and_then(|group| group.node_configuration.clone()).unwrap_or_default();
-    let shared = running.as_configured(&first, Role::ControlPlane, Vec::new());
+    let mut shared = running.as_configured(&first, Role::ControlPlane, Vec::new());
+    groups.iter().take(1).for_each(|first| take_order(&mut shared, first));
     if let Some(record) = survey.machines.values().find_map(Machine::record) {
         handover.settings.set("/name", Tree::string(record.cluster, IN_THE_API));
     }
@@ -81,6 +82,26 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
         handover,
     };
     Ok(import::describe(&resolved, &shared, output))
+}
+
+/// kubeadm may sort a repeated flag, and burgee then puts it back in order. The node shows which order counts.
+fn take_order(shared: &mut Group, node: &Group) {
+    for (component, settings) in &mut shared.components {
+        let (Some(running), Settings { flags, launch, .. }) = (node.components.get(component), Arc::make_mut(settings))
+        else {
+            continue;
+        };
+        for (name, setting) in
+            flags.iter_mut().filter(|(name, _)| launch.args.iter().filter(|arg| arg.name == **name).count() > 1)
+        {
+            let items: BTreeSet<&str> = setting.items().collect();
+            if let Some(own) =
+                running.flags.get(name).filter(|own| !items.is_empty() && own.items().collect::<BTreeSet<_>>() == items)
+            {
+                setting.value = own.value.clone();
+            }
+        }
+    }
 }
 
 impl<'a> Running<'a> {
@@ -119,7 +140,9 @@ impl<'a> Running<'a> {
     fn proxy(&self) -> Option<Launch> {
         let pod = Tree::from_json(&self.survey.api.object("DaemonSet", "kube-proxy")?["spec"]["template"], &IN_THE_API);
         let config = with_origin(self.survey.api.config("kube-proxy", "config.conf")?, &IN_THE_API);
-        Some(Launch { args: command_line(&pod, Component::Proxy), config: Some(config), ..Launch::default() })
+        let mut args = command_line(&pod, Component::Proxy);
+        args.retain(|arg| arg.name != "hostname-override");
+        Some(Launch { args, config: Some(config), ..Launch::default() })
     }
 
     /// The InitConfiguration that would make this node.

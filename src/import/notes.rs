@@ -76,7 +76,13 @@ impl Notes {
     }
 
     pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
-        self.tell(NOT_IMPORTED.warning(at, format!("{what} is not imported")).help(help));
+        let message = format!("{what} is not imported");
+        // A finding with a place quotes its line, and the secret in it.
+        let finding = match help == SECRET {
+            true => NOT_IMPORTED.warning(&Origin::default(), prefix(at) + &message),
+            false => NOT_IMPORTED.warning(at, message),
+        };
+        self.tell(finding.help(help));
     }
 
     pub fn tell(&mut self, finding: Finding) {
@@ -120,6 +126,12 @@ impl Notes {
     }
 }
 
+/// Such as `kubeadm.yaml:7: `.
+fn prefix(at: &Origin) -> String {
+    let spell = |place: &Place| Some(format!("{}:{}: ", place.path().file_name()?.display(), place.line()));
+    at.place.as_ref().and_then(spell).unwrap_or_default()
+}
+
 pub fn already_a_cluster_file(path: &Path) -> Finding {
     let at = Origin::at(Layer::Cluster, Source::new(path, "").place(0..0));
     NOT_IMPORTED.error(&at, "this is a cluster file already").help("use it as it is")
@@ -133,7 +145,7 @@ fn is_same_line(one: &Finding, other: &Finding) -> bool {
 /// Whether a finding about the input says again what one about the new file has said.
 pub fn repeats(finding: &Finding, own: &Finding) -> bool {
     let is_related = finding.related.iter().any(|(place, _)| own.origin.place.as_ref() == Some(place));
-    is_same_line(finding, own) || is_related || finding.message == own.message
+    finding.origin.place.is_some() && is_same_line(finding, own) || is_related || finding.message == own.message
 }
 
 pub const SECRET: &str = "it looks like a secret, and a cluster file holds none; keep it in a file on the node";

@@ -73,10 +73,9 @@ fn secrets_are_reported_and_not_copied() {
 #[test]
 fn text_survives() {
     let text = "a: b # c, [d] \"e\" 'f' $(g) \\ \n- h";
-    let folder =
-        folder(&format!("apiServer: {}\n", json!({"extraArgs": [{"name": "oidc-username-prefix", "value": text}]})));
+    let folder = folder(&format!("apiServer: {}\n", json!({"extraArgs": [{"name": "etcd-prefix", "value": text}]})));
     assert_eq!(folder.run("import kubeadm.yaml -o cluster.yaml").status, 0);
-    assert_eq!(settings(&folder)["kube-apiserver"]["flags"]["oidc-username-prefix"]["value"], text);
+    assert_eq!(settings(&folder)["kube-apiserver"]["flags"]["etcd-prefix"]["value"], text);
 }
 
 #[test]

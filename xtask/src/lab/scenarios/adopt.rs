@@ -85,19 +85,13 @@ pub fn kubespray(lab: &Lab) -> Result<()> {
           '	$KUBE_LOG_LEVEL \' '	$KUBELET_ADDRESS \' '	$KUBELET_HOSTNAME \' '	$KUBELET_ARGS \' '	$KUBELET_CLOUDPROVIDER' \
           'Restart=always' | write /etc/systemd/system/kubelet.service
         systemctl daemon-reload; sleep 1; systemctl restart kubelet"#;
-    // Kubespray's ClusterConfiguration repeats some of kubeadm's own flags. The manifests stay, so that no API server restarts.
-    let config_maps = [
-        ("kubeadm-config", "certificatesDir: /etc/kubernetes/pki", "certificatesDir: /etc/kubernetes/ssl"),
-        ("kubeadm-config", "apiServer: {}", r#"apiServer: {extraArgs: [{name: allow-privileged, value: "true"}]}"#),
-    ];
+    // Kubespray's ClusterConfiguration repeats some of kubeadm's own flags.
+    let config_maps =
+        [("kubeadm-config", "apiServer: {}", r#"apiServer: {extraArgs: [{name: allow-privileged, value: "true"}]}"#)];
     let edits: Vec<(&str, &str)> = lab.nodes.iter().map(|node| (&**node, layout)).collect();
     with_edits(lab, &edits, &config_maps, || {
-        adopt(
-            lab,
-            "adopt-kubespray",
-            &["certificatesDir: /etc/kubernetes/ssl", "containerLogMaxFiles: 7", "runtime-cgroups"],
-        )
-        .map(drop)
+        adopt(lab, "adopt-kubespray", &["/etc/kubernetes/ssl/ca.crt", "containerLogMaxFiles: 7", "runtime-cgroups"])
+            .map(drop)
     })
 }
 
