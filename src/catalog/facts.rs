@@ -177,9 +177,13 @@ impl Facts {
         self.flags.binary_search_by(|flag| flag.name.cmp(&name)).ok().map(|at| &self.flags[at])
     }
 
-    /// Every program but etcd reads `_` in a flag's name as `-`.
+    /// The kubelet reads `_` in a flag's name as `-`. The others do from 1.23, and etcd never does.
     pub(super) fn spell_flag<'a>(&self, name: &'a str) -> std::borrow::Cow<'a, str> {
-        let normalises = self.program != super::Component::Etcd.into();
+        let normalises = match self.program.component() {
+            Some(super::Component::Kubelet) => true,
+            Some(super::Component::Etcd) => false,
+            _ => self.minor >= Minor(1, 23),
+        };
         if normalises && name.contains('_') { name.replace('_', "-").into() } else { name.into() }
     }
 

@@ -99,9 +99,7 @@ impl<'a> Subject<'a> {
         };
         let flag = flag.filter(|flag| !(self.has_config_file() && self.facts.notes(flag.name).ignored_with_config));
         if let Some(flag) = flag.filter(|flag| self.given(flag.name).next().is_some()) {
-            self.given(flag.name).try_for_each(|given| given.value().map(drop))?;
-            let setting = self.settings.flags.get(flag.name).or_else(|| self.settings.config.get(pointer?))?;
-            return from_setting(flag.name.into(), setting).map(|value| typed(flag, value));
+            return self.flag_value(flag);
         }
         match pointer {
             Some(pointer) if self.has_config_file() || self.config().is_some() => self.field(pointer),
@@ -111,6 +109,16 @@ impl<'a> Subject<'a> {
                 typed(flag, Value { name: flag.name.into(), json, origin, parts: &[] })
             }),
         }
+    }
+
+    fn flag_value(&self, flag: &'static Flag) -> Option<Value<'a>> {
+        let values: Vec<Json> = self.given(flag.name).map(|given| given.value().cloned()).collect::<Option<_>>()?;
+        let json = values.into_iter().reduce(|earlier, later| flag.combine(earlier, later))?;
+        let (origin, parts) = match self.settings.flags.get(flag.name) {
+            Some(setting) => (&setting.origin, &setting.parts[..]),
+            None => (&self.given(flag.name).next_back()?.arg.origin, &[][..]),
+        };
+        Some(typed(flag, Value { name: flag.name.into(), json, origin, parts }))
     }
 
     fn field(&self, pointer: &str) -> Option<Value<'a>> {

@@ -36,7 +36,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn has(&self, item: &str) -> bool {
-        self.items().iter().any(|known| known == item)
+        self.items().iter().any(|known| known == item || number_of(item).is_some_and(|n| number_of(known) == Some(n)))
     }
 
     pub fn number(&self) -> Option<f64> {

@@ -1,5 +1,6 @@
 mod aks;
 mod catalog;
+mod check;
 mod cluster_file;
 mod codes;
 mod fleet;

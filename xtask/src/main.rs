@@ -39,6 +39,13 @@ enum Task {
     RecordLab(lab::RecordArgs),
     /// Time a rollout in the lab, beside the same change by hand
     BenchRollout(lab::BenchArgs),
+    /// Compare burgee's verdict on mutated configurations with that of the real programs
+    Differential {
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        #[arg(long, default_value_t = 500)]
+        count: usize,
+    },
     #[command(hide = true)]
     SandboxedTrials { scratch: std::path::PathBuf },
 }
@@ -53,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::ImportTrip => import_trip::run(),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
+        Task::Differential { seed, count } => trials::differential::run(seed, count),
         Task::RecordRules => trials::pairs::record(),
         Task::Trial { trials } => trials::try_out(&trials),
         Task::SandboxedTrials { scratch } => trials::sandboxed(&scratch),

@@ -66,14 +66,14 @@ const CLOUD: Table = &[
     row("cloud-provider", "external aws azure gce vsphere").since(26).until(26),
     row("cloud-provider", "external azure gce vsphere").since(27).until(29),
     row("cloud-provider", "external gce").since(30).until(30),
-    row("cloud-provider", "external").since(31),
+    row("cloud-provider", "external").since(31).until(33),
 ];
 
-const CONTROLLER_MANAGER: Table = &[row(
-    "cidr-allocator-type",
-    "! RangeAllocator CloudAllocator IPAMFromCluster IPAMFromCloud MultiCIDRRangeAllocator",
-)
-.when(&[On("allocate-node-cidrs")])];
+const CONTROLLER_MANAGER: Table = &[
+    row("cidr-allocator-type", "! RangeAllocator CloudAllocator IPAMFromCluster IPAMFromCloud MultiCIDRRangeAllocator")
+        .when(&[On("allocate-node-cidrs")]),
+    row("cloud-provider", "external").since(34),
+];
 
 const SCHEDULER: Table = &[
     row(
@@ -90,6 +90,7 @@ const SCHEDULER: Table = &[
 const KUBELET: Table = &[
     row("/hairpinMode", "! promiscuous-bridge hairpin-veth none"),
     row("/topologyManagerPolicy", "! none best-effort restricted single-numa-node").since(20),
+    row("/runOnce", "false").since(32),
     row("/topologyManagerScope", "! container pod"),
     row("/enforceNodeAllocatable", "pods system-reserved kube-reserved none").until(31),
     row(
@@ -135,7 +136,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for (value, words) in demands(subject, tables) {
         judge(subject, &value, words, findings);
     }
-    if let Some(value) = subject.value("show-hidden-metrics-for-version") {
+    let hidden =
+        subject.value("show-hidden-metrics-for-version").or_else(|| subject.value("/showHiddenMetricsForVersion"));
+    if let Some(value) = hidden.filter(|_| subject.minor() >= 21) {
         judge(subject, &value, &format!("1.{}", subject.minor().saturating_sub(1)), findings);
     }
     if let Some(mut value) = subject.value("emulated-version") {

@@ -17,7 +17,7 @@ pub static CONFLICTING_SETTINGS: Code = Code {
 type Table = &'static [Row<Test, Test>];
 
 const API_SERVER: Table = &[
-    row(On("authorization-mode"), On("authorization-config")),
+    row(On("authorization-mode"), On("authorization-config")).when(&[Given("authorization-mode")]),
     row(On("admission-control"), On("enable-admission-plugins")),
     row(On("admission-control"), On("disable-admission-plugins")),
     row(On("service-account-signing-endpoint"), On("service-account-signing-key-file")),
@@ -58,7 +58,7 @@ const FAMILIES: [(Component, &str, &str); 4] = [
 
 /// Lists in which no item may come twice.
 const SETS: &[Row<&str, ()>] =
-    &[row("service-account-issuer", ()).since(22), row("/enforceNodeAllocatable", ()).since(32)];
+    &[row("service-account-issuer", ()).since(22), row("/enforceNodeAllocatable", ()).since(31)];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
@@ -80,14 +80,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         findings.extend(message.map(|message| list.error(&CONFLICTING_SETTINGS, message).help("name it once")));
     }
     findings.extend(enabled_and_disabled(subject));
+    findings.extend(mixed_gate_forms(subject));
     findings.extend(own_name_not_a_member(subject));
 }
 
 fn judge(subject: &Subject, one: Test, other: Test) -> Option<Finding> {
     let (first, second) = (one.passing(subject)?, other.passing(subject)?);
-    if !first.origin.is_written() && first.origin.layer == Layer::Default && one.name() == "authorization-mode" {
-        return None;
-    }
     let message = format!("{} cannot be combined with {}", one.describe(&first), other.describe(&second));
     let help = match [&first, &second].into_iter().find(|value| !value.origin.is_written()) {
         Some(value) if value.origin.layer == Layer::Default => {
@@ -116,19 +114,26 @@ fn enabled_and_disabled(subject: &Subject) -> Option<Finding> {
     (!both.is_empty()).then(|| disabled.error_with(&enabled, &CONFLICTING_SETTINGS, message).help(help))
 }
 
-/// etcd looks for its own name and peer URLs among the first members.
+/// etcd looks for its own name among the first members, which kubeadm lists under the node's name.
 fn own_name_not_a_member(subject: &Subject) -> Option<Finding> {
-    let members = subject.given("initial-cluster").next_back()?.arg;
-    let differs = |flag, is_there: fn(&str, &str) -> bool| {
-        let own = subject.given(flag).next_back()?.arg;
-        let is_judged = own.origin.is_written() != members.origin.is_written() || own.origin.is_written();
-        let is_known = [own, members].iter().all(|arg| unknown::reason(arg.text()).is_none());
-        let is_missing =
-            !own.text().split(',').all(|part| members.text().split(',').any(|member| is_there(member, part)));
-        (is_judged && is_known && is_missing).then_some(own)
+    let (name, members) = (subject.value("name")?, On("initial-cluster").passing(subject)?);
+    let is_other = |member: &str| member.split_once('=').is_some_and(|(known, _)| known != name.text());
+    let message = format!("etcd's `name` is `{}`, but `initial-cluster` has no member of that name", name.text());
+    // A name that only follows the node's is not the mistake.
+    let (main, other) = if name.origin.via.is_some() { (&members, &name) } else { (&name, &members) };
+    let finding =
+        main.error_with(other, &CONFLICTING_SETTINGS, message).help("set `name` and `initial-cluster` together");
+    members.text().split(',').all(is_other).then_some(finding)
+}
+
+fn mixed_gate_forms(subject: &Subject) -> Option<Finding> {
+    let of_form = |is_prefixed| {
+        let mut lists =
+            subject.given("feature-gates").filter(|given| given.value().is_some() && !given.arg.text().is_empty());
+        lists.find(|given| given.arg.text().starts_with("kube:") == is_prefixed)
     };
-    let own = differs("name", |member, name| member.split_once('=').is_none_or(|(known, _)| known == name))?;
-    let at = if own.origin.is_written() && own.origin.via.is_none() { &own.origin } else { &members.origin };
-    let message = format!("etcd's `name` is `{}`, but `initial-cluster` has no member of that name", own.text());
-    Some(CONFLICTING_SETTINGS.error(at, message).setting("name").help("set `name` and `initial-cluster` together"))
+    let (prefixed, plain) = (of_form(true)?, of_form(false)?);
+    let finding =
+        CONFLICTING_SETTINGS.error(&prefixed.arg.origin, "`feature-gates` is given both with and without `kube:`");
+    Some(finding.setting("feature-gates").related(&plain.arg.origin, "without it here").help("take `kube:` out"))
 }

@@ -83,7 +83,15 @@ fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse
         } else {
             "use a folder of its own, with a writable volume"
         };
-        return Some(FILE_NOT_WRITABLE.error(at, message).related(&read_only.origin, "made read-only here").help(help));
+        // Before 1.22 the API server starts, and fails only when it has an event to write.
+        let severity =
+            if name == "audit-log-path" && subject.minor() < 22 { Severity::Warning } else { Severity::Error };
+        return Some(
+            FILE_NOT_WRITABLE
+                .finding(severity, at, message)
+                .related(&read_only.origin, "made read-only here")
+                .help(help),
+        );
     }
     let help = advice(subject, pod, path, usage);
     if !usage.is_written() {

@@ -19,35 +19,32 @@ const IP: Form = (|text| go::parse_ip(text).is_some(), "an IP address");
 const SUBNET: Form = (|text| subnet(text).is_some(), "a subnet such as `10.0.0.0/8`");
 const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_some(), "`primary`, or a subnet");
 const PORT_RANGE: Form = (|text| go::parse_port_range(text).is_some(), "a port range");
-const PUBLISHABLE: Form = (is_publishable, "an address that is neither loopback nor link-local");
 const CACHE_SIZE: Form = (is_cache_size, "`RESOURCE#SIZE`, as in `pods#100`");
+const DIRECTIVE: Form = (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`");
+const NAME: Form = (|text| !text.trim().is_empty(), "a name");
 const PATTERN: Form = (is_pattern, "a regular expression");
 const PINNED_PATTERN: Form = (is_pinned_pattern, "a pattern that pins both ends of a host, as in `//example\\.com$`");
 
 const API_SERVER: Table = &[
     row("oidc-issuer-url service-account-jwks-uri", HTTPS_URL),
     row("service-account-issuer", (is_issuer, "a name, or a valid URL")),
-    row("advertise-address", PUBLISHABLE).when(&[IsNot("endpoint-reconciler-type", "none")]).since(23),
     row("watch-cache-sizes", CACHE_SIZE).when(&[On("watch-cache")]),
     row("etcd-servers-overrides", (is_override, "`GROUP/RESOURCE#SERVERS`, as in `/events#https://127.0.0.1:2379`")),
-    row("cors-allowed-origins", PATTERN).until(26),
-    row("cors-allowed-origins", PINNED_PATTERN).since(27),
-    row("strict-transport-security-directives", (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`")),
+    row("cors-allowed-origins", PATTERN).until(30),
+    row("cors-allowed-origins", PINNED_PATTERN).since(31),
+    row("strict-transport-security-directives", DIRECTIVE).since(31),
 ];
 
 const SERVING: Table = &[
-    row(
-        "requestheader-username-headers requestheader-group-headers",
-        (|text| !text.trim().is_empty(), "a header's name"),
-    ),
-    row("requestheader-extra-headers-prefix requestheader-allowed-names", (|text| !text.trim().is_empty(), "a name")),
+    row("requestheader-username-headers requestheader-group-headers", NAME).since(29),
+    row("requestheader-extra-headers-prefix requestheader-allowed-names", NAME).since(29),
 ];
 
 const LOGGING: Table = &[row("vmodule", (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`"))];
 
 const KUBELET: Table = &[
     row("/reservedSystemCPUs", (is_cpu_list, "a list of CPUs such as `0,2-3`")),
-    row("/podLogsDir", (is_clean_path, "a whole path, with no `//`, `.` or `..` in it and no `/` at its end")),
+    row("/podLogsDir", (is_clean_path, "a path with no `//`, `.` or `..` in it and no `/` at its end")),
 ];
 
 const PROXY: Table = &[
@@ -156,13 +153,6 @@ fn is_issuer(text: &str) -> bool {
     !host.contains(' ') && host.contains('[') == host.contains(']')
 }
 
-fn is_publishable(text: &str) -> bool {
-    go::parse_ip(text).is_none_or(|ip| match ip {
-        std::net::IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
-        std::net::IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
-    })
-}
-
 fn is_cache_size(text: &str) -> bool {
     text.split_once('#').is_some_and(|(_, size)| size.parse::<u64>().is_ok())
 }
@@ -198,10 +188,10 @@ fn is_cpu_list(text: &str) -> bool {
     })
 }
 
+/// A relative path is joined to the config file's folder, which cleans it.
 fn is_clean_path(text: &str) -> bool {
-    text.strip_prefix('/')
-        .is_some_and(|rest| rest.is_empty() || rest.split('/').all(|part| !["", ".", ".."].contains(&part)))
-        && text.is_ascii()
+    let is_clean = |rest: &str| rest.is_empty() || rest.split('/').all(|part| !["", ".", ".."].contains(&part));
+    text.strip_prefix('/').is_none_or(is_clean) && text.is_ascii()
 }
 
 fn is_ip_and_port(text: &str) -> bool {

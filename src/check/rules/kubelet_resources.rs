@@ -31,8 +31,10 @@ const CHOICES: &[Row<&str, &[&str]>] = &[
     row("/configMapAndSecretChangeDetectionStrategy", &["Get", "Cache", "Watch"]),
 ];
 
-/// A map's flag, its keys, and what its values are.
-const MAPS: [(&str, &[&str], fn(&str) -> bool, &str); 6] = [
+/// A map's flag, its keys, a test of its values, and what they must be.
+type Map = (&'static str, &'static [&'static str], fn(&str) -> bool, &'static str);
+
+const MAPS: [Map; 6] = [
     ("kube-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
     ("system-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
     ("eviction-hard", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
@@ -97,7 +99,7 @@ fn is_period(text: &str) -> bool {
 }
 
 fn soft_without_grace(subject: &Subject) -> Option<Finding> {
-    subject.value("eviction-soft-grace-period").or_else(|| subject.value("/evictionSoftGracePeriod"))?;
+    subject.value("eviction-soft-grace-period")?;
     let periods = subject.pairs("eviction-soft-grace-period");
     let is_off = |value: &Value| ["0%", "100%"].contains(&value.text().as_str());
     let lacks = |(signal, value): &(String, Value)| !is_off(value) && periods.iter().all(|(known, _)| known != signal);

@@ -47,7 +47,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                 subject.key_for("move it to `labels`", "set it with `kubectl label`, or use a domain of your own"),
             ))
         } else {
-            malformed("label", &key, &value.text())
+            malformed("label", &key, &value.text()).filter(|_| subject.minor() >= 25)
         };
         findings.extend(fault.map(|(message, help)| value.error(&INVALID_LABEL, message).help(help)));
     }

@@ -41,7 +41,6 @@ const API_SERVER: Table = &[
     row(On("encryption-provider-config-automatic-reload"), On("encryption-provider-config")),
     row(On("etcd-certfile"), On("etcd-keyfile")),
     row(On("etcd-keyfile"), On("etcd-certfile")),
-    row(On("kubelet-client-certificate"), On("kubelet-client-key")),
     row(On("service-account-signing-key-file"), On("service-account-issuer")).until(19),
     row(On("peer-advertise-ip"), Gate("UnknownVersionInteroperabilityProxy")),
     row(On("peer-advertise-port"), Gate("UnknownVersionInteroperabilityProxy")),
@@ -59,21 +58,12 @@ const API_SERVER: Table = &[
 const SERVING: Table =
     &[row(On("tls-cert-file"), On("tls-private-key-file")), row(On("tls-private-key-file"), On("tls-cert-file"))];
 
-const CLIENT: Table = &[
-    row(On("leader-elect"), On("leader-elect-resource-name")),
-    row(On("leader-elect"), On("leader-elect-resource-namespace")),
-];
-
-const CONTROLLER_MANAGER: Table = &[
-    row(On("allocate-node-cidrs"), On("cluster-cidr")).when(&[
-        Is("cidr-allocator-type", "RangeAllocator"),
-        Is("controllers", "*"),
-        IsNot("controllers", "-nodeipam"),
-        IsNot("controllers", "-node-ipam-controller"),
-    ]),
-    row(On("cluster-signing-cert-file"), On("cluster-signing-key-file")),
-    row(On("cluster-signing-key-file"), On("cluster-signing-cert-file")),
-];
+const CONTROLLER_MANAGER: Table = &[row(On("allocate-node-cidrs"), On("cluster-cidr")).when(&[
+    Is("cidr-allocator-type", "RangeAllocator"),
+    Is("controllers", "*"),
+    IsNot("controllers", "-nodeipam"),
+    IsNot("controllers", "-node-ipam-controller"),
+])];
 
 const KUBELET: Table = &[
     row(On("/systemCgroups"), On("/cgroupRoot")),
@@ -132,13 +122,14 @@ const REQUIRED: &[(Component, &[Row<&str, ()>])] = &[
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
         Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
-        Component::ControllerManager => &[CONTROLLER_MANAGER, CLIENT, SERVING, LOGGING],
-        Component::Scheduler => &[CLIENT, SERVING, LOGGING],
+        Component::ControllerManager => &[CONTROLLER_MANAGER, SERVING, LOGGING],
+        Component::Scheduler => &[SERVING, LOGGING],
         Component::Kubelet => &[KUBELET, LOGGING],
         Component::Proxy => &[PROXY],
         Component::Etcd => &[],
     };
     findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
+    findings.extend(gate_without_api(subject));
     let required: Vec<_> =
         REQUIRED.iter().filter(|(of, _)| *of == subject.component).map(|(_, table)| *table).collect();
     for (value, ()) in demands(subject, &required).into_iter().filter(|(value, ())| value.text().is_empty()) {
@@ -161,4 +152,18 @@ fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
         finding.severity = subject.severity_of_unknown(Topic::Gate);
     }
     Some(finding)
+}
+
+/// The admission plugin that this gate turns on waits for an API that is off by default, and blocks every write.
+fn gate_without_api(subject: &Subject) -> Option<Finding> {
+    const GROUP: &str = "admissionregistration.k8s.io/";
+    let is_off_by_default = subject.component == Component::ApiServer && (32..=34).contains(&subject.minor());
+    let gate = Gate("MutatingAdmissionPolicy").passing(subject).filter(|_| is_off_by_default)?;
+    IsNot("disable-admission-plugins", "MutatingAdmissionPolicy").passing(subject)?;
+    subject.value("runtime-config")?;
+    let is_served =
+        subject.pairs("runtime-config").iter().any(|(key, _)| key.starts_with(GROUP) || key.starts_with("api/"));
+    let api = format!("{GROUP}{}", if subject.minor() < 34 { "v1alpha1" } else { "v1beta1" });
+    let finding = gate.error(&NEEDS_GATE, format!("the feature gate `{}` needs the API `{api}`", gate.name));
+    (!is_served).then(|| finding.help(format!("add `{api}=true` to `runtime-config`")))
 }

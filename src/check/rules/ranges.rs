@@ -32,6 +32,9 @@ const PORT: Bound = Within("1", "65535");
 const PORT_OR_OFF: Bound = Within("0", "65535");
 const PERCENT: Bound = Within("0", "100");
 
+/// The API server had these limits for long, but did not enforce them before this minor.
+const VALIDATES_LIMITS: u32 = 31;
+
 const AUDIT_LOG: &[Test] = &[On("audit-log-path")];
 const BATCHED_LOG: &[Test] = &[On("audit-log-path"), Is("audit-log-mode", "batch")];
 const AUDIT_WEBHOOK: &[Test] = &[On("audit-webhook-config-file")];
@@ -41,16 +44,12 @@ const API_SERVER: Table = &[
     row("secure-port", PORT),
     row("kubernetes-service-node-port", PORT_OR_OFF),
     row("apiserver-count", Above("0")),
-    row("goaway-chance", Within("0", "0.02")),
-    row("max-requests-inflight max-mutating-requests-inflight min-request-timeout", AtLeast("0")),
-    row("max-mutating-requests-inflight", Above("0"))
-        .when(&[Off("max-requests-inflight"), On("enable-priority-and-fairness"), Gate("APIPriorityAndFairness")])
-        .until(29),
-    row("max-mutating-requests-inflight", Above("0"))
-        .when(&[Off("max-requests-inflight"), On("enable-priority-and-fairness")])
-        .since(30),
-    row("request-timeout livez-grace-period storage-initialization-timeout target-ram-mb", AtLeast("0")),
-    row("shutdown-delay-duration shutdown-watch-termination-grace-period", AtLeast("0")),
+    row("goaway-chance", Within("0", "0.02")).since(VALIDATES_LIMITS),
+    row("max-requests-inflight max-mutating-requests-inflight min-request-timeout", AtLeast("0"))
+        .since(VALIDATES_LIMITS),
+    row("livez-grace-period storage-initialization-timeout", AtLeast("0")).since(VALIDATES_LIMITS),
+    row("shutdown-delay-duration shutdown-watch-termination-grace-period", AtLeast("0")).since(VALIDATES_LIMITS),
+    row("request-timeout", AtLeast("0")),
     row("identity-lease-duration-seconds identity-lease-renew-interval-seconds", Above("0")),
     row("service-account-max-token-expiration", ZeroOrWithin("1h", "4294967296s"))
         .when(&[On("service-account-signing-key-file")]),
@@ -86,15 +85,15 @@ const CLIENT: Table = &[
 ];
 
 const CONTROLLER_MANAGER: Table = &[
+    row("legacy-service-account-token-clean-up-period", Above("0")).since(29),
     row("attach-detach-reconcile-sync-period", AtLeast("1s")),
-    row("concurrent-service-endpoint-syncs", Within("1", "50")).since(29),
+    row("concurrent-service-endpoint-syncs", Within("1", "50")),
     row("mirroring-concurrent-service-endpoint-syncs", Within("1", "50")),
-    row("max-endpoints-per-slice", Within("1", "1000")).since(29),
+    row("max-endpoints-per-slice", Within("1", "1000")),
     row("mirroring-max-endpoints-per-subset", Within("1", "1000")),
-    row("mirroring-endpointslice-updates-batch-period", AtLeast("0")),
     row("concurrent-statefulset-syncs concurrent-job-syncs concurrent-cron-job-syncs", Above("0")),
     row("concurrent-ephemeralvolume-syncs concurrent-horizontal-pod-autoscaler-syncs", Above("0")),
-    row("concurrent-validating-admission-policy-status-syncs concurrent-daemonset-syncs", Above("0")),
+    row("concurrent-daemonset-syncs", Above("0")),
 ];
 
 const SCHEDULER: Table = &[
@@ -121,13 +120,12 @@ const KUBELET: Table = &[
     row("/iptablesDropBit /iptablesMasqueradeBit", Within("0", "31")),
     row("/imageGCHighThresholdPercent /imageGCLowThresholdPercent", PERCENT),
     row("/imageGCLowThresholdPercent", Below("/imageGCHighThresholdPercent")),
-    row("/imageMinimumGCAge", AtLeast("0")).since(35),
     row("/imageMaximumGCAge", AtLeast("0")),
     row("/imageMaximumGCAge", Above("/imageMinimumGCAge")).when(&[Over("/imageMaximumGCAge", 0)]),
-    row("/containerLogMaxFiles", Above("1")).since(34),
+    row("/containerLogMaxFiles", Above("1")).since(33),
     row("/containerLogMonitorInterval", AtLeast("3s")),
-    row("/cpuCFSQuotaPeriod", Within("1ms", "1s")).when(&[Gate("CustomCPUCFSQuotaPeriod")]).since(26),
-    row("/cpuCFSQuotaPeriod", Within("1us", "1s")).when(&[Gate("CustomCPUCFSQuotaPeriod")]).until(25),
+    row("/cpuCFSQuotaPeriod", Within("1ms", "1s")).when(&[Gate("CustomCPUCFSQuotaPeriod")]).since(29),
+    row("/cpuCFSQuotaPeriod", Within("1us", "1s")).when(&[Gate("CustomCPUCFSQuotaPeriod")]).until(28),
     row("/shutdownGracePeriod /shutdownGracePeriodCriticalPods", ZeroOrWithin("1s", "87600h"))
         .when(&[Gate("GracefulNodeShutdown")]),
     row("/shutdownGracePeriodCriticalPods", AtMost("/shutdownGracePeriod")).when(&[Gate("GracefulNodeShutdown")]),
@@ -165,7 +163,7 @@ const ETCD: Table = &[
     row("election-timeout", AboveTimes("heartbeat-interval", 4.9999)),
 ];
 
-const LOGGING: Table = &[row("log-flush-frequency", Above("0")).since(28)];
+const LOGGING: Table = &[row("log-flush-frequency", Above("0")).since(29), row("v", AtLeast("0")).since(25)];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
@@ -178,6 +176,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     };
     findings.extend(demands(subject, tables).into_iter().filter_map(|(value, bound)| judge(subject, &value, *bound)));
     findings.extend(node_port(subject));
+    findings.extend(no_room_for_requests(subject));
 }
 
 /// A limit as a number, as words, and as the setting that it is, if so.
@@ -229,4 +228,14 @@ fn node_port(subject: &Subject) -> Option<Finding> {
     let message = format!("`{}` is {number}, outside the `{}` of {}", port.name, range.name, range.text());
     let is_outside = !go::parse_port_range(&range.text())?.contains(&number);
     is_outside.then(|| port.error_with(&range, &OUT_OF_RANGE, message).help("write a port in that range"))
+}
+
+/// Priority and fairness shares out the sum of the two limits.
+fn no_room_for_requests(subject: &Subject) -> Option<Finding> {
+    On("enable-priority-and-fairness").passing(subject)?;
+    let has_gate = Gate("APIPriorityAndFairness").failing(subject).is_none();
+    let (reads, writes) = (subject.value("max-requests-inflight")?, subject.value("max-mutating-requests-inflight")?);
+    let message = format!("`{}` and `{}` must add up to more than 0", reads.name, writes.name);
+    let finding = reads.error_with(&writes, &OUT_OF_RANGE, message).help("raise one of them");
+    (has_gate && reads.number()? + writes.number()? <= 0.0).then_some(finding)
 }

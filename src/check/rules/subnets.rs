@@ -55,6 +55,11 @@ pub fn subnet(text: &str) -> Option<IpNet> {
     IpNet::new(go::parse_ip(address)?, length.parse().ok().filter(|_| !length.starts_with('+'))?).ok()
 }
 
+/// kubeadm checks the sizes of the subnets under `networking` itself, and that is reported in its own terms.
+fn is_sized_by_kubeadm(subject: &Subject, subnets: &Value) -> bool {
+    subject.minor() >= 20 && subnets.origin.via.as_ref().is_some_and(|via| via.ends_with("Subnet"))
+}
+
 fn is_ipv6(net: &IpNet) -> bool {
     matches!(net, IpNet::V6(_))
 }
@@ -80,7 +85,7 @@ fn services(subject: &Subject) -> Outcome {
     let Some(range) = subject.value("service-cluster-ip-range") else { return Ok(()) };
     let nets = parse(&range)?;
     let has_bitmap = Gate("MultiCIDRServiceAllocator").passing(subject).is_none();
-    for (index, net) in nets.iter().enumerate() {
+    for (index, net) in nets.iter().enumerate().filter(|_| !is_sized_by_kubeadm(subject, &range)) {
         let host_bits = net.max_prefix_len() - net.prefix_len();
         let (fault, length) = match host_bits {
             ..3 if index == 0 => ("small", net.max_prefix_len() - 3),
@@ -91,7 +96,7 @@ fn services(subject: &Subject) -> Outcome {
         return refuse(range.error(&INVALID_SUBNET, message), format!("the limit is a /{length}"));
     }
     let address = subject.value("advertise-address").and_then(|value| Some((go::parse_ip(&value.text())?, value)));
-    let publishes = IsNot("endpoint-reconciler-type", "none").passing(subject).is_some() && subject.minor() >= 23;
+    let publishes = IsNot("endpoint-reconciler-type", "none").passing(subject).is_some() && subject.minor() >= 24;
     match (address, nets.first()) {
         (Some((ip, address)), Some(net)) if publishes && !ip.is_unspecified() && ip.is_ipv6() != is_ipv6(net) => {
             let message =
@@ -107,7 +112,7 @@ fn pods(subject: &Subject) -> Outcome {
     let nets = parse(&cluster)?;
     let size = |suffix: &str| subject.value(&format!("{MASK}{suffix}"));
     let given = |suffix| size(suffix).filter(|size| !size.is_zero());
-    if let Some(general) = given("").filter(|_| subject.minor() >= 21) {
+    if let Some(general) = given("").filter(|_| subject.minor() >= 20) {
         let for_family = given("-ipv4").or_else(|| given("-ipv6"));
         if nets.len() == 2 || for_family.is_some() {
             let reason = for_family.map_or("a dual-stack pod subnet".into(), |size| format!("`{}`", size.name));
@@ -117,11 +122,11 @@ fn pods(subject: &Subject) -> Outcome {
     }
     for net in &nets {
         let (own, foreign) = if is_ipv6(net) { ("-ipv6", "-ipv4") } else { ("-ipv4", "-ipv6") };
-        if let Some(size) = given(foreign).filter(|_| nets.len() == 1) {
+        if let Some(size) = given(foreign).filter(|_| nets.len() == 1 && subject.minor() >= 23) {
             let message = format!("`{}` is for an IP family that the pod subnet lacks", size.name);
             return refuse(size.error(&INVALID_SUBNET, message), "take it out");
         }
-        if size("").is_some() && size(own).is_some() {
+        if size("").is_some() && size(own).is_some() && !is_sized_by_kubeadm(subject, &cluster) {
             fit(&cluster, net, given("").or_else(|| given(own)))?;
         }
     }

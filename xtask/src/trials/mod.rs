@@ -1,6 +1,8 @@
 //! Trials: small configurations that are given both to burgee and to the real programs.
 
+pub mod differential;
 mod jail;
+mod mutate;
 mod node;
 pub mod pairs;
 mod pod;
@@ -82,11 +84,14 @@ pub fn sandboxed(scratch: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Prints the real programs' verdict on each trial.
+/// Prints the real programs' verdict on each trial, and burgee's.
 pub fn try_out(lines: &[String]) -> Result<()> {
     let trials = lines.iter().map(|line| Trial::parse(line)).collect::<Result<Vec<_>>>()?;
     for (trial, verdict) in trials.iter().zip(verdicts(&trials)?) {
         println!("{trial}\n    {verdict}");
+        for finding in trial.findings()? {
+            println!("    {:?} {}: {}", finding.severity, finding.code.name, finding.message);
+        }
     }
     Ok(())
 }

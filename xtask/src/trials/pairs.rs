@@ -2,16 +2,16 @@
 //!
 //! `tests/fixtures/rules/COMPONENT.txt` holds blocks. A block starts with a line of versions. Its `&` lines are
 //! the words of a trial that must start and draw no error or warning. Each `CODE: EDITS` line turns that trial
-//! into one that must draw the error wherever it fails to start, and no error wherever it starts. `~CODE` is for
-//! a fault that lets the component start, and must draw its finding all the same.
+//! into one that must draw an error exactly where it fails to start, and of that code on some version. `~CODE` is
+//! for a fault that lets the component start, and must draw its finding all the same.
 
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use burgee::catalog::Component;
 
-use super::Trial;
+use super::{Outcome, Trial};
 
 #[derive(Clone, Debug, PartialEq)]
 enum Expected {
@@ -59,8 +59,77 @@ fn read_block(component: Component, block: &str) -> Result<Vec<Case>> {
 
 /// Runs every case on the real programs, and writes the recording that `cargo test` holds burgee to.
 pub fn record() -> Result<()> {
-    let trials: Vec<Trial> = cases()?.into_iter().flat_map(|case| case.trials).collect();
-    let verdicts = super::verdicts(&trials)?;
-    let lines = trials.iter().zip(verdicts).map(|(trial, verdict)| format!("{}\t{}\n", trial.id(), verdict.outcome));
-    Ok(fs::write(fixture("recorded.tsv"), lines.collect::<String>())?)
+    let cases = cases()?;
+    let (expectations, trials): (Vec<&Expected>, Vec<Trial>) =
+        cases.iter().flat_map(|case| case.trials.iter().map(|trial| (&case.expected, trial.clone()))).unzip();
+    let mut recording = String::new();
+    for ((expected, trial), verdict) in expectations.into_iter().zip(&trials).zip(super::verdicts(&trials)?) {
+        let may_fail = matches!(expected, Expected::Fatal(_));
+        ensure!(
+            may_fail || verdict.outcome == Outcome::Starts,
+            "this should start: {trial}
+    {verdict}"
+        );
+        recording += &format!(
+            "{}	{}
+",
+            trial.id(),
+            verdict.outcome
+        );
+    }
+    Ok(fs::write(fixture("recorded.tsv"), recording)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use burgee::finding::Severity;
+
+    use super::*;
+
+    #[test]
+    fn findings_agree_with_the_real_programs() {
+        let recording = fs::read_to_string(fixture("recorded.tsv")).unwrap();
+        let outcomes: BTreeMap<_, _> = recording.lines().filter_map(|line| line.split_once('\t')).collect();
+        let mut wrong = Vec::new();
+        for Case { expected, trials } in cases().unwrap() {
+            let mut has_code = expected == Expected::Quiet;
+            for trial in &trials {
+                let starts = *outcomes.get(&*trial.id()).expect("run `cargo xtask record-rules`") == "starts";
+                let mut findings = trial.findings().unwrap();
+                findings.retain(|finding| finding.severity != Severity::Note);
+                let codes: Vec<&str> = findings.iter().map(|finding| finding.code.name).collect();
+                let is_right = match &expected {
+                    Expected::Quiet => starts && codes.is_empty(),
+                    Expected::Silent(code) => starts && codes.contains(&&**code),
+                    Expected::Fatal(_) => starts != findings.iter().any(|finding| finding.is_error()),
+                };
+                if let Expected::Fatal(code) | Expected::Silent(code) = &expected {
+                    has_code |= codes.contains(&&**code) && starts == matches!(expected, Expected::Silent(_));
+                }
+                wrong.extend((!is_right).then(|| {
+                    format!(
+                        "{trial}
+    starts: {starts}, but found {codes:?}"
+                    )
+                }));
+            }
+            wrong.extend((!has_code).then(|| {
+                format!(
+                    "{}
+    is never {expected:?}",
+                    trials[0]
+                )
+            }));
+        }
+        assert!(
+            wrong.is_empty(),
+            "{}",
+            wrong.join(
+                "
+"
+            )
+        );
+    }
 }

@@ -12,7 +12,7 @@ use super::{Outcome, Verdict};
 use crate::real_kubeadm::{NODE_ADDRESS, NODE_NAME};
 
 /// How long a process may stay up without showing that it works.
-const PATIENCE: Duration = Duration::from_secs(45);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 pub struct Mount<'a> {
     pub host_path: &'a str,

@@ -1,11 +1,14 @@
 //! A few settings for one component, and the input files that they stand for.
 
 use std::fmt;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use burgee::catalog::{Component, Version};
+use burgee::catalog::{Catalogs, Component, Version};
+use burgee::finding::Finding;
 use burgee::kubeadm::release;
-use burgee::source::{Layer, Origin, Source, Tree, read_documents, to_yaml};
+use burgee::resolve::{self, Input, Options};
+use burgee::source::{Layer, MemoryFiles, Origin, Source, Tree, read_documents, to_yaml};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
@@ -80,8 +83,16 @@ impl Trial {
         Ok(documents.iter().map(to_yaml).collect::<Vec<_>>().join("---\n"))
     }
 
+    /// What `burgee check` says.
+    pub fn findings(&self) -> Result<Vec<Finding>> {
+        let text = self.burgee_file()?;
+        let input = Input::File(Path::new("trial.yaml"), text.as_bytes());
+        let resolution = resolve::resolve(input, &Options::default(), &MemoryFiles::default(), Catalogs::embedded());
+        Ok(resolution.findings.into_iter().chain(resolution.resolved.iter().flat_map(burgee::check::run)).collect())
+    }
+
     /// kubeadm's input cannot hold the scheduler's config file, so burgee gets that in a cluster file.
-    pub fn burgee_file(&self) -> Result<String> {
+    fn burgee_file(&self) -> Result<String> {
         if !self.has_scheduler_config() {
             return self.kubeadm_file();
         }
