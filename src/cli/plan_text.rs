@@ -16,10 +16,10 @@ const DIM: Style = Style::new().dimmed();
 const ONE_LINE: usize = 70;
 
 pub fn to_text(plan: &Plan) -> String {
-    let mut text = changes(plan) + &steps(plan) + &report::to_text(&plan.findings);
     if plan.findings.iter().any(Finding::is_error) {
-        return text;
+        return changes(plan) + &report::to_text(&plan.findings);
     }
+    let mut text = changes(plan) + &steps(plan) + &report::to_text(&plan.findings);
     let nodes: std::collections::BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
     let risks = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
     text += &match plan.changes.len() {

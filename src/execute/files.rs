@@ -32,7 +32,7 @@ impl Run<'_> {
         }
         // If the script refuses, it has changed nothing. If its answer is lost, it may have.
         let answer = self.ask(&call);
-        self.armed = !matches!(answer, Err(Error::Failed(_) | Error::Locked(_) | Error::Unreachable(_)));
+        self.armed = matches!(answer, Ok(_) | Err(Error::Lost | Error::TimedOut(..) | Error::Garbled(_)));
         self.deadline = std::time::Instant::now() + self.task.timeout;
         answer.map(drop).map_err(Fault::from)
     }

@@ -131,7 +131,12 @@ impl Executor<'_> {
 impl Run<'_> {
     /// `false` if the task gave up because it was told to stop.
     fn all(&mut self) -> Result<bool, Box<Failure>> {
+        let mut has_only_checked = true;
         for action in &self.task.actions {
+            if has_only_checked && self.executor.stop.load(Ordering::Relaxed) {
+                return Ok(false);
+            }
+            has_only_checked &= matches!(action, Action::AwaitPeers { .. } | Action::Await(_));
             let locked = self
                 .executor
                 .fleet

@@ -1,6 +1,4 @@
 //! A plan: what differs, and exactly what is to be done about it.
-//!
-//! To add an action, give [`Action`] a variant and a line in its `Display`, and handle it in `execute`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

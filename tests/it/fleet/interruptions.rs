@@ -133,7 +133,7 @@ fn nothing_changes_once_a_lock_is_lost_or_a_file_has_been_edited() {
     let wanted = file("pools: {b: null, a: {components: {kubelet: {config: {maxPods: 42}}}}}");
     let only_worker = Scope { selected: ["w1".into()].into(), ..Scope::default() };
     let sim = small();
-    let report = apply_with(&sim, &wanted, &only_worker, || drop(sim.world().cut.insert("cp3".into())));
+    let report = apply_with(&sim, &wanted, &only_worker, || sim.world().cut.extend(["cp3".into()]));
     assert_eq!((&*report.failures[0].reason, sim.world().log.len()), ("the lock on cp3 was lost", 0));
 
     let sim = small();

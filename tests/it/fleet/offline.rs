@@ -1,19 +1,14 @@
 //! `plan --against`, and what the commands refuse before they connect.
 
-use std::process::Command;
-
 use serde_json::{Value as Json, json};
 
 use super::text;
+use crate::support::{self, Folder};
 
 fn burgee(settings: &str, args: &[&str]) -> (Option<i32>, String, String) {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("old.yaml"), text("{}")).unwrap();
-    std::fs::write(folder.path().join("new.yaml"), text(settings)).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_burgee"));
+    let folder = Folder::new().with("old.yaml", text("{}")).with("new.yaml", text(settings));
     // With no ssh to be found, nothing can be connected to.
-    command.current_dir(&folder).env("XDG_CACHE_HOME", folder.path()).env("PATH", folder.path());
-    let output = command.args(args).output().unwrap();
+    let output = support::burgee(&folder.path("")).env("PATH", folder.path("")).args(args).output().unwrap();
     (output.status.code(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
 }
 
