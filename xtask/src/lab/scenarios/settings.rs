@@ -71,7 +71,7 @@ fn toleration(lab: &Lab) -> Result<String> {
 
 pub fn sync_period(lab: &Lab, node: &str) -> Result<Json> {
     let mut configz: Json = serde_json::from_str(&lab.on(node, "curl -sf http://127.0.0.1:10249/configz")?)?;
-    Ok(configz["kubeproxy.config.k8s.io"]["IPTables"]["SyncPeriod"].take())
+    Ok(configz["kubeproxy.config.k8s.io"]["SyncPeriod"].take())
 }
 
 pub fn text_and_secrets(lab: &Lab) -> Result<()> {
