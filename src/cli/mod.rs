@@ -5,7 +5,7 @@ mod apply;
 mod catalog;
 mod check;
 mod codes;
-mod disk;
+pub mod disk;
 mod explain;
 mod import;
 mod input;

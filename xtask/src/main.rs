@@ -5,6 +5,7 @@ mod catalog;
 mod conformance;
 mod import_trip;
 mod lab;
+mod kubespray;
 mod real_kubeadm;
 mod record_kubeadm;
 mod trials;
@@ -46,6 +47,12 @@ enum Task {
         #[arg(long, default_value_t = 500)]
         count: usize,
     },
+    /// Compare burgee's reading of inventories with what real Ansible renders from a Kubespray checkout
+    KubesprayDiff(kubespray::DiffArgs),
+    /// Time `burgee check` on a large inventory against Ansible's rendering of the same templates
+    KubesprayBench(kubespray::BenchArgs),
+    /// Record what real Ansible makes of the inventories that the tests run on their own small roles
+    RecordKubespray,
     #[command(hide = true)]
     SandboxedTrials { scratch: std::path::PathBuf },
 }
@@ -61,6 +68,9 @@ fn main() -> anyhow::Result<()> {
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
         Task::Differential { seed, count } => trials::differential::run(seed, count),
+        Task::KubesprayDiff(args) => kubespray::diff(&args),
+        Task::KubesprayBench(args) => kubespray::bench(&args),
+        Task::RecordKubespray => kubespray::record(),
         Task::RecordRules => trials::pairs::record(),
         Task::Trial { trials } => trials::try_out(&trials),
         Task::SandboxedTrials { scratch } => trials::sandboxed(&scratch),

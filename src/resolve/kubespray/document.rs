@@ -151,6 +151,7 @@ impl Mapper<'_> {
 fn speaker(value: &Tree) -> Option<&Origin> {
     match &value.value {
         Value::Scalar(_) => Some(&value.origin),
+        Value::List(items) if items.is_empty() => Some(&value.origin),
         Value::List(items) if items.iter().all(|item| item.text().is_some()) => {
             items.iter().map(|item| &item.origin).min_by_key(|origin| !origin.is_written())
         }

@@ -10,6 +10,8 @@ use crate::source::{Layer, Origin};
 pub fn add(settings: &mut Settings, view: &View) {
     let flags = settings.flags.values_mut().map(|setting| (setting, true));
     for (setting, is_flag) in flags.chain(settings.config.values_mut().map(|setting| (setting, false))) {
+        // kubeadm derives some flags from the same variable that Kubespray writes them from.
+        setting.overridden.retain(|lost| lost.origin != setting.origin || lost.value != setting.value);
         let Some(name) = setting.origin.via.clone().filter(|_| setting.origin.is_written()) else { continue };
         let whole = view.value(&name);
         point_at_items(setting, &whole);

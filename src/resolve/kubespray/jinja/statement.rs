@@ -230,7 +230,7 @@ impl<'a> Renderer<'a> {
     fn branch(&mut self, branch: &ast::IfCond<'_>) -> Outcome<()> {
         let condition = self.recover(self.evaluator.condition(&branch.expr))?;
         let outer = self.cause.clone();
-        if is_written(&condition.trace) {
+        if is_written(&condition.trace) && is_switch(&branch.expr) {
             self.cause.clone_from(&condition.trace);
         }
         match condition.truth() {
@@ -305,6 +305,18 @@ impl<'a> Renderer<'a> {
             return Err(Fault::invalid(format!("{} values are needed, not {}", targets.len(), parts.len()), &value));
         }
         targets.iter().zip(parts).try_for_each(|(target, part)| self.bind(target, part))
+    }
+}
+
+/// Whether a condition is one variable that turns something on or off.
+fn is_switch(expr: &Expr<'_>) -> bool {
+    match expr {
+        Expr::Var(_) => true,
+        Expr::UnaryOp(not) => is_switch(&not.expr),
+        Expr::Filter(filter) => {
+            matches!(filter.name, "bool" | "default" | "d") && filter.expr.as_ref().is_some_and(is_switch)
+        }
+        _ => false,
     }
 }
 
