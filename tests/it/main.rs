@@ -6,5 +6,6 @@ mod codes;
 mod fleet;
 mod import;
 mod kubeadm;
+mod kubespray;
 mod score;
 mod support;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::codes::NO_CHECKOUT;
 use super::definitions::{EXTENSIONS, Loader, Vars, path_origin};
+use super::inventory::Aliases;
 use super::jinja::TemplateText;
 use super::tasks::{self, Task};
 use crate::finding::Finding;
@@ -43,8 +44,7 @@ pub struct Checkout {
     pub distribution_vars: Vars,
     /// Kubespray's own checks of the inventory.
     pub assertions: Vec<Task>,
-    /// Groups that Kubespray fills with the hosts of other groups.
-    pub group_aliases: Vec<(String, Vec<String>)>,
+    pub group_aliases: Aliases,
     /// Whether `ansible.cfg` has dictionaries merged, not replaced.
     pub merges_dictionaries: bool,
     /// One for each kubeadm API version, oldest first.
@@ -200,12 +200,16 @@ impl Reader<'_, '_> {
         vars
     }
 
-    fn group_aliases(&mut self) -> Vec<(String, Vec<String>)> {
+    fn group_aliases(&mut self) -> Aliases {
         let mut tasks = self.tasks("dynamic_groups", "tasks/main");
         tasks.extend(self.tasks("../playbooks", "boilerplate"));
-        let mappings = tasks.iter().find_map(|task| task.vars.named("group_mappings").last());
-        let entries = mappings.map_or(&[][..], |mappings| mappings.value.entries());
+        let found = tasks.iter().find_map(|task| Some((task, task.vars.named("group_mappings").last()?)));
+        let Some((task, mappings)) = found else { return Aliases::default() };
         let names = |list: &Tree| list.items().iter().filter_map(Tree::text).map(str::to_owned).collect();
-        entries.iter().map(|entry| (entry.key.clone(), names(&entry.value))).collect()
+        let key = task.module("group_by").and_then(|arguments| arguments.text_at("/key")).unwrap_or_default();
+        Aliases {
+            groups: mappings.value.entries().iter().map(|entry| (entry.key.clone(), names(&entry.value))).collect(),
+            otherwise: key.split('\'').nth(1).map(str::to_owned),
+        }
     }
 }

@@ -105,7 +105,7 @@ pub static OLD_GROUP_NAME: Code = Code {
 pub static OVERRIDDEN_VARIABLE: Code = Code {
     name: "overridden-variable",
     summary: "a variable's value takes effect on no host",
-    details: "A stronger definition beats it everywhere, or it is set only for hosts that do not read it. A child \
+    details: "A stronger definition beats it everywhere, a condition passes over it, or only hosts that do not read it have it. A child \
               group beats its parent, and groups of equal depth apply in the order of their names.",
     example: "# group_vars/kube_node.yml\nkube_apiserver_request_timeout: 3m\n",
 };

@@ -44,6 +44,10 @@ impl<'a> Renderer<'a> {
         let mut parsed = document::read(&text, "kubeadm-config.yaml", template.origin(), &mut self.findings)?;
         // The kubelet runs with Kubespray's own file, not with the one that kubeadm makes of this document.
         parsed.retain(|document| document.text_at("/kind") != Some("KubeletConfiguration"));
+        for document in parsed.iter_mut().filter(|document| document.at("/etcd/external").is_some()) {
+            // Both are there only if the choice is unknown, and then so are the external one's addresses.
+            document.remove("/etcd/local");
+        }
         let api_server_args = extra_args_pointer(Component::ApiServer)?;
         let args_are_keys = parsed.iter().any(|document| document.at(api_server_args).is_some_and(Tree::is_map));
         let (mut documents, mut found) = kubeadm::read(parsed, self.version, self.catalogs);

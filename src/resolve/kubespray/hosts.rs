@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::checkout::Play;
 use super::inventory::{CLUSTER, CONTROL_PLANE};
 use super::renderer::Renderer;
 use super::review::groups::is_structural;
 use crate::catalog::{Component, Version};
-use crate::resolve::{Group, Host, Role};
+use crate::resolve::{Group, Host, Role, Settings};
 
 /// The pool of a worker that is in no group of the user's own.
 const USUAL_POOL: &str = "workers";
@@ -77,8 +76,7 @@ impl Renderer<'_> {
         best.map_or(USUAL_POOL, |group| &group.name)
     }
 
-    fn host(&self, host: usize, shared_kubelet: Option<&crate::resolve::Settings>) -> (String, Host) {
-        let _ = Play::Prepare;
+    fn host(&self, host: usize, shared_kubelet: Option<&Settings>) -> (String, Host) {
         let own = shared_kubelet.map(|kubelet| self.own_settings(host, kubelet)).unwrap_or_default();
         (self.variables.inventory.hosts[host].name.clone(), Host { kubelet: own })
     }

@@ -115,6 +115,8 @@ impl Renderer<'_> {
                     let value = doubt.map(|reason| unknown::mark(&reason)).or(value);
                     args.push(Arg { name: name.to_owned(), value, origin });
                 }
+                // Text that was taken letter by letter has a finding of its own.
+                None if word.len() == 1 => {}
                 None => self.findings.push(stray_word(&origin)),
             }
         }

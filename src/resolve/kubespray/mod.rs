@@ -9,6 +9,7 @@ mod codes;
 mod control_plane;
 mod definitions;
 mod document;
+mod handover;
 mod history;
 mod hosts;
 mod inventory;
@@ -100,19 +101,20 @@ fn evaluate(
         return Err(finding.clone().into());
     }
     loader.findings.append(&mut renderer.findings);
+    let (view, read) = (variables.view(first, Play::ControlPlane), variables.read.borrow().clone());
     let resolved = Resolved {
         kind: InputKind::Kubespray,
         catalogs,
         version,
         version_origin: if options.kubernetes.is_some() { Origin::default() } else { version_origin },
         written_version,
-        groups,
         ignores: Vec::new(),
         cluster: None,
+        handover: handover::build(&view, &groups, &read),
+        groups,
         azure: None,
-        handover: Default::default(),
     };
-    loader.findings.extend(review::run(variables, &resolved, first, loader.files));
+    loader.findings.extend(review::run(&view, &resolved, &read, loader.files));
     Ok(resolved)
 }
 

@@ -7,12 +7,12 @@ use std::rc::Rc;
 use super::checkout::{Checkout, Play};
 use super::definitions::{Definition, Vars};
 use super::inventory::{ALL, Inventory};
-use super::jinja::{self, Budget, Data, Fault, FaultKind, Outcome, Scope, Trace, Val, is_written};
+use super::jinja::{self, Budget, Data, Fault, FaultKind, Misreading, Outcome, Scope, Trace, Val, is_written};
 use super::tasks::Task;
 use crate::source::{Origin, Tree, Value};
 
-/// Steps of template evaluation for an inventory, and more for each host. A stock host takes under 2,000.
-const BASE_STEPS: usize = 3_000_000;
+/// Steps of template evaluation for an inventory, and more for each host.
+const BASE_STEPS: usize = 1_000_000;
 const STEPS_PER_HOST: usize = 20_000;
 
 /// A variable with one of these endings is never evaluated, so its value cannot reach any output.
@@ -49,8 +49,8 @@ pub struct Variables<'a> {
     open: RefCell<Vec<(usize, String, usize)>>,
     /// The names that templates have asked for.
     pub read: RefCell<HashSet<String>>,
-    /// The user's values, such as `"false"`, that a condition took as true.
-    pub misread: RefCell<Vec<Val>>,
+    /// The user's text that a template took for something else.
+    pub misread: RefCell<Vec<(Val, Misreading)>>,
     pub budget: Budget,
 }
 
@@ -178,9 +178,9 @@ impl<'a> View<'a> {
     }
 
     pub fn evaluate(&self, definition: &Definition) -> Outcome {
-        if SECRET_ENDINGS.iter().any(|ending| definition.name.ends_with(ending))
-            && definition.value.text().is_some_and(|text| text.len() > "false".len())
-        {
+        let is_text =
+            definition.value.text().is_some_and(|text| !text.is_empty()) && !definition.value.to_json().is_boolean();
+        if is_text && SECRET_ENDINGS.iter().any(|ending| definition.name.ends_with(ending)) {
             return Ok(Val::unknown("it is a secret").traced(Some(definition.origin.clone())));
         }
         let view = Self { by_user: definition.origin.is_written(), ..*self };
@@ -390,10 +390,10 @@ impl Scope for View<'_> {
         self.variables.inventory.host_named(host).is_some()
     }
 
-    fn misread_as_true(&self, value: &Val) {
+    fn misread(&self, value: &Val, how: Misreading) {
         let mut misread = self.variables.misread.borrow_mut();
-        if is_written(&value.trace) && !misread.iter().any(|known| known.trace == value.trace) {
-            misread.push(value.clone());
+        if is_written(&value.trace) && !misread.iter().any(|known| known.0.trace == value.trace) {
+            misread.push((value.clone(), how));
         }
     }
 

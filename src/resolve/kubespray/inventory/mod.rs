@@ -59,6 +59,14 @@ pub struct Group {
     depth: usize,
 }
 
+/// Groups that Kubespray fills with the hosts of other groups.
+#[derive(Default)]
+pub struct Aliases {
+    pub groups: Vec<(String, Vec<String>)>,
+    /// The group that a host joins in place of one that it does not fit, in older releases.
+    pub otherwise: Option<String>,
+}
+
 /// Whether a file is an inventory, by its content.
 pub fn recognises(source: &std::sync::Arc<Source>) -> bool {
     ini::recognises(source.text())
@@ -180,11 +188,14 @@ impl Inventory {
 
     /// Kubespray's `group_by` step: a host in any of the old groups joins the new one. It looks at the
     /// groups that the host had before the step, so one addition never leads to another.
-    pub fn add_aliases(&mut self, aliases: &[(String, Vec<String>)]) -> Result<(), Box<Finding>> {
+    pub fn add_aliases(&mut self, aliases: &Aliases) -> Result<(), Box<Finding>> {
         for host in 0..self.hosts.len() {
             let names: Vec<String> =
                 self.groups_of(host).iter().map(|&group| self.groups[group].name.clone()).collect();
-            for (new, _) in aliases.iter().filter(|(_, old)| old.iter().any(|old| names.contains(old))) {
+            let fits = |old: &[String]| old.iter().any(|old| names.contains(old));
+            let joined =
+                aliases.groups.iter().map(|(new, old)| if fits(old) { Some(new) } else { aliases.otherwise.as_ref() });
+            for new in joined.flatten() {
                 let group = self.group(new, &Origin::default())?;
                 if !names.contains(new) {
                     self.enrol(host, group);

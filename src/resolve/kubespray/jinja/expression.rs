@@ -2,7 +2,9 @@
 
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, Expr, UnaryOpKind};
 
-use super::{Args, Fault, FaultKind, Outcome, Scope, Val, filters, methods, operators, predicates, stronger};
+use super::{
+    Args, Fault, FaultKind, Misreading, Outcome, Scope, Val, filters, methods, operators, predicates, stronger,
+};
 
 /// Bytes of a value that count as one step when something reads all of it.
 const BYTES_PER_STEP: usize = 16;
@@ -70,9 +72,15 @@ impl Evaluator<'_> {
     fn truth(&self, value: &Val) -> Outcome {
         let Some(holds) = value.defined()?.truth() else { return Ok(value.doubt().unwrap_or_else(|| value.clone())) };
         if value.as_str().is_some_and(|text| ["false", "no", "off"].iter().any(|no| text.eq_ignore_ascii_case(no))) {
-            self.scope.misread_as_true(value);
+            self.scope.misread(value, Misreading::AsTrue);
         }
         Ok(Val::from(holds).traced(value.trace.clone()))
+    }
+
+    pub fn expect_list(&self, value: &Val) {
+        if value.as_str().is_some_and(|text| text.len() > 1) && value.doubt().is_none() {
+            self.scope.misread(value, Misreading::AsList);
+        }
     }
 
     /// The value of an operand that is about to be read whole, which costs by its size.
@@ -133,7 +141,11 @@ impl Evaluator<'_> {
 
     fn filter(&self, filter: &ast::Filter<'_>) -> Outcome {
         let input = filter.expr.as_ref().ok_or_else(|| Fault::unsupported("a filter block"))?;
-        let result = filters::apply(self.scope, filter.name, &self.operand(input)?, &self.args(&filter.args)?);
+        let input = self.operand(input)?;
+        if filter.name == "join" {
+            self.expect_list(&input);
+        }
+        let result = filters::apply(self.scope, filter.name, &input, &self.args(&filter.args)?);
         // A filter has no side effects, so one that cannot be evaluated spoils only its own result.
         result.or_else(|fault| if fault.kind == FaultKind::Unknowable { Ok(fault.into_unknown()) } else { Err(fault) })
     }

@@ -27,6 +27,8 @@ pub use value::{Data, Trace, Val, is_written, stronger};
 
 /// How deep expressions and the variables that they name may nest.
 const MAX_NESTING: usize = 150;
+/// The longest text of a variable that is parsed. It also bounds the depth of a chain such as `1 + 1 + …`.
+const MAX_SOURCE_BYTES: usize = 16 << 10;
 /// The largest value, in bytes of text plus items.
 const MAX_WEIGHT: usize = 4 << 20;
 
@@ -39,10 +41,18 @@ pub trait Scope {
 
     fn has_host(&self, host: &str) -> bool;
 
-    /// Told of text such as `"false"` that a condition took as true.
-    fn misread_as_true(&self, value: &Val);
+    /// Told of text that Jinja accepts where its author cannot have meant text.
+    fn misread(&self, value: &Val, how: Misreading);
 
     fn budget(&self) -> &Budget;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Misreading {
+    /// `"false"` in a condition.
+    AsTrue,
+    /// In a loop or a `join`, which take it letter by letter.
+    AsList,
 }
 
 pub type Outcome<T = Val> = Result<T, Fault>;

@@ -9,17 +9,14 @@ use minijinja::machinery::parse_expr;
 use minijinja::value::{Value, ValueKind};
 use serde_json::Value as Json;
 
-use super::{Data, Text, Val};
+use super::{Data, MAX_SOURCE_BYTES, Text, Val};
 use crate::source::{Scalar, unknown};
-
-/// The longest text that is tried as a Python literal.
-const MAX_LITERAL_BYTES: usize = 1 << 20;
 
 /// Python's `ast.literal_eval`, which Ansible tries on INI values and on rendered text.
 pub fn literal(text: &str) -> Option<Val> {
     let text = text.trim();
     let possible = text.starts_with(|c: char| c.is_ascii_digit() || "[{('\"-TFN".contains(c));
-    if !possible || text.len() > MAX_LITERAL_BYTES {
+    if !possible || text.len() > MAX_SOURCE_BYTES {
         return None;
     }
     let commented = || parse_expr(text.rsplit_once('#')?.0).ok();

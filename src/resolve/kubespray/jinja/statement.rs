@@ -10,7 +10,9 @@ use minijinja::machinery::{parse, parse_expr};
 use minijinja::syntax::SyntaxConfig;
 
 use super::expression::Evaluator;
-use super::{Data, Fault, FaultKind, MAX_WEIGHT, Outcome, Scope, Span, Text, Trace, Val, is_written, literal};
+use super::{
+    Data, Fault, FaultKind, MAX_SOURCE_BYTES, MAX_WEIGHT, Outcome, Scope, Span, Text, Trace, Val, is_written, literal,
+};
 use crate::source::{InputError, Layer, Origin, Source, unknown};
 
 /// Filters whose result Ansible never turns back into a list or a dictionary.
@@ -102,6 +104,10 @@ pub fn evaluate_text(scope: &dyn Scope, text: &str) -> Outcome {
     if !["{{", "{%", "{#"].iter().any(|opening| text.contains(opening)) {
         return Ok(text.into());
     }
+    if text.len() > MAX_SOURCE_BYTES {
+        let message = format!("a variable's template is longer than {} KiB", MAX_SOURCE_BYTES >> 10);
+        return Err(Fault::new(FaultKind::Limit, message, &None));
+    }
     let escaped = double_backslashes(text);
     let adapted = bracket_tuples(&escaped);
     let root = parse_jinja(&adapted).map_err(syntax_fault)?;
@@ -127,6 +133,9 @@ pub fn evaluate_text(scope: &dyn Scope, text: &str) -> Outcome {
     let rendered = Val::from(renderer.output);
     let text = rendered.as_str().unwrap_or_default();
     let looks_typed = text.starts_with(['[', '{']) || matches!(text, "True" | "False");
+    if looks_typed && text.len() > MAX_SOURCE_BYTES {
+        return Err(Fault::unsupported("so long a list written as text"));
+    }
     Ok(looks_typed
         .then(|| literal(text))
         .flatten()
@@ -276,6 +285,7 @@ impl<'a> Renderer<'a> {
 
     /// The items that pass the loop's own `if`.
     fn selected(&mut self, each: &ast::ForLoop<'_>, whole: &Val) -> Outcome {
+        self.evaluator.expect_list(whole);
         let Some(filter) = &each.filter_expr else { return whole.iterate().map(Val::list) };
         let (outer, mut kept) = (self.evaluator.locals.len(), Vec::new());
         for item in whole.iterate()? {

@@ -10,7 +10,7 @@ use crate::resolve::{Group, fields};
 use crate::source::{Entry, Layer, Origin, Tree, unknown};
 
 /// The variable whose keys become a component's flags.
-pub fn extra_args_variable(component: Component) -> Option<&'static str> {
+fn extra_args_variable(component: Component) -> Option<&'static str> {
     match component {
         Component::ApiServer => Some("kube_kubeadm_apiserver_extra_args"),
         Component::ControllerManager => Some("kube_kubeadm_controller_extra_args"),
@@ -129,7 +129,7 @@ pub fn repeated_keys(component: Component, config: &Tree, view: &View) -> Vec<Fi
                 .error(&own.origin, format!("`{key}` loses to {whose}, which Kubespray writes after it")),
             () if !lost.is_empty() => REPLACED_VARIABLE.warning(
                 &own.origin,
-                format!("`{key}` replaces Kubespray's whole, so `{}` is lost", lost.join("`, `")),
+                format!("`{key}` replaces the whole of Kubespray's, and so drops `{}`", lost.join("`, `")),
             ),
             () if source.is_written() && !super::is_default(source.via.as_deref()?, view) => {
                 EXTRA_ARG_COLLIDES.warning(&own.origin, format!("`{key}` beats {whose}"))

@@ -77,7 +77,7 @@ pub fn check(view: &View, usage: &Usage, read: &HashSet<String>) -> Vec<Finding>
     let definitions = variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all());
     let report = |definition: &Definition| {
         let (name, mentions) = (&definition.name, usage.of(&definition.name));
-        if mentions.by_control_plane || mentions.elsewhere || read.contains(name) {
+        if mentions.is_read() || read.contains(name) {
             return None;
         }
         match DEAD.iter().find(|(pattern, ..)| fits(pattern, name)) {

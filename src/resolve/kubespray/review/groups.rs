@@ -11,7 +11,7 @@ const OLD_NAMES: [(&str, &str); 3] = [("kube-master", CONTROL_PLANE), ("kube-nod
 
 /// Whether a group is one of Kubespray's or Ansible's, as opposed to one that the user made up.
 pub fn is_structural(name: &str) -> bool {
-    let known = ["all", "ungrouped", "etcd", "calico_rr", "calico-rr", "no_floating", "no-floating", "bastion"];
+    let known = ["all", "_all", "ungrouped", "etcd", "calico_rr", "calico-rr", "no_floating", "no-floating", "bastion"];
     known.contains(&name) || OLD_NAMES.iter().any(|(old, new)| name == *old || name == *new)
 }
 

@@ -31,8 +31,7 @@ pub fn check(first: &View, usage: &Usage, read: &HashSet<String>, resolved: &Res
     let (control_plane, nodes) = (variables.inventory.members(CONTROL_PLANE), variables.inventory.members(CLUSTER));
     let mut findings = own_gates(variables, resolved);
     for name in names.into_iter().filter(|name| read.contains(*name)) {
-        let is_cluster_wide =
-            !usage.of(name).elsewhere && usage.of(name).by_control_plane || name.starts_with("kube_proxy_");
+        let is_cluster_wide = usage.of(name).is_for_control_plane() || name.starts_with("kube_proxy_");
         let (hosts, play) = if is_cluster_wide { (&control_plane, Play::ControlPlane) } else { (&nodes, Play::Node) };
         let contests = contests(name, variables, hosts, play);
         findings.extend(contests.values().flat_map(|contest| contest.findings(variables, play)));
@@ -104,7 +103,7 @@ impl Contest<'_> {
                 }
                 () if !lost.is_empty() => {
                     let message =
-                        format!("this `{name}` replaces the weaker one whole, so `{}` is lost", lost.join("`, `"));
+                        format!("this `{name}` replaces the weaker one whole, and so drops `{}`", lost.join("`, `"));
                     let finding = REPLACED_VARIABLE.warning(&winner.origin, message).related(at, "replaced");
                     finding.help("repeat what should stay, or build both from a variable of your own")
                 }

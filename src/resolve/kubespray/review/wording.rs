@@ -3,25 +3,43 @@
 use std::collections::HashSet;
 
 use crate::catalog::Component;
-use crate::finding::Finding;
-use crate::resolve::kubespray::codes::{CODES, EXTRA_ARG_COLLIDES};
+use crate::finding::{Finding, Severity};
+use crate::resolve::kubespray::codes::{BROKEN_TEMPLATE, CODES, EXTRA_ARG_COLLIDES, UNDEFINED_VARIABLE};
 
-/// What a shared hint may name, and the variable that stands for it.
-const COUNTERPARTS: [(&str, &str); 7] = [
-    ("`networking.serviceSubnet`", "`kube_service_addresses`"),
-    ("`networking.podSubnet`", "`kube_pods_subnet`"),
-    ("`networking.dnsDomain`", "`dns_domain`"),
-    ("`kubernetesVersion`", "`kube_version`"),
-    ("`localAPIEndpoint.bindPort`", "`kube_apiserver_port`"),
-    ("`localAPIEndpoint.advertiseAddress`", "`ip`"),
-    ("a patch", "an item of `kubeadm_patches`"),
+/// What a shared hint may say, and what that is in Kubespray.
+const COUNTERPARTS: [(&str, &str); 13] = [
+    ("the settings of kube-apiserver", "`kube_kubeadm_apiserver_extra_args`"),
+    ("the settings of kube-controller-manager", "`kube_kubeadm_controller_extra_args`"),
+    ("the settings of kube-scheduler", "`kube_kubeadm_scheduler_extra_args`"),
+    ("the settings of kubelet", "`kubelet_custom_flags`"),
+    ("the settings of etcd", "`etcd_extra_vars`"),
+    ("` to kube-apiserver", "` to `apiserver_extra_volumes`"),
+    ("` to kube-controller-manager", "` to `controller_manager_extra_volumes`"),
+    ("` to kube-scheduler", "` to `scheduler_extra_volumes`"),
+    ("the ClusterConfiguration's `featureGates`", "`kubeadm_feature_gates`"),
+    ("`etcd.local.dataDir`", "`etcd_data_dir`"),
+    (
+        "move the probes with a patch, or take the flag out",
+        "for the API server, set `kube_apiserver_port`; else move the probes with a patch",
+    ),
+    ("a strategic patch", "a strategic item of `kubeadm_patches`"),
+    ("a patch", "`kubeadm_patches`"),
 ];
 
 pub fn reword(findings: &mut Vec<Finding>) {
     let subject = |finding: &Finding| (finding.component, finding.setting.clone());
     let collisions: HashSet<_> = findings.iter().filter(|it| *it.code == EXTRA_ARG_COLLIDES).map(subject).collect();
     findings.retain(|finding| finding.code.name != "duplicate-flag" || !collisions.contains(&subject(finding)));
+    // What follows from a value of the wrong shape is only noise.
+    let is_misshapen = |finding: &Finding| *finding.code == BROKEN_TEMPLATE || *finding.code == UNDEFINED_VARIABLE;
+    let misshapen: HashSet<_> =
+        findings.iter().filter(|it| is_misshapen(it)).filter_map(|it| it.origin.via.clone()).collect();
+    findings.retain(|it| is_misshapen(it) || it.origin.via.as_ref().is_none_or(|name| !misshapen.contains(name)));
     for finding in findings.iter_mut().filter(|finding| !CODES.contains(&finding.code)) {
+        // The API server and the controller manager do take this variable.
+        if finding.component == Some(Component::Scheduler) && finding.origin.via.as_deref() == Some("kube_profiling") {
+            finding.severity = finding.severity.max(Severity::Warning);
+        }
         finding.help = finding.help.take().map(|help| hint(&help, finding.component));
         if let Some(name) = finding.origin.via.as_deref().filter(|name| !finding.message.contains(name)) {
             finding.message += &format!(" (from `{name}`)");
@@ -30,15 +48,12 @@ pub fn reword(findings: &mut Vec<Finding>) {
 }
 
 fn hint(shared: &str, component: Option<Component>) -> String {
-    let volumes = match component {
-        Some(Component::ControllerManager) => "`controller_manager_extra_volumes`",
-        Some(Component::Scheduler) => "`scheduler_extra_volumes`",
-        _ => "`apiserver_extra_volumes`",
-    };
     let file = match shared {
+        _ if component == Some(Component::Kubelet) => "in `kubelet_config_extra_args`",
+        _ if shared.contains("`leaderElection.") => "in `kube_scheduler_leader_elect_extra_opts`",
         _ if shared.contains("`clientConnection.") => "in `kube_scheduler_client_conn_extra_opts`",
         _ => "in `kube_scheduler_config_extra_opts`",
     };
-    let own = [("`extraVolumes`", volumes), ("in that file", file)];
+    let own = [("in that file", file), ("in the config file", file)];
     own.into_iter().chain(COUNTERPARTS).fold(shared.to_owned(), |help, (from, to)| help.replace(from, to))
 }

@@ -1,0 +1,205 @@
+//! What `import` needs of an inventory beyond the components' settings: how to reach each node, and what stays behind.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use super::checkout::Play;
+use super::inventory::CLUSTER;
+use super::review::is_default;
+use super::variables::{Variables, View};
+use crate::catalog::Component;
+use crate::resolve::cluster::{Ssh, Taint};
+use crate::resolve::{Group, Handover, LeftOut, NodeDetails, Role, Setting, Settings};
+use crate::source::Origin;
+
+/// What a cluster file works out from a node's entry, or leaves to kubeadm.
+const KUBELET_PLUMBING: [&str; 5] = ["config", "kubeconfig", "bootstrap-kubeconfig", "hostname-override", "node-ip"];
+/// Variables that reach the cluster file although no component's template reads them.
+const CARRIED: [&str; 4] = ["node_labels", "node_taints", "ip6", "etcd_member_name"];
+
+/// A variable, the value with which there is nothing to say, what it installs, and what becomes of that.
+const INSTALLED: [(&str, &str, &str, &str); 5] = [
+    ("kube_network_plugin", "none", "the network plugin", "it keeps running; upgrade it with its own tools"),
+    ("container_manager", "", "the container runtime", "it keeps running; install it yourself on a new node"),
+    (
+        "etcd_deployment_type",
+        "kubeadm",
+        "etcd outside kubeadm",
+        "it becomes an external etcd, which burgee does not manage",
+    ),
+    ("enable_nodelocaldns", "False", "the node-local DNS cache", "it keeps running, and the kubelets keep using it"),
+    (
+        "loadbalancer_apiserver_localhost",
+        "False",
+        "each worker's local proxy to the API servers",
+        "give `endpoint` a load balancer",
+    ),
+];
+
+pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover {
+    let variables = first.variables;
+    let mut handover = Handover { left_out: left_out(first, read), ..Handover::default() };
+    let (mut imported, mut cleaned, mut assumed) = (Vec::new(), HashMap::new(), Vec::new());
+    for group in groups {
+        let mut group = group.clone();
+        for name in &mut group.nodes {
+            let Some(host) = variables.inventory.host_named(name) else { continue };
+            let view = variables.view(host, Play::Prepare);
+            let details = node(&view, group.role);
+            assumed.extend((known(&view, &["ip", "ip6"]).is_none() && !details.addresses.is_empty()).then_some(host));
+            *name = known(&view, &["kube_override_hostname"]).unwrap_or(name.clone()).to_lowercase();
+            handover.nodes.insert(name.clone(), details);
+        }
+        for (&component, settings) in &mut group.components {
+            let clean =
+                cleaned.entry(Arc::as_ptr(settings)).or_insert_with(|| Arc::new(without_plumbing(component, settings)));
+            *settings = Arc::clone(clean);
+        }
+        imported.push(group);
+    }
+    handover.left_out.extend(assumed.first().map(|&host| LeftOut {
+        what: "the address that Kubespray finds on a host with no `ip`".to_owned(),
+        help: "`ansible_host` stands in for it; check that each `address` is the node's own".to_owned(),
+        origin: variables.inventory.hosts[host].origin.clone(),
+    }));
+    Handover { groups: Some(imported), ..handover }
+}
+
+fn without_plumbing(component: Component, settings: &Settings) -> Settings {
+    let mut settings = settings.clone();
+    let is_hosts_own = |setting: &Setting| setting.unknown.is_some() && !setting.origin.is_written();
+    settings.flags.retain(|name, setting| !(name == "flex-volume-plugin-dir" && is_hosts_own(setting)));
+    if component == Component::Kubelet {
+        settings.flags.retain(|name, _| !KUBELET_PLUMBING.contains(&name.as_str()));
+        settings.config.retain(|pointer, setting| match pointer.as_str() {
+            "/address" => setting.origin.is_written() && !matches!(setting.origin.via.as_deref(), Some("ip" | "ip6")),
+            _ => !is_hosts_own(setting),
+        });
+    }
+    settings
+}
+
+/// The text of the first of these variables that is set, known and not empty.
+fn known(view: &View, names: &[&str]) -> Option<String> {
+    let mut values = names.iter().filter(|name| !view.definitions(name).is_empty()).map(|name| view.value(name));
+    values.find(|value| value.doubt().is_none() && value.truth() == Some(true)).map(|value| value.to_string())
+}
+
+fn ssh_host(view: &View) -> String {
+    known(view, &["ansible_ssh_host", "ansible_host"]).unwrap_or_else(|| view.value("inventory_hostname").to_string())
+}
+
+fn node(view: &View, role: Role) -> NodeDetails {
+    let host = ssh_host(view);
+    let has_ipv6 = known(view, &["ipv6_stack", "enable_dual_stack_networks"]).is_some();
+    let mut addresses: Vec<String> =
+        known(view, &["ip"]).into_iter().chain(known(view, &["ip6"]).filter(|_| has_ipv6)).collect();
+    if addresses.is_empty() && host.parse::<IpAddr>().is_ok() {
+        addresses.push(host.clone());
+    }
+    let ssh = Ssh {
+        host: Some(host).filter(|host| addresses.first() != Some(host)),
+        user: known(view, &["ansible_ssh_user", "ansible_user"]),
+        port: known(view, &["ansible_ssh_port", "ansible_port"]).and_then(|port| port.parse().ok()),
+        identity_file: known(view, &["ansible_ssh_private_key_file", "ansible_private_key_file"]).map(Into::into),
+        jump: jump(view),
+        config_file: None,
+    };
+    let labels = view.value("node_labels");
+    let labels = labels.pairs().iter().filter(|(_, value)| value.doubt().is_none());
+    NodeDetails {
+        addresses,
+        ssh,
+        labels: labels.map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+        taints: taints(view, role),
+    }
+}
+
+/// The jump host in the user's ssh arguments, or else Kubespray's `bastion` host.
+fn jump(view: &View) -> Option<String> {
+    let is_own = |name: &&str| view.definitions(name).last().is_some_and(|definition| definition.origin.is_written());
+    let own: Vec<&str> = ["ansible_ssh_common_args", "ansible_ssh_extra_args"].into_iter().filter(is_own).collect();
+    if let Some(arguments) = known(view, &own) {
+        let (_, rest) = arguments.split_once("ProxyJump=").or_else(|| arguments.split_once("-J "))?;
+        return rest.split([' ', '"', '\'']).find(|word| !word.is_empty()).map(str::to_owned);
+    }
+    let bastion = view.variables.view(view.variables.inventory.host_named("bastion")?, Play::Prepare);
+    let user = known(&bastion, &["ansible_user"]).map(|user| user + "@").unwrap_or_default();
+    let port = known(&bastion, &["ansible_port"]).map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{user}{}{port}", ssh_host(&bastion)))
+}
+
+/// Kubespray lifts the control plane's taint from a host that is in `kube_node` too.
+fn taints(view: &View, role: Role) -> Option<Vec<Taint>> {
+    let parse = |text: &str| {
+        let (pair, effect) = text.rsplit_once(':')?;
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        Some(Taint { key: key.into(), value: value.into(), effect: effect.into() })
+    };
+    let written = view.value("node_taints");
+    let known = written.items().iter().filter(|item| item.doubt().is_none());
+    let mut taints: Vec<Taint> = known.filter_map(|item| parse(item.as_str()?)).collect();
+    let is_schedulable = view.variables.is_in(view.host, super::inventory::WORKERS);
+    match role {
+        Role::ControlPlane if is_schedulable => return Some(taints),
+        Role::ControlPlane if !taints.is_empty() => {
+            taints.extend(parse("node-role.kubernetes.io/control-plane:NoSchedule"))
+        }
+        _ => {}
+    }
+    Some(taints).filter(|taints| !taints.is_empty())
+}
+
+fn left_out(first: &View, read: &HashSet<String>) -> Vec<LeftOut> {
+    let installed = INSTALLED.into_iter().filter_map(|(name, nothing, what, help)| {
+        let value = first.value(name);
+        let origin = value.trace.as_deref().filter(|_| !value.is_undefined() && value.to_string() != nothing)?.clone();
+        let what = value
+            .as_str()
+            .filter(|_| value.doubt().is_none())
+            .map_or(what.to_owned(), |which| format!("{what} (`{which}`)"));
+        Some(LeftOut { what, help: help.to_owned(), origin })
+    });
+    installed.chain(other_variables(first, read)).chain(other_hosts(first.variables)).collect()
+}
+
+/// The user's variables that no component's template reads, such as those of add-ons, file by file.
+fn other_variables(first: &View, read: &HashSet<String>) -> Vec<LeftOut> {
+    let variables = first.variables;
+    let mut by_file: BTreeMap<_, (&Origin, Vec<&str>)> = BTreeMap::new();
+    for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
+        let name = definition.name.as_str();
+        let is_handled =
+            read.contains(name) || CARRIED.contains(&name) || INSTALLED.iter().any(|(known, ..)| *known == name);
+        if is_handled || name.starts_with("ansible_") || definition.value.to_json() == false {
+            continue;
+        }
+        let is_only_definition =
+            first.definitions(name).last().is_some_and(|last| std::rc::Rc::ptr_eq(last, definition));
+        if let Some(place) =
+            definition.origin.place.as_ref().filter(|_| !is_only_definition || !is_default(name, first))
+        {
+            by_file.entry(place.path()).or_insert((&definition.origin, Vec::new())).1.push(name);
+        }
+    }
+    let report = |(origin, mut names): (&Origin, Vec<&str>)| {
+        names.sort_unstable();
+        names.dedup();
+        let help = "it is no setting of a component; what Kubespray made of it stays in the cluster".to_owned();
+        LeftOut { what: format!("the effect of `{}`", names.join("`, `")), help, origin: origin.clone() }
+    };
+    by_file.into_values().map(report).collect()
+}
+
+fn other_hosts(variables: &Variables) -> Vec<LeftOut> {
+    let hosts = variables.inventory.hosts.iter().enumerate();
+    let is_node = |index| variables.is_in(index, CLUSTER) || variables.is_in(index, super::inventory::CONTROL_PLANE);
+    let outside = hosts.filter(|(index, host)| !is_node(*index) && host.name != "bastion");
+    let report = |(_, host): (usize, &super::inventory::Host)| LeftOut {
+        what: format!("the host `{}`", host.name),
+        help: format!("it is not in `{CLUSTER}`, so it is no node"),
+        origin: host.origin.clone(),
+    };
+    outside.map(report).collect()
+}
