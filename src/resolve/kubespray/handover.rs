@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::checkout::Play;
-use super::inventory::CLUSTER;
+use super::inventory::{CLUSTER, CONTROL_PLANE, Host, WORKERS};
 use super::review::is_default;
 use super::variables::{Variables, View};
 use crate::catalog::Component;
@@ -132,19 +132,14 @@ fn jump(view: &View) -> Option<String> {
 
 /// Kubespray lifts the control plane's taint from a host that is in `kube_node` too.
 fn taints(view: &View, role: Role) -> Option<Vec<Taint>> {
-    let parse = |text: &str| {
-        let (pair, effect) = text.rsplit_once(':')?;
-        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-        Some(Taint { key: key.into(), value: value.into(), effect: effect.into() })
-    };
     let written = view.value("node_taints");
     let known = written.items().iter().filter(|item| item.doubt().is_none());
-    let mut taints: Vec<Taint> = known.filter_map(|item| parse(item.as_str()?)).collect();
-    let is_schedulable = view.variables.is_in(view.host, super::inventory::WORKERS);
+    let mut taints: Vec<Taint> = known.filter_map(|item| Taint::parse(item.as_str()?)).collect();
+    let is_schedulable = view.variables.is_in(view.host, WORKERS);
     match role {
         Role::ControlPlane if is_schedulable => return Some(taints),
         Role::ControlPlane if !taints.is_empty() => {
-            taints.extend(parse("node-role.kubernetes.io/control-plane:NoSchedule"))
+            taints.extend(Taint::parse("node-role.kubernetes.io/control-plane:NoSchedule"))
         }
         _ => {}
     }
@@ -194,9 +189,9 @@ fn other_variables(first: &View, read: &HashSet<String>) -> Vec<LeftOut> {
 
 fn other_hosts(variables: &Variables) -> Vec<LeftOut> {
     let hosts = variables.inventory.hosts.iter().enumerate();
-    let is_node = |index| variables.is_in(index, CLUSTER) || variables.is_in(index, super::inventory::CONTROL_PLANE);
+    let is_node = |index| variables.is_in(index, CLUSTER) || variables.is_in(index, CONTROL_PLANE);
     let outside = hosts.filter(|(index, host)| !is_node(*index) && host.name != "bastion");
-    let report = |(_, host): (usize, &super::inventory::Host)| LeftOut {
+    let report = |(_, host): (usize, &Host)| LeftOut {
         what: format!("the host `{}`", host.name),
         help: format!("it is not in `{CLUSTER}`, so it is no node"),
         origin: host.origin.clone(),
