@@ -89,7 +89,7 @@ impl<'a> Renderer<'a> {
         let at = list.trace.as_deref().cloned().unwrap_or_default();
         if list.is_unknown() {
             self.findings.extend(document::hides_settings(&at, &list.reason()));
-        } else if at.is_written() && !list.is_list() && list.get("enabled").and_then(Val::truth) != Some(false) {
+        } else if at.is_written() && !list.is_list() {
             let finding = BROKEN_TEMPLATE
                 .error(&at, format!("the playbook stops at `{PATCHES}`: it must be a list, not {}", list.shape()));
             self.findings.push(finding.setting(PATCHES).help("write a list of `target`, `type` and `patch`"));

@@ -227,7 +227,8 @@ impl<'a> View<'a> {
             Err(fault) => return Err(Fault { trace: jinja::stronger(&fault.trace, own), ..fault }),
         };
         let trace = owner(&value.trace);
-        Ok(value.as_str().map_or(value.clone(), Val::from).traced(trace))
+        // Were it undefined, the playbook could not run at all.
+        Ok(value.as_str().map_or(value.clone(), Val::from).existing(true).traced(trace))
     }
 
     fn remembered(&self, name: &str) -> Outcome {

@@ -6,6 +6,7 @@ use super::usage::Usage;
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::resolve::Resolved;
+use crate::resolve::kubespray::checkout::Play;
 use crate::resolve::kubespray::codes::OVERRIDDEN_VARIABLE;
 use crate::resolve::kubespray::definitions::Definition;
 use crate::resolve::kubespray::variables::View;
@@ -17,6 +18,7 @@ pub fn check(view: &View, usage: &Usage, read: &HashSet<String>, resolved: &Reso
     let report = |definition: &Definition| {
         let (name, mentions) = (&definition.name, usage.of(&definition.name));
         let is_read = read.contains(name) || mentions.by_control_plane || mentions.elsewhere;
+        let view = &view.variables.view(view.host, if mentions.by_kubelet { Play::Node } else { Play::ControlPlane });
         let condition = mentions.condition.as_ref().filter(|_| !is_read && !super::is_default(name, view))?;
         let finding =
             OVERRIDDEN_VARIABLE.warning(&definition.origin, format!("`{name}` has no effect with the other settings"));
