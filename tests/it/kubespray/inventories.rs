@@ -13,18 +13,18 @@ fn a_folder_and_a_file_saved_on_windows_read_the_same() {
         .file("hosts", &format!("\u{feff}{}", HOSTS.replace('\n', "\r\n")));
     let plain = Inventory::with(vars).file("README.md", "[x]\n").file("patches/etcd.yaml", "kind: Pod\n");
     assert_eq!(windows.nodes(&[]), plain.nodes(&[]));
-    let from_folder = run_in(plain.0.path(), &["explain", "."]).to_string().replace("\"./", "\"");
+    let from_folder = run_in(&plain.0.path(""), &["explain", "."]).to_string().replace("\"./", "\"");
     assert_eq!(from_folder, plain.run("explain", &[]).to_string());
 }
 
 #[test]
 fn the_checkout_around_an_inventory_is_found() {
     let inventory = Inventory::with("").file("inventory/prod/hosts", HOSTS);
-    let folder = inventory.0.path().join("inventory/prod");
+    let folder = inventory.0.path("inventory/prod");
     assert_eq!(score::run(&folder, &["check", "hosts"]).1["findings"][0]["code"], "no-kubespray-checkout");
-    std::os::unix::fs::symlink(format!("{FIXTURES}/checkout/roles"), inventory.0.path().join("roles")).unwrap();
+    std::os::unix::fs::symlink(format!("{FIXTURES}/checkout/roles"), inventory.0.path("roles")).unwrap();
     assert_eq!(score::run(&folder, &["check", "hosts"]).0, Some(0));
-    assert_eq!(score::run(inventory.0.path(), &["check", "inventory/prod"]).0, Some(0));
+    assert_eq!(score::run(&inventory.0.path(""), &["check", "inventory/prod"]).0, Some(0));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn hosts_with_equal_settings_share_a_group_named_after_their_own() {
     );
     let inventory = Inventory::with("").file("hosts", &hosts).file("group_vars/gpu.yml", "kubelet_max_pods: 30\n");
     let options = Options { kubespray: Some(format!("{FIXTURES}/checkout").into()), ..Options::default() };
-    let resolution = kubespray::resolve(&inventory.0.path().join("hosts"), &options, &Disk, Catalogs::embedded());
+    let resolution = kubespray::resolve(&inventory.0.path("hosts"), &options, &Disk, Catalogs::embedded());
     let groups = resolution.resolved.unwrap().groups;
     let sizes: Vec<_> = groups.iter().map(|group| (group.pool.as_deref(), group.nodes.len())).collect();
     assert_eq!(sizes, [(None, 1), (Some("web"), 199), (Some("web"), 1), (Some("gpu"), 3)]);

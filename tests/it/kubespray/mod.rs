@@ -1,6 +1,7 @@
 //! Inventories, run on the small roles in tests/fixtures/kubespray/checkout.
 
 mod findings;
+mod import;
 mod inventories;
 mod recorded;
 mod values;
@@ -9,30 +10,27 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value as Json;
-use tempfile::TempDir;
 
 use crate::score;
+use crate::support::{self, Folder};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/kubespray");
 const HOSTS: &str = "[kube_control_plane]\ncp1 ip=192.0.2.11\n[kube_node]\nw1 ip=192.0.2.21\nw2 ip=192.0.2.22\n";
 
-struct Inventory(TempDir);
+struct Inventory(Folder);
 
 impl Inventory {
     /// One control-plane host and two workers, with these variables for all.
     fn with(vars: &str) -> Self {
-        Self(tempfile::tempdir().unwrap()).file("hosts", HOSTS).file("group_vars/all.yml", vars)
+        Self(Folder::new()).file("hosts", HOSTS).file("group_vars/all.yml", vars)
     }
 
     fn file(self, path: &str, text: &str) -> Self {
-        let path = self.0.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-        self
+        Self(self.0.with(path, text))
     }
 
     fn run(&self, command: &str, args: &[&str]) -> Json {
-        run_in(self.0.path(), &[&[command, "hosts"], args].concat())
+        run_in(&self.0.path(""), &[&[command, "hosts"], args].concat())
     }
 
     /// Each error and warning as `severity code file:line`.

@@ -99,9 +99,8 @@ fn secrets_reach_no_output() {
     let hosts = HOSTS.replace("cp1 ", "cp1 ansible_become_pass=hunter2ssh kubernetes_audit=false ");
     let inventory = Inventory::with(vars).file("hosts", &hosts);
     for command in ["check", "explain"] {
-        let mut burgee = std::process::Command::new(env!("CARGO_BIN_EXE_burgee"));
-        burgee.args([command, "hosts", "--kubespray", &format!("{FIXTURES}/checkout")]).current_dir(inventory.0.path());
-        let output = burgee.output().unwrap();
+        let mut burgee = support::burgee(&inventory.0.path(""));
+        let output = burgee.args([command, "hosts", "--kubespray", &format!("{FIXTURES}/checkout")]).output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(text.contains("kubernetes_audit=false") && !text.contains("hunte"), "{text}");
     }

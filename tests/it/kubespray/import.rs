@@ -1,0 +1,50 @@
+//! From an inventory to a cluster file.
+
+use burgee::source::{Layer, Source, read_documents};
+use serde_json::json;
+
+use super::*;
+
+const HOSTS: &str = "\
+[kube_control_plane]
+cp1 ip=192.0.2.11 ansible_host=cp1.example.com
+[gpu]
+g1 ip=192.0.2.21 ansible_port=2222
+g2 ip=192.0.2.22 kubelet_max_pods=20
+g3 ip=192.0.2.23
+[kube_node]
+w1 ansible_host=192.0.2.31
+[kube_node:children]
+gpu
+";
+
+#[test]
+fn groups_become_pools_and_the_nodes_keep_their_settings() {
+    let inventory = Inventory::with("ansible_user: ops\nevent_ttl_duration: 2h\nmetallb_enabled: true\n")
+        .file("hosts", HOSTS)
+        .file(
+            "group_vars/gpu.yml",
+            "kubelet_max_pods: 30\nnode_labels: {kind: gpu}\nnode_taints: ['gpu=1:NoSchedule']\n",
+        );
+    let mut burgee = support::burgee(&inventory.0.path(""));
+    burgee.args(["import", "hosts", "-o", "cluster.yaml", "--kubespray", &format!("{FIXTURES}/checkout")]);
+    let said = String::from_utf8(burgee.output().unwrap().stderr).unwrap();
+    assert!(said.contains("metallb_enabled") && said.contains("the container runtime"), "{said}");
+
+    let text = inventory.0.read("cluster.yaml");
+    let file = read_documents(&Source::new("cluster.yaml", &text), Layer::Cluster).unwrap()[0].to_json();
+    for (pointer, value) in [
+        ("/ssh/user", json!("ops")),
+        ("/controlPlane/nodes/cp1/ssh/host", json!("cp1.example.com")),
+        ("/pools/gpu/labels", json!({"kind": "gpu"})),
+        ("/pools/gpu/taints", json!(["gpu=1:NoSchedule"])),
+        ("/pools/gpu/nodes/g1/ssh/port", json!(2222)),
+        ("/pools/workers/nodes/w1/address", json!("192.0.2.31")),
+    ] {
+        assert_eq!(file.pointer(pointer), Some(&value), "{pointer} in\n{text}");
+    }
+    let nodes = &inventory.0.json("explain cluster.yaml --all")["nodes"];
+    let max_pods = ["g1", "g2", "w1"].map(|node| &nodes[node]["kubelet"]["config"]["/maxPods"]["value"]);
+    assert_eq!(max_pods, [30, 20, 110], "{text}");
+    assert_eq!(nodes["cp1"]["kube-apiserver"]["flags"]["event-ttl"]["value"], "2h");
+}
