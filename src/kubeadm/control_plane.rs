@@ -10,6 +10,8 @@ use super::{Arg, Inputs, Launch, extra_args};
 use crate::catalog::Component;
 use crate::source::Tree;
 
+pub const FLEX_VOLUME_DIR: &str = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec";
+
 const AUTHORIZATION_MODES: [&str; 6] = ["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny"];
 
 pub(super) fn api_server(inputs: &Inputs) -> Launch {
@@ -140,8 +142,8 @@ pub(super) fn controller_manager(inputs: &Inputs) -> Launch {
         }
     }
     let extra = extra_args(inputs, Component::ControllerManager);
-    let plugins = args::last(&extra, "flex-volume-plugin-dir")
-        .map_or_else(|| Field::fixed("/usr/libexec/kubernetes/kubelet-plugins/volume/exec"), Field::from);
+    let plugins =
+        args::last(&extra, "flex-volume-plugin-dir").map_or_else(|| Field::fixed(FLEX_VOLUME_DIR), Field::from);
     let mut volumes = volumes::certificates(inputs);
     volumes.extend([Volume::kubeconfig(KUBECONFIG), Volume::folder("flexvolume-dir", &plugins, false)]);
     let pod = StaticPod {

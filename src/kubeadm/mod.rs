@@ -14,6 +14,7 @@ pub mod release;
 mod volumes;
 
 pub use args::{extra_args, extra_args_pointer, extras};
+pub use control_plane::FLEX_VOLUME_DIR;
 pub use inputs::Inputs;
 pub use launch::{Arg, Launch, launch};
 pub use patch::{Patch, PatchError, PatchKind};

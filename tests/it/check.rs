@@ -25,7 +25,9 @@ fn kubelet(fields: &str) -> String {
 /// The rest starts on line 6.
 fn cluster(version: &str, rest: &str) -> String {
     let nodes = "controlPlane: {nodes: {cp1: {address: 192.0.2.11}, cp2: {address: 192.0.2.12}}}";
-    format!("apiVersion: burgee/v1\nkind: Cluster\nname: a\nkubernetes: {version}\n{nodes}\n{rest}\nendpoint: a.example.com\n")
+    format!(
+        "apiVersion: burgee/v1\nkind: Cluster\nname: a\nkubernetes: {version}\n{nodes}\n{rest}\nendpoint: a.example.com\n"
+    )
 }
 
 fn brief(text: &str) -> Vec<String> {
@@ -49,7 +51,8 @@ fn defaults_draw_nothing_in_any_minor() {
 fn one_fault_on_many_nodes_is_one_finding_that_names_them() {
     let pools = "pools: {a: {nodes: {a1: {address: 192.0.2.21}}}, \
                  b: {components: {kubelet: {config: {oomScoreAdj: 0}}}, nodes: {b1: {address: 192.0.2.31}}}}";
-    let mut findings = full(&cluster("1.34.3", &format!("components: {{kubelet: {{config: {{oomScoreAdj: 2000}}}}}}\n{pools}")));
+    let mut findings =
+        full(&cluster("1.34.3", &format!("components: {{kubelet: {{config: {{oomScoreAdj: 2000}}}}}}\n{pools}")));
     findings.retain(|finding| finding["severity"] == "error");
     let [finding] = &findings[..] else { panic!("{findings:?}") };
     let seen = json!([finding["code"], finding["line"], finding["component"], finding["nodes"]]);
@@ -69,7 +72,8 @@ fn hints_speak_the_language_of_the_input() {
 fn past_the_catalog_only_what_is_surely_gone_is_an_error() {
     let args = "controllerManager:\n  extraArgs:\n  - {name: brand-new, value: a}\n  \
                 - {name: feature-gates, value: BrandNew=true}\n  - {name: pod-eviction-timeout, value: 1m}";
-    let expected = ["note nearest-catalog 3", "warning unknown-flag 6", "warning unknown-gate 7", "error removed-flag 8"];
+    let expected =
+        ["note nearest-catalog 3", "warning unknown-flag 6", "warning unknown-gate 7", "error removed-flag 8"];
     assert_eq!(brief(&kubeadm("1.60.0", args)), expected);
 }
 
@@ -90,7 +94,8 @@ fn an_item_is_reported_on_its_own_line() {
 #[test]
 fn a_value_that_is_set_when_the_pod_starts_is_not_judged() {
     let with = |variable: &str| {
-        let section = format!("apiServer:\n  extraArgs: [{{name: event-ttl, value: $(TTL)}}]\n  extraEnvs: [{variable}]");
+        let section =
+            format!("apiServer:\n  extraArgs: [{{name: event-ttl, value: $(TTL)}}]\n  extraEnvs: [{variable}]");
         brief(&kubeadm("1.34.3", &section))
     };
     assert_eq!(with("{name: TTL, valueFrom: {fieldRef: {fieldPath: metadata.name}}}"), [""; 0]);
@@ -117,7 +122,10 @@ fn a_secret_flag_is_not_quoted() {
 fn the_zeros_of_a_printed_config_are_one_note() {
     let zeros = "syncFrequency: 0s\nfileCheckFrequency: 0s\nhttpCheckFrequency: 0s\nimageMinimumGCAge: 0s\nvolumeStatsAggPeriod: 0s";
     assert_eq!(brief(&kubelet(zeros)), ["note zero-becomes-default 7"]);
-    assert_eq!(brief(&kubelet("syncFrequency: 0s\nreadOnlyPort: 0\nhealthzPort: 0")), ["warning zero-becomes-default 7"]);
+    assert_eq!(
+        brief(&kubelet("syncFrequency: 0s\nreadOnlyPort: 0\nhealthzPort: 0")),
+        ["warning zero-becomes-default 7"]
+    );
 }
 
 #[test]
@@ -137,7 +145,10 @@ fn the_kubelets_resource_settings_are_checked() {
         ("kubeReserved: {memory: 512MB}", "kubeReserved: {memory: 512M}"),
         ("systemReserved: {storage: 1Gi}", "systemReserved: {ephemeral-storage: 1Gi}"),
         ("evictionMinimumReclaim: {nodefs.availible: 1Gi}", "evictionMinimumReclaim: {nodefs.available: 5%}"),
-        ("evictionSoft: {memory.available: 1Gi}", "evictionSoft: {memory.available: 1Gi}\nevictionSoftGracePeriod: {memory.available: 1m}"),
+        (
+            "evictionSoft: {memory.available: 1Gi}",
+            "evictionSoft: {memory.available: 1Gi}\nevictionSoftGracePeriod: {memory.available: 1m}",
+        ),
         ("cpuManagerPolicy: static", "cpuManagerPolicy: static\nkubeReserved: {cpu: 500m}"),
         ("memoryManagerPolicy: none", "memoryManagerPolicy: None"),
         ("containerLogMaxSize: 50MB", "containerLogMaxSize: 50Mi"),
@@ -151,17 +162,35 @@ fn the_kubelets_resource_settings_are_checked() {
 #[test]
 fn every_name_in_a_rule_is_in_the_catalog() {
     let catalogs = Catalogs::embedded();
-    let of = |component: Component| catalogs.minors(component.into()).into_iter().map(move |minor| catalogs.component(component, minor.first_release()));
+    let of = |component: Component| {
+        catalogs
+            .minors(component.into())
+            .into_iter()
+            .map(move |minor| catalogs.component(component, minor.first_release()))
+    };
     let all: Vec<_> = Component::ALL.into_iter().flat_map(of).collect();
     let is_known = |name: &str| {
-        let field = name.split("/args/").next().unwrap_or_default().trim_end_matches(|c: char| name.contains("/args/") && c != '/');
-        all.iter().any(|facts| facts.flag(name).is_some() || facts.knows(Topic::Gate, name) || name.starts_with('/') && facts.field(field).is_some())
+        let field = name
+            .split("/args/")
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(|c: char| name.contains("/args/") && c != '/');
+        all.iter().any(|facts| {
+            facts.flag(name).is_some()
+                || facts.knows(Topic::Gate, name)
+                || name.starts_with('/') && facts.field(field).is_some()
+        })
     };
-    let names = fancy_regex::Regex::new(r#"\b(?:row|On|Off|Given|Is|IsNot|Over|Gate|subject\.value|subject\.pairs)\(\s*"([^"]+)""#).unwrap();
+    let names = fancy_regex::Regex::new(
+        r#"\b(?:row|On|Off|Given|Is|IsNot|Over|Gate|subject\.value|subject\.pairs)\(\s*"([^"]+)""#,
+    )
+    .unwrap();
     let mut seen = 0;
     for file in fs::read_dir(format!("{ROOT}/src/check/rules")).unwrap() {
         let text = fs::read_to_string(file.unwrap().path()).unwrap();
-        for name in names.captures_iter(&text).flat_map(|found| found.unwrap().get(1).unwrap().as_str().split_whitespace()) {
+        for name in
+            names.captures_iter(&text).flat_map(|found| found.unwrap().get(1).unwrap().as_str().split_whitespace())
+        {
             assert!(is_known(name), "no catalog has `{name}`");
             seen += 1;
         }

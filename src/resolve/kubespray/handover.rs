@@ -9,10 +9,12 @@ use super::inventory::{CLUSTER, CONTROL_PLANE, Host, WORKERS};
 use super::review::is_default;
 use super::variables::{Variables, View};
 use crate::catalog::Component;
+use crate::kubeadm::FLEX_VOLUME_DIR;
 use crate::resolve::cluster::{Ssh, Taint};
 use crate::resolve::{Group, Handover, LeftOut, NodeDetails, Role, Setting, Settings};
-use crate::source::Origin;
+use crate::source::{Layer, Origin, Tree, Value};
 
+const FLEX_VOLUME_FLAG: &str = "flex-volume-plugin-dir";
 /// What a cluster file works out from a node's entry, or leaves to kubeadm.
 const KUBELET_PLUMBING: [&str; 5] = ["config", "kubeconfig", "bootstrap-kubeconfig", "hostname-override", "node-ip"];
 /// Variables that reach the cluster file although no component's template reads them.
@@ -69,7 +71,13 @@ pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover
 fn without_plumbing(component: Component, settings: &Settings) -> Settings {
     let mut settings = settings.clone();
     let is_hosts_own = |setting: &Setting| setting.unknown.is_some() && !setting.origin.is_written();
-    settings.flags.retain(|name, setting| !(name == "flex-volume-plugin-dir" && is_hosts_own(setting)));
+    // Kubespray moves this folder only where `/usr` is read-only.
+    if settings.flags.get(FLEX_VOLUME_FLAG).is_some_and(is_hosts_own) {
+        settings.flags.remove(FLEX_VOLUME_FLAG);
+        for arg in settings.launch.args.extract_if(.., |arg| arg.name == FLEX_VOLUME_FLAG) {
+            settings.launch.pod.iter_mut().for_each(|pod| replace_text(pod, arg.text(), FLEX_VOLUME_DIR));
+        }
+    }
     if component == Component::Kubelet {
         settings.flags.retain(|name, _| !KUBELET_PLUMBING.contains(&name.as_str()));
         settings.config.retain(|pointer, setting| match pointer.as_str() {
@@ -78,6 +86,15 @@ fn without_plumbing(component: Component, settings: &Settings) -> Settings {
         });
     }
     settings
+}
+
+fn replace_text(tree: &mut Tree, from: &str, to: &str) {
+    match &mut tree.value {
+        Value::Scalar(scalar) if scalar.text == from => *tree = Tree::string(to, Origin::of(Layer::Kubeadm)),
+        Value::List(items) => items.iter_mut().for_each(|item| replace_text(item, from, to)),
+        Value::Map(entries) => entries.iter_mut().for_each(|entry| replace_text(&mut entry.value, from, to)),
+        Value::Null | Value::Scalar(_) => {}
+    }
 }
 
 /// The text of the first of these variables that is set, known and not empty.
