@@ -112,6 +112,7 @@ pub fn bench(args: &BenchArgs) -> Result<()> {
     };
     // Two sizes, so that Ansible's start and its control plane are counted once and not scaled.
     let (small, large) = (ansible(WORKERS[0])?, ansible(WORKERS[1])?);
+    ensure!(large > small, "Ansible was no slower with more hosts; run this on an idle machine");
     let each = (large - small) / (WORKERS[1] - WORKERS[0]) as f64;
     let scaled = large + each * (LARGE - CONTROL_PLANE - WORKERS[1]) as f64;
 
