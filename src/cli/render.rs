@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::disk::Disk;
 use super::input::load_cluster_file;
 use super::output::{self, CannotRun, Outcome, Status};
 use crate::render;
-use crate::report::count;
+use crate::report::{count, name_list};
+
+use crate::source::Files;
 
 /// All that `render` puts in a node's folder.
 const FOLDERS: [&str; 3] = ["patches", "files", "manifests"];
@@ -39,16 +42,26 @@ pub fn run(args: &Args) -> Outcome {
             written.map_err(|error| CannotRun::io("write", &path, &error))?;
         }
     }
+    let is_stale = |name: &String| is_rendered(&args.out.join(name)) && nodes.iter().all(|node| node.name != *name);
+    let stale: Vec<String> = Disk.list(&args.out).unwrap_or_default().into_iter().filter(is_stale).collect();
+    if !stale.is_empty() {
+        output::say(&format!(
+            "note: the folders of {} are from nodes that the file no longer has\n",
+            name_list(&stale)
+        ));
+    }
     output::say(&format!("rendered {} into {}\n", count(nodes.len(), "node"), args.out.display()));
     Ok(Status::Fine)
 }
 
+fn is_rendered(folder: &Path) -> bool {
+    fs::read_to_string(folder.join("kubeadm.yaml")).is_ok_and(|text| text.starts_with(render::HEADER))
+}
+
 /// A folder of the user's own that happens to have a node's name must not be emptied.
 fn check_replaceable(folder: &Path) -> Result<(), CannotRun> {
-    let is_rendered = fs::read_to_string(folder.join("kubeadm.yaml"))
-        .is_ok_and(|text| text.contains(crate::resolve::cluster::PATCHES_DIR));
     match FOLDERS.iter().chain(&["kubeadm.yaml"]).map(|name| folder.join(name)).find(|path| path.exists()) {
-        Some(path) if !is_rendered => {
+        Some(path) if !is_rendered(folder) => {
             Err(CannotRun::new(format!("{} exists, and `render` did not write it", path.display()))
                 .hint("choose another --out"))
         }

@@ -54,6 +54,13 @@ pub(super) fn launch(inputs: &Inputs) -> Launch {
     for (pointer, default) in default_fields(inputs) {
         fill(&mut launch, &mut config, pointer, default);
     }
+    // kubeadm leaves these out when they are empty, though the kubelet tells empty from absent. A patch can bring them.
+    for pointer in ["/enforceNodeAllocatable", "/evictionHard"] {
+        if config.at(pointer).is_some_and(|it| it.text().is_none() && it.items().is_empty() && it.entries().is_empty())
+        {
+            launch.dropped_config.extend(config.remove(pointer).map(|empty| (pointer.into(), empty)));
+        }
+    }
     force(&mut launch, &mut config, "/rotateCertificates", Tree::from_json(&json!(true), &KUBEADM));
     apply_patches(inputs, &mut launch, &mut config);
     if socket_is_in_config(inputs) {

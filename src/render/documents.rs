@@ -47,6 +47,10 @@ pub fn documents(resolved: &Resolved, node: &Node) -> Documents {
     if api_version != "v1beta4" {
         convert::to_v1beta3(&mut cluster, &mut init);
     }
+    // Before v1beta3, kubeadm takes the folder of patches on its command line.
+    if api_version == "v1beta2" {
+        init.remove("/patches");
+    }
     for (document, kind) in [(&mut init, "InitConfiguration"), (&mut cluster, "ClusterConfiguration")] {
         document.set("/apiVersion", tree(json!(format!("kubeadm.k8s.io/{api_version}"))));
         document.set("/kind", tree(json!(kind)));

@@ -12,6 +12,9 @@ use crate::resolve::Resolved;
 use crate::resolve::cluster::Node;
 use crate::source::{Tree, to_yaml, unknown};
 
+/// The first line of a rendered `kubeadm.yaml`.
+pub const HEADER: &str = "# Rendered by burgee. Edit the cluster file, not this.\n";
+
 /// The text of a patch or manifest. What is not known offline is spelt out in angle brackets.
 pub fn yaml_text(tree: &Tree) -> String {
     to_yaml(&spelt_out(tree.to_json()))
@@ -29,7 +32,8 @@ fn spelt_out(json: serde_json::Value) -> serde_json::Value {
 
 /// One node's files, by their path below its folder. Secrets are left out.
 pub fn node_files(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>> {
-    let mut files = BTreeMap::from([("kubeadm.yaml".to_owned(), kubeadm_yaml(resolved, node).into_bytes())]);
+    let mut files =
+        BTreeMap::from([("kubeadm.yaml".to_owned(), (HEADER.to_owned() + &kubeadm_yaml(resolved, node)).into_bytes())]);
     for (name, patch) in &node.bundle.patches {
         files.insert(format!("patches/{name}"), yaml_text(patch).into());
     }

@@ -2,6 +2,7 @@
 
 use crate::finding::{Code, Finding, MALFORMED, nearest};
 use crate::resolve::Ignore;
+use crate::resolve::cluster::DISCARDING;
 use crate::source::Place;
 
 pub static CODES: &[&Code] = &[&UNKNOWN_CODE];
@@ -24,7 +25,8 @@ pub fn select(mut findings: Vec<Finding>, ignores: &[Ignore], codes: &[&Code]) -
             UNKNOWN_CODE.warning(&ignore.origin, format!("there is no finding code `{}`", ignore.code)).help(help),
         );
     }
-    findings.retain(|finding| *finding.code == MALFORMED || !is_ignored(finding, ignores));
+    let must_stay = |it: &Finding| it.is_error() && (*it.code == MALFORMED || DISCARDING.contains(&it.code));
+    findings.retain(|finding| must_stay(finding) || !is_ignored(finding, ignores));
     findings.sort_by(|a, b| key(a).cmp(&key(b)));
     findings.dedup_by(|later, first| {
         let same = key(later) == key(first);

@@ -53,8 +53,8 @@ impl Files for MemoryFiles {
     }
 }
 
-/// There are no links in memory, so `..` can be settled from the text.
-fn normalise(path: &Path) -> PathBuf {
+/// A path with `.` and `..` settled from its text, without regard to links.
+pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

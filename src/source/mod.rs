@@ -9,7 +9,7 @@ mod tree;
 pub mod unknown;
 mod write;
 
-pub use files::{Files, MemoryFiles};
+pub use files::{Files, MemoryFiles, normalise};
 pub use origin::{Layer, Origin};
 pub use read::{MAX_DEPTH, MAX_VALUES, read_documents};
 pub use secrets::{mask_line, mask_secrets};

@@ -6,14 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::codes::{DUPLICATE_SETTING, INVALID_SETTING, MISSING_ADDRESS, MISSING_VALUE};
-use super::lower::{Lowering, Shared, Target};
-use super::merge::Merged;
+use super::lower::{Lowering, Shared, Target, spread_secrecy};
+use super::merge::{Beneath, Merged};
 use super::read::{self, Block, ComponentReader, Layout, Member, NodeSettings, Passthrough, Pool, Steps, shape};
 use super::{Bundle, Node};
+use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::{Inputs, convert, release};
 use crate::resolve::{Group, Role};
-use crate::source::{Origin, Tree};
+use crate::source::{Layer, Origin, Tree};
 
 /// The component settings of a pool, and of each of its nodes.
 pub struct PoolLayers {
@@ -45,6 +46,18 @@ fn merge_keys(mut merged: Merged, block: &Block, keys: &[&str], findings: &mut V
     merged
 }
 
+/// On the control plane, kubeadm's taint is the list that `$add` and `$remove` edit.
+fn merge_node_settings(mut merged: Merged, block: &Block, pool: &Pool, findings: &mut Vec<Finding>) -> Merged {
+    let taint = || Tree::string("node-role.kubernetes.io/control-plane:NoSchedule", Origin::of(Layer::Kubeadm));
+    let beneath = |pointer: &str| {
+        Beneath::List(Vec::from_iter((pointer == "/taints" && pool.role() == Role::ControlPlane).then(taint)))
+    };
+    for entry in block.iter().filter(|entry| NodeSettings::KEYS.contains(&&*entry.key)) {
+        merged.merge(entry, &beneath, findings);
+    }
+    merged
+}
+
 fn has_any(block: &Block, keys: &[&str]) -> bool {
     block.iter().any(|entry| keys.contains(&&*entry.key))
 }
@@ -55,7 +68,7 @@ pub struct Assembly<'a> {
     passthrough: &'a Passthrough,
     cluster_layers: &'a [&'a Steps],
     cluster_blocks: &'a [Block],
-    groups: Vec<(Group, Arc<Bundle>)>,
+    groups: Vec<(Group, Bundle)>,
     nodes: Vec<Node>,
     address_origins: HashMap<IpAddr, Origin>,
 }
@@ -83,9 +96,8 @@ impl<'a> Assembly<'a> {
     pub fn add_pool(&mut self, pool: &Pool, layers: &PoolLayers) {
         let blocks: Vec<&Block> = self.cluster_blocks.iter().chain([&pool.block]).collect();
         let findings = &mut *self.lowering.findings;
-        let merged = blocks
-            .iter()
-            .fold(Merged::default(), |merged, block| merge_keys(merged, block, &NodeSettings::KEYS, findings));
+        let merged =
+            blocks.iter().fold(Merged::default(), |merged, block| merge_node_settings(merged, block, pool, findings));
         let pool_settings = NodeSettings::read(&merged.tree, findings);
         let mut plain_group = None;
         for (member, own) in pool.nodes.iter().zip(&layers.nodes) {
@@ -94,10 +106,7 @@ impl<'a> Assembly<'a> {
                 continue;
             }
             let NodeSettings { mut ssh, rollout, labels, taints } = if has_any(&member.block, &NodeSettings::KEYS) {
-                NodeSettings::read(
-                    &merge_keys(merged.clone(), &member.block, &NodeSettings::KEYS, findings).tree,
-                    findings,
-                )
+                NodeSettings::read(&merge_node_settings(merged.clone(), &member.block, pool, findings).tree, findings)
             } else {
                 pool_settings.clone()
             };
@@ -105,18 +114,19 @@ impl<'a> Assembly<'a> {
             ssh.host = ssh.host.or_else(|| addresses.first().map(IpAddr::to_string));
             let group =
                 if pool.role() == Role::ControlPlane || has_any(&member.block, &["components", "files", "kubeadm"]) {
-                    let identity = (pool.role() == Role::ControlPlane).then_some((member, address));
+                    let identity = Some((member, address.filter(|_| pool.role() == Role::ControlPlane)));
                     self.add_group(pool, &[&blocks[..], &[&member.block]].concat(), &[&layers.own, own], identity)
                 } else {
                     *plain_group.get_or_insert_with(|| self.add_group(pool, &blocks, &[&layers.own], None))
                 };
             self.groups[group].0.nodes.push(member.name.clone());
+            self.check_dual_stack(member, &addresses, group);
             self.nodes.push(Node {
                 name: member.name.clone(),
                 origin: member.origin.clone(),
                 role: pool.role(),
                 pool: pool.name.clone(),
-                bundle: Arc::clone(&self.groups[group].1),
+                bundle: Arc::default(),
                 addresses,
                 ssh,
                 rollout,
@@ -150,6 +160,19 @@ impl<'a> Assembly<'a> {
         (addresses, first)
     }
 
+    /// burgee leaves `node-ip` alone unless it is written, since a running node's address must not move by itself.
+    fn check_dual_stack(&mut self, member: &Member, addresses: &[IpAddr], group: usize) {
+        if let [first, second] = addresses
+            && !self.groups[group].0.components[&Component::Kubelet].flags.contains_key("node-ip")
+        {
+            let finding = MISSING_VALUE
+                .warning(&member.origin, format!("the kubelet of `{}` will not report {second}", member.name));
+            self.lowering
+                .findings
+                .push(finding.setting("node-ip").help(format!("give it the flag `node-ip: \"{first},{second}\"`")));
+        }
+    }
+
     fn add_group(
         &mut self,
         pool: &Pool,
@@ -172,15 +195,26 @@ impl<'a> Assembly<'a> {
         let (mut group, bundle) = self.lowering.group(self.shared, target);
         group.pool.clone_from(&pool.name);
         if pool.role() == Role::ControlPlane || !bundle.kubeadm.is_empty() {
-            self.check_with_kubeadm(&group);
+            group.node_configuration.iter().for_each(|node| self.check_with_kubeadm(node));
         }
-        self.groups.push((group, Arc::new(bundle)));
+        if let Some(mut join) = bundle.kubeadm.get("join").cloned() {
+            // kubeadm judges only a whole document, and how a node finds the cluster is not the file's to say.
+            join.set("/kind", Tree::string("JoinConfiguration", Origin::default()));
+            if join.at("/discovery/file").is_none() {
+                join.remove("/discovery/bootstrapToken");
+                join.set(
+                    "/discovery/file/kubeConfigPath",
+                    Tree::string("/etc/kubernetes/admin.conf", Origin::default()),
+                );
+            }
+            self.check_with_kubeadm(&join);
+        }
+        self.groups.push((group, bundle));
         self.groups.len() - 1
     }
 
     /// What kubeadm itself would refuse, or has no field for.
-    fn check_with_kubeadm(&mut self, group: &Group) {
-        let Some(node) = group.node_configuration.as_deref() else { return };
+    fn check_with_kubeadm(&mut self, node: &Tree) {
         let (version, cluster) = (self.lowering.version, &*self.shared.cluster);
         let inputs = Inputs { version, cluster, node, kubelet: None, proxy: None, patches: &[] };
         self.lowering.findings.extend(crate::resolve::kubeadm::validate(&inputs, self.lowering.catalogs));
@@ -211,6 +245,10 @@ impl<'a> Assembly<'a> {
                 );
             }
         }
-        (self.groups.into_iter().map(|(group, _)| group).collect(), self.nodes)
+        let (groups, mut bundles): (Vec<Group>, Vec<Bundle>) = self.groups.into_iter().unzip();
+        spread_secrecy(&mut bundles);
+        let (bundles, mut nodes): (Vec<_>, _) = (bundles.into_iter().map(Arc::new).collect(), self.nodes);
+        nodes.iter_mut().for_each(|node| node.bundle = Arc::clone(&bundles[node.group]));
+        (groups, nodes)
     }
 }

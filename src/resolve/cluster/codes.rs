@@ -28,6 +28,17 @@ pub static CODES: &[&Code] = &[
     &WRONG_LAYER,
 ];
 
+/// An error of these kinds leaves a written value out, so it cannot be ignored.
+pub static DISCARDING: &[&Code] = &[
+    &EXTENDS_LOOP,
+    &IMPLICIT_LIST,
+    &INVALID_OPERATOR,
+    &INVALID_SETTING,
+    &MISSING_VALUE,
+    &UNREADABLE_FILE,
+    &WRONG_LAYER,
+];
+
 pub static DUPLICATE_SETTING: Code = Code {
     name: "duplicate-setting",
     summary: "one thing is written twice",
@@ -86,7 +97,7 @@ pub static MISSING_VALUE: Code = Code {
 
 pub static NOT_IN_LIST: Code = Code {
     name: "not-in-list",
-    summary: "`$remove` names an item that the list does not have",
+    summary: "`$remove` or `$unset` names something that is not there",
     details: "Nothing is removed. For an admission plugin that is on by default this is an error, because the plugin \
               stays on: add it to `disable-admission-plugins`.",
     example: example!(

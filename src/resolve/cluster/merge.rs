@@ -112,6 +112,7 @@ fn merge_key(list: &str) -> Option<(&'static str, Option<&'static str>)> {
 
 /// What makes two items of a list the same item.
 fn identity(list: &str, item: &Tree) -> String {
+    let item = item.get("$replace").unwrap_or(item);
     let (key, fallback) = merge_key(list).unwrap_or(("name", None));
     let name = item.text().or_else(|| item.get(key)?.text()).or(fallback);
     name.map_or_else(|| item.to_json().to_string(), str::to_owned)
@@ -127,6 +128,10 @@ struct Merge<'a> {
 impl Merge<'_> {
     fn entry(&mut self, parent: &mut Tree, parent_pointer: &str, entry: &Entry) {
         let pointer = pointer_join(parent_pointer, &entry.key);
+        // The catalog judges the names of flags and fields.
+        if !matches!(parent_pointer, "/flags" | "/config") && entry.value.entry("$unset").is_some() {
+            self.findings.extend(mistyped_unset(entry, parent.entries().iter().map(|sibling| sibling.key.as_str())));
+        }
         let slot = parent.slot(&entry.key, &entry.origin);
         let weaker = std::mem::take(slot);
         *slot = self.value(weaker, &entry.value, entry, &pointer);
@@ -304,4 +309,12 @@ pub fn missing_value(entry: &Entry) -> Finding {
         .error(&entry.origin, format!("`{}` has no value", entry.key))
         .setting(&entry.key)
         .help("check the indentation below it, or write a value; `\"\"` is empty text, `{$unset: true}` removes")
+}
+
+/// An `$unset` of a key that is not there, beside one that is all but the same.
+pub fn mistyped_unset<'a>(entry: &Entry, keys: impl Iterator<Item = &'a str>) -> Option<Finding> {
+    let distance = |key: &str| (strsim::osa_distance(&key.to_lowercase(), &entry.key.to_lowercase()), key != entry.key);
+    let meant = keys.min_by_key(|key| distance(key)).filter(|key| *key != entry.key && distance(key).0 <= 2)?;
+    let finding = NOT_IN_LIST.warning(&entry.origin, format!("there is no `{}` to unset", entry.key));
+    Some(finding.setting(&entry.key).help(format!("did you mean `{meant}`?")))
 }

@@ -11,8 +11,8 @@ mod spec;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use codes::CODES;
-pub use read::{API_VERSION, PRESETS};
+pub use codes::{CODES, DISCARDING};
+pub use read::{API_VERSION, PATCH, PRESETS};
 pub use spec::{
     BURGEE_DIR, Batch, Bundle, Cluster, Drain, FILES_DIR, Node, NodeFile, PATCHES_DIR, Rollout, Ssh, Taint,
 };
@@ -60,7 +60,9 @@ fn resolve_layout(
 ) -> Option<Resolved> {
     let settings = ClusterSettings::read(&layout.settings, findings);
     let (written_version, version_origin) = settings.version.clone().unzip();
-    let (version, version_origin) = (options.kubernetes.or(written_version)?, version_origin.unwrap_or_default());
+    let (known_version, version_origin) = (options.kubernetes.or(written_version), version_origin.unwrap_or_default());
+    // Without a version nothing can be resolved, but most other mistakes can still be found.
+    let version = known_version.or_else(|| Some(catalogs.minors(Component::Kubelet.into()).last()?.first_release()))?;
     let passthrough = Passthrough::new(catalogs, version);
     let mut documents = passthrough.read(&[&layout.block], findings);
     let bare = bare_configuration(documents.remove("cluster").unwrap_or_default(), &settings, version, &version_origin);
@@ -102,6 +104,7 @@ fn resolve_layout(
         assembly.add_pool(pool, layers);
     }
     let (groups, nodes) = assembly.finish(layout, source.path());
+    known_version?;
     let (proxy_configuration, proxy_args) = shared.proxy.map(|proxy| (proxy.document, proxy.args)).unzip();
     let cluster = Cluster {
         name: settings.name,

@@ -19,6 +19,9 @@ pub(super) fn read(launch: &Launch, facts: &Facts) -> ByName {
             config.insert(pointer.clone(), default_for_zero(setting, &pointer, facts));
         }
     }
+    if let Some(none) = file.at(EVICTION_HARD).filter(|map| map.is_map() && map.entries().is_empty()) {
+        config.insert(EVICTION_HARD.to_owned(), Setting::new(json!({}), none.origin.clone()));
+    }
     if file.at("/mergeDefaultEvictionSettings").is_some_and(|merge| merge.to_json() == true) {
         let defaults = facts.config_defaults.iter().filter(|(pointer, _)| key_below(pointer, EVICTION_HARD).is_some());
         for (pointer, value) in defaults {
@@ -54,8 +57,8 @@ fn default_for_zero(setting: Setting, pointer: &str, facts: &Facts) -> Setting {
         Json::String(text) if matches!(field.kind, FieldType::Duration | FieldType::DurationOrNanoseconds) => {
             go::parse_duration(text) == Some(0)
         }
-        // kubeadm leaves an empty list out of the file, unless a patch puts it there.
-        Json::Array(items) => items.is_empty() && setting.origin.layer != Layer::Patch,
+        // The kubelet takes this one's default only where it is absent.
+        Json::Array(items) => items.is_empty() && pointer != "/enforceNodeAllocatable",
         value => value == "" || value == false || value.as_f64() == Some(0.0),
     };
     let is_lost = is_zero(&setting.value) && !is_map_key(pointer, facts);
@@ -89,8 +92,10 @@ pub(super) fn overrule_ignored_flags(flags: &mut ByName, file: Option<&ByName>, 
                 Setting { unknown, ..by_default(Json::Null) }
             }
         };
-        std::mem::swap(setting, &mut winner);
-        beat(setting, winner);
+        if (&winner.value, &winner.origin) != (&setting.value, &setting.origin) {
+            std::mem::swap(setting, &mut winner);
+            beat(setting, winner);
+        }
     }
 }
 

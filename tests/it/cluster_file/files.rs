@@ -75,3 +75,27 @@ controlPlane:
     }
     assert_eq!(value(&folder, "cp2", "kube-apiserver", "event-ttl"), "3h");
 }
+
+#[test]
+fn what_is_secret_anywhere_is_secret_everywhere() {
+    let folder = cluster(
+        "
+components: {kube-apiserver: {flags: {token-auth-file: /etc/tokens/a, tracing-config-file: {$file: secret.txt}}}}
+files: [{from: secret.txt, to: /etc/tokens/a}]",
+    )
+    .with("secret.txt", "hunter2");
+    rendered(&folder, "w1/kubeadm.yaml");
+    assert!(!folder.path("out/w1/files/etc").exists() && !folder.path("out/cp1/files/etc").exists());
+}
+
+#[test]
+fn a_scheduler_config_that_is_given_as_a_file_is_read() {
+    let config = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nparallelism: 7
+clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}";
+    let folder = cluster("components: {kube-scheduler: {flags: {config: {$file: s.yaml}}}}").with("s.yaml", config);
+    assert_eq!(value(&folder, "cp1", "kube-scheduler", "/parallelism"), 7);
+    assert_eq!(
+        folder.with("s.yaml", config.replace("lelism", "lelsim")).findings("cluster.yaml"),
+        ["error unknown-field 1"]
+    );
+}

@@ -203,3 +203,32 @@ fn a_version_newer_than_the_catalog_takes_unknown_names_with_a_warning() {
     assert_eq!(folder.run("render cluster.yaml --out out").status, 0);
     assert!(folder.read("out/cp1/manifests/kube-apiserver.yaml").contains("- --brand-new=b\n    - --brand-new=a\n"));
 }
+
+#[test]
+fn a_file_that_two_others_extend_counts_once() {
+    let folder = cluster("");
+    let main = folder.read("cluster.yaml").replace("[nodes.yaml]", "[nodes.yaml, a/a.yaml, b/b.yaml]");
+    let folder =
+        (folder.with("cluster.yaml", main).with("base.yaml", "components: {kubelet: {config: {maxPods: 10}}}"))
+            .with("a/a.yaml", "extends: ../base.yaml\ncomponents: {kubelet: {config: {maxPods: 20}}}")
+            .with("b/b.yaml", "extends: ../base.yaml");
+    assert_eq!(value(&folder, "w1", "kubelet", "/maxPods"), 20);
+}
+
+#[test]
+fn a_plugins_default_list_is_edited_and_an_item_replaced_by_its_name() {
+    let folder = cluster(
+        "
+components:
+  kube-scheduler:
+    config:
+      profiles:
+        - {schedulerName: a, percentageOfNodesToScore: 3}
+        - pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated, resources: {$add: [{name: example.com/gpu, weight: 3}]}}}}]
+controlPlane: {nodes: {cp1: {components: {kube-scheduler: {config: {profiles: [{$replace: {schedulerName: a}}]}}}}}}",
+    );
+    let profiles = value(&folder, "cp1", "kube-scheduler", "/profiles");
+    let resources = profiles[0]["pluginConfig"][0]["args"]["scoringStrategy"]["resources"].as_array().unwrap();
+    assert_eq!(resources.iter().map(|it| &it["name"]).collect::<Vec<_>>(), ["cpu", "memory", "example.com/gpu"]);
+    assert_eq!(profiles[1], json!({"schedulerName": "a"}));
+}

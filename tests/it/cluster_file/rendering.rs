@@ -54,3 +54,19 @@ fn kube_proxy_is_turned_off_in_each_api_version() {
         assert!(config.contains(meant) && !config.contains("KubeProxyConfiguration"), "{config}");
     }
 }
+
+#[test]
+fn what_kubeadm_would_drop_or_replace_is_kept() {
+    let folder = cluster(
+        "
+components: {kubelet: {config: {enforceNodeAllocatable: [], evictionHard: {$replace: {}}}}}
+controlPlane: {taints: {$add: ['a=b:NoSchedule']}}
+pools: {web: {kubeadm: {join: {nodeRegistration: {criSocket: 'unix:///run/crio/crio.sock'}}}}}",
+    );
+    assert_eq!(folder.run("render cluster.yaml --out out").status, 0);
+    let patch = folder.read("out/w1/patches/kubeletconfiguration-burgee+strategic.yaml");
+    assert_eq!(patch, "enforceNodeAllocatable: []\nevictionHard: {}\n");
+    assert_eq!(super::value(&folder, "w1", "kubelet", "/evictionHard"), serde_json::json!({}));
+    assert!(folder.read("out/w1/kubeadm.yaml").contains("crio.sock"));
+    assert!(folder.read("out/cp1/kubeadm.yaml").contains("key: node-role.kubernetes.io/control-plane"));
+}

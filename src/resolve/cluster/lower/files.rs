@@ -1,12 +1,15 @@
 //! The files that a group of nodes is given.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::intent::Intent;
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING};
 use crate::resolve::cluster::read::Store;
 use crate::resolve::cluster::read::shape::{self, parsed};
-use crate::resolve::cluster::{BURGEE_DIR, NodeFile};
+use crate::resolve::cluster::{BURGEE_DIR, Bundle, NodeFile};
 use crate::source::{Entry, Tree, Value, is_within};
 
 /// Reads the merged items of `files`. One that is written on a component restarts it.
@@ -53,7 +56,8 @@ pub fn is_plain_path(path: &str) -> bool {
 }
 
 fn is_free_path(path: &str) -> bool {
-    let is_manifest = |component: &Component| path == format!("/etc/kubernetes/manifests/{component}.yaml");
+    // The kubelet loads a `.bak` beside a manifest too, and it wins.
+    let is_manifest = |component: &Component| path.starts_with(&format!("/etc/kubernetes/manifests/{component}."));
     let is_the_kubelets =
         ["/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet"];
     is_plain_path(path)
@@ -108,9 +112,26 @@ pub fn dedup(files: &mut Vec<NodeFile>, runs: impl Fn(Component) -> bool, findin
         first.restart.append(&mut later.restart);
         true
     });
+    for inner in files.iter() {
+        if let Some(outer) = files.iter().find(|outer| outer.path != inner.path && is_within(&inner.path, &outer.path))
+        {
+            let finding =
+                DUPLICATE_SETTING.error(&inner.origin, format!("`{}` cannot be both a file and a folder", outer.path));
+            findings.push(finding.setting("files").related(&outer.origin, "the file").help("give one another `to`"));
+        }
+    }
     for file in files {
         file.restart.retain(|&component| runs(component));
         file.restart.sort();
         file.restart.dedup();
+    }
+}
+
+/// Content that is secret anywhere is secret on every node, and under every name.
+pub fn spread_secrecy(bundles: &mut [Bundle]) {
+    let secret = bundles.iter().flat_map(|bundle| &bundle.files).filter(|file| file.secret && !file.content.is_empty());
+    let secrets: HashSet<Arc<[u8]>> = secret.map(|file| Arc::clone(&file.content)).collect();
+    for file in bundles.iter_mut().flat_map(|bundle| &mut bundle.files).filter(|file| secrets.contains(&file.content)) {
+        (file.secret, file.mode) = (true, file.mode & 0o700);
     }
 }

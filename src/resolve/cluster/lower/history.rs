@@ -39,6 +39,10 @@ pub fn settings(intent: &Intent, mut launch: Launch, catalogs: Catalogs) -> Sett
             name_parts(setting, written);
         }
     }
+    // An empty list cannot be given to a flag that takes one item at a time, so the flag is gone.
+    for flag in intent.written_flags().filter(|flag| intent.args(&flag.key, &flag.value).is_empty()) {
+        mark_unset(&mut settings, intent, &format!("/flags/{}", flag.key), &flag.origin);
+    }
     for (pointer, at) in &intent.merged.unset {
         mark_unset(&mut settings, intent, pointer, at);
     }

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use crate::catalog::{Component, Facts, Flag, Shape, Topic, Version};
 use crate::finding::{Finding, Severity, nearest};
 use crate::kubeadm::{Arg, Launch};
-use crate::resolve::cluster::codes::{INVALID_OPERATOR, NOT_IN_LIST};
+use crate::resolve::cluster::codes::{INVALID_OPERATOR, NOT_IN_LIST, OWNED_SETTING};
 use crate::resolve::cluster::merge::{Beneath, Merged};
 use crate::resolve::cluster::read::{Step, Steps};
 use crate::resolve::fields::{self, Against, Typing, WRONG_TYPE};
@@ -124,6 +124,14 @@ impl Intent {
 
     fn check_config(&mut self, findings: &mut Vec<Finding>) {
         if let Some(schema) = self.facts.config().filter(|_| self.merged.tree.at("/config").is_some()) {
+            for (key, wanted) in [("apiVersion", schema.api_version.as_str()), ("kind", schema.kind)] {
+                let written = self.merged.tree.at(&format!("/config/{key}")).filter(|it| it.origin.is_written());
+                if let Some(written) = written.filter(|it| it.text() != Some(wanted)) {
+                    let finding =
+                        OWNED_SETTING.error(&written.origin, format!("`{key}` is `{wanted}` in this version"));
+                    findings.push(finding.setting(key).help("delete this; burgee writes it"));
+                }
+            }
             let against = Against { facts: self.facts, version: self.version, typing: Typing::Field };
             findings.extend(fields::validate(self.merged.tree.slot("config", &Origin::default()), schema, &against));
         }
@@ -191,7 +199,7 @@ fn beneath(facts: &'static Facts, pointer: &str) -> Beneath {
         (Some(flag), _) => (flag, facts.flag(flag).map(|flag| flag.default.clone())),
         // The scheduler's default profile is this name with the default plugins, which it fills in by itself.
         (_, Some("/profiles")) => ("/profiles", Some(serde_json::json!([{"schedulerName": "default-scheduler"}]))),
-        (_, Some(field)) => (field, facts.config_default(field)),
+        (_, Some(field)) => (field, facts.config_default(field).or_else(|| default_plugin_argument(facts, field))),
         _ => (pointer, None),
     };
     if facts.notes(name).implicit_list {
@@ -200,4 +208,13 @@ fn beneath(facts: &'static Facts, pointer: &str) -> Beneath {
     Beneath::List(
         default.map(|default| Tree::from_json(&default, &Origin::default()).items().to_vec()).unwrap_or_default(),
     )
+}
+
+/// What a scheduler plugin has in any profile that does not say, by a pointer of the form
+/// `/profiles/PROFILE/pluginConfig/PLUGIN/args/…`.
+fn default_plugin_argument(facts: &Facts, pointer: &str) -> Option<Json> {
+    let (plugin, below) = pointer.split_once("/pluginConfig/")?.1.split_once('/')?;
+    let profiles = facts.config_default("/profiles")?;
+    let defaults = profiles[0]["pluginConfig"].as_array()?.iter().find(|it| it["name"] == plugin)?;
+    defaults.pointer(&format!("/{below}")).cloned()
 }

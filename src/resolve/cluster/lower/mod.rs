@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+pub use files::spread_secrecy;
 pub use overridden::Overrides;
 
 use self::intent::Intent;
@@ -26,7 +27,7 @@ use crate::finding::Finding;
 use crate::kubeadm::{self, Arg, Inputs, Launch, Patch, PatchKind};
 use crate::resolve::kubeadm::check_patches;
 use crate::resolve::{Group, Role, Settings};
-use crate::source::{Layer, Origin, Tree, pointer_keys};
+use crate::source::{Layer, Origin, Tree, pointer_join, pointer_keys};
 
 const KUBEADM: Origin = Origin::of(Layer::Kubeadm);
 
@@ -62,8 +63,9 @@ pub struct Target<'a> {
     /// The merged items of the layers' own `files`.
     pub files: &'a [Tree],
     pub kubeadm: BTreeMap<String, Tree>,
-    /// A control-plane node's name and address.
+    /// Given where the group is one node.
     pub name: Option<Tree>,
+    /// Given for a control-plane node.
     pub address: Option<(IpAddr, Origin)>,
 }
 
@@ -78,11 +80,12 @@ impl Lowering<'_> {
         let facts = self.catalogs.component(component, version);
         let mut intent = Intent::new(component, facts, version, &kubeadm::launch(&inputs, component));
         intent.apply(layers, self.findings);
+        owned::restore(&mut intent, self.settings);
         owned::check(&intent, self.settings, &inputs, self.findings);
         intent
     }
 
-    /// `layers` end with the cluster's; `init` is its InitConfiguration, and `ipv6` says which family the nodes have.
+    /// `layers` end with the cluster's; `init` is its InitConfiguration.
     pub fn shared(
         &mut self,
         layers: &[&Steps],
@@ -144,12 +147,12 @@ impl Lowering<'_> {
     }
 
     pub fn group(&mut self, shared: &Shared, target: Target) -> (Group, Bundle) {
-        let mut node = target.kubeadm.get("init").cloned().unwrap_or_default();
+        let mut node = node_configuration(&target);
         node.set("/patches/directory", Tree::string(PATCHES_DIR, KUBEADM));
         let mut bundle =
             Bundle { files: files::listed(target.files, None, self.store, self.findings), ..Bundle::default() };
         let mut components = BTreeMap::new();
-        components.insert(Component::Kubelet, self.kubelet(shared, &mut node, &target.layers, &mut bundle));
+        components.insert(Component::Kubelet, self.kubelet(shared, &mut node, &target, &mut bundle));
         if let Some(name) = target.name {
             node.set("/nodeRegistration/name", name);
         }
@@ -180,8 +183,9 @@ impl Lowering<'_> {
         (group, bundle)
     }
 
-    fn kubelet(&mut self, shared: &Shared, node: &mut Tree, layers: &[&Steps], bundle: &mut Bundle) -> Arc<Settings> {
-        let intent = self.intent(Component::Kubelet, node, layers);
+    fn kubelet(&mut self, shared: &Shared, node: &mut Tree, target: &Target, bundle: &mut Bundle) -> Arc<Settings> {
+        let intent = self.intent(Component::Kubelet, node, &target.layers);
+        self.findings.extend(owned::check_node_name(&intent, target.name.as_ref()));
         self.overrides.add(&intent);
         // kubeadm puts its own idea of the socket above the config file.
         if let Some((_, socket)) =
@@ -231,6 +235,7 @@ impl Lowering<'_> {
         let launch = |patches: &[Patch]| kubeadm::launch(&Inputs { patches, ..inputs }, component);
         let wanted = extras.wanted_pod(&intent, &self.inputs(self.bare, node));
         let (stock, patched) = (launch(&[]), launch(&patches));
+        self.findings.extend(patched.pod.iter().flat_map(|pod| static_pod::patched_variables(&intent, pod)));
         self.findings.extend(check_patches(&Inputs { patches: &patches, ..inputs }, Role::ControlPlane, self.catalogs));
         if let Some(body) = stock
             .pod
@@ -244,7 +249,9 @@ impl Lowering<'_> {
         let mut launch = launch(&patches);
         // What the layers replaced is in their own history. What the user's patches took out is not.
         launch.dropped_args = patched.dropped_args.into_iter().skip(stock.dropped_args.len()).collect();
-        launch.config = intent.merged.tree.at("/config/kind").and(intent.merged.tree.get("config")).cloned();
+        if component == Component::Scheduler {
+            launch.config = scheduler::effective_config(&intent, &bundle.files, self.findings);
+        }
         Arc::new(history::settings(&intent, launch, self.catalogs))
     }
 
@@ -291,6 +298,19 @@ impl Lowering<'_> {
             }
         }
     }
+}
+
+/// The InitConfiguration for a node's phases. A worker is registered as `join` says, and as `init` where that is silent.
+fn node_configuration(target: &Target) -> Tree {
+    let mut node = target.kubeadm.get("init").cloned().unwrap_or_default();
+    let joined = target.kubeadm.get("join").and_then(|join| join.get("nodeRegistration"));
+    for entry in joined.map_or(&[][..], Tree::entries) {
+        let pointer = pointer_join("/nodeRegistration", &entry.key);
+        if target.role == Role::Worker || node.at(&pointer).is_none() {
+            node.set(&pointer, entry.value.clone());
+        }
+    }
+    node
 }
 
 /// A component's config document for kubeadm: the written fields only, since kubeadm adds its own.

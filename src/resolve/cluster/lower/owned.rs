@@ -6,11 +6,10 @@ use crate::finding::Finding;
 use crate::kubeadm::Inputs;
 use crate::resolve::cluster::codes::OWNED_SETTING;
 use crate::resolve::cluster::read::{ClusterSettings, Step, Steps};
-use crate::source::{Entry, Tree, pointer_keys};
+use crate::source::{Entry, Origin, Tree, pointer_keys};
 
 /// Values that kubeadm derives from a field of its own, which owns them once it is written.
 const BY_FIELD: &[(Component, &str, &str, &str)] = &[
-    (ControllerManager, "/flags/service-cluster-ip-range", "/networking/serviceSubnet", "network.serviceSubnet"),
     (ControllerManager, "/flags/cluster-cidr", "/networking/podSubnet", "network.podSubnet"),
     (Proxy, "/config/clusterCIDR", "/networking/podSubnet", "network.podSubnet"),
     (Kubelet, "/config/clusterDomain", "/networking/dnsDomain", "network.dnsDomain"),
@@ -18,6 +17,8 @@ const BY_FIELD: &[(Component, &str, &str, &str)] = &[
     (Etcd, "/flags/data-dir", "/etcd/local/dataDir", "kubeadm.cluster.etcd.local.dataDir"),
     (ApiServer, "/flags/secure-port", "/localAPIEndpoint/bindPort", "kubeadm.init.localAPIEndpoint.bindPort"),
 ];
+
+const NODE_KEY: &str = "the node's key under `nodes`";
 
 /// What `cloudProvider` and `network.nodeLocalDNS` set.
 fn own_values(settings: &ClusterSettings) -> Vec<(Component, &'static str, Tree)> {
@@ -44,11 +45,40 @@ pub fn steps(settings: &ClusterSettings) -> Steps {
     steps
 }
 
+/// Like kubeadm's own values, these outlast a `$replace` of the whole block.
+pub fn restore(intent: &mut Intent, settings: &ClusterSettings) {
+    for (_, pointer, value) in own_values(settings).into_iter().filter(|(component, ..)| *component == intent.component)
+    {
+        let is_stock =
+            intent.merged.tree.at(pointer).map(|it| &it.origin) == intent.base.at(pointer).map(|it| &it.origin);
+        if is_stock && intent.merged.unset_at(pointer).is_none() {
+            intent.merged.tree.set(pointer, value);
+        }
+    }
+}
+
+/// `name` is that of the one node which these settings are for.
+pub fn check_node_name(intent: &Intent, name: Option<&Tree>) -> Option<Finding> {
+    intent.written_flag("hostname-override")?;
+    conflict(intent, "/flags/hostname-override", name, NODE_KEY)
+}
+
 pub fn check(intent: &Intent, settings: &ClusterSettings, inputs: &Inputs, findings: &mut Vec<Finding>) {
     let mut hold =
         |pointer: &str, wanted: Option<&Tree>, owner: &str| findings.extend(conflict(intent, pointer, wanted, owner));
     for (_, pointer, value) in own_values(settings).iter().filter(|(component, ..)| *component == intent.component) {
         hold(pointer, Some(value), &format!("`{}`", value.origin.via.as_deref().unwrap_or_default()));
+    }
+    // These are not given by kubeadm, or not always, but must agree where they are written.
+    let stock_subnet = Tree::string("10.96.0.0/12", Origin::default());
+    let subnets = inputs.cluster.at("/networking/serviceSubnet").unwrap_or(&stock_subnet);
+    for (component, flag, wanted, owner) in [
+        (ApiServer, "cloud-provider", settings.cloud_provider.as_ref(), "`cloudProvider`"),
+        (ControllerManager, "service-cluster-ip-range", Some(subnets), "`network.serviceSubnet`"),
+    ] {
+        if component == intent.component && wanted.is_some() && intent.written_flag(flag).is_some() {
+            hold(&format!("/flags/{flag}"), wanted, owner);
+        }
     }
     let mut keep = |pointer: &str, owner: &str| hold(pointer, intent.base.at(pointer), owner);
     for (_, pointer, field, owner) in BY_FIELD.iter().filter(|(component, ..)| *component == intent.component) {
@@ -62,7 +92,7 @@ pub fn check(intent: &Intent, settings: &ClusterSettings, inputs: &Inputs, findi
         ApiServer => keep("/flags/service-cluster-ip-range", "`network.serviceSubnet`"),
         Kubelet | Proxy => {
             keep("/flags/config", "kubeadm, which writes that file from `config`");
-            keep("/flags/hostname-override", "the node's key under `nodes`");
+            keep("/config/hostnameOverride", NODE_KEY);
         }
         Scheduler if !intent.section("config").is_empty() => keep("/flags/config", "the scheduler's `config`"),
         _ => {}
@@ -71,7 +101,7 @@ pub fn check(intent: &Intent, settings: &ClusterSettings, inputs: &Inputs, findi
         && let Some(socket) = inputs.node.at("/nodeRegistration/criSocket")
         && intent.merged.tree.at("/config/containerRuntimeEndpoint").is_some()
     {
-        hold("/config/containerRuntimeEndpoint", Some(socket), "`kubeadm.init.nodeRegistration.criSocket`");
+        hold("/config/containerRuntimeEndpoint", Some(socket), "`nodeRegistration.criSocket` under `kubeadm`");
     }
 }
 

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::intent::Intent;
+use crate::finding::{Finding, MALFORMED};
 use crate::resolve::cluster::NodeFile;
-use crate::source::{Layer, Origin, Tree, pointer_join, to_yaml};
+use crate::resolve::fields::{Against, Typing, validate};
+use crate::source::{Layer, Origin, Source, Tree, pointer_join, read_documents, to_yaml};
 
 /// Completes the written config, and points the scheduler at the file that holds it.
 pub fn config_file(intent: &mut Intent) -> Option<NodeFile> {
@@ -40,4 +42,25 @@ pub fn config_file(intent: &mut Intent) -> Option<NodeFile> {
     let file = NodeFile::addressed_by_content(Path::new("scheduler.yaml"), content.into(), false, &at);
     tree.set("/flags/config", Tree::string(&file.path, at.via("config")));
     Some(file)
+}
+
+/// What the scheduler will read: the merged `config`, or else a file of the user's that its flag names.
+pub fn effective_config(intent: &Intent, files: &[NodeFile], findings: &mut Vec<Finding>) -> Option<Tree> {
+    if !intent.section("config").is_empty() {
+        return intent.merged.tree.get("config").cloned();
+    }
+    let path = intent.written_flag("config")?.text()?;
+    let file = files.iter().find(|file| file.path == path && !file.secret)?;
+    let documents =
+        Source::from_bytes(path, &file.content).and_then(|source| read_documents(&source, file.origin.layer));
+    let malformed = |error| findings.push(MALFORMED.error(&file.origin, format!("the scheduler cannot read {error}")));
+    let mut config = documents.map_err(malformed).ok()?.into_iter().find(Tree::is_map)?;
+    config.for_each_origin(&mut |origin| origin.clone_from(&file.origin));
+    let schema = intent.facts.schema(config.text_at("/apiVersion")?, config.text_at("/kind")?)?;
+    findings.extend(validate(
+        &mut config,
+        schema,
+        &Against { facts: intent.facts, version: intent.version, typing: Typing::Yaml },
+    ));
+    Some(config)
 }

@@ -7,7 +7,7 @@ use super::intent::Intent;
 use crate::catalog::{Component, go};
 use crate::finding::Finding;
 use crate::kubeadm::{self, Arg, extra_args_pointer, release};
-use crate::resolve::cluster::codes::INVALID_SETTING;
+use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING};
 use crate::resolve::cluster::read::{PATCH, shape};
 use crate::source::{Entry, Layer, Origin, Tree, pointer_join, unknown};
 
@@ -196,4 +196,23 @@ fn move_probes(container: &mut Tree, intent: &Intent) {
             container.set(&format!("/{probe}/httpGet/host"), host.clone());
         }
     }
+}
+
+/// Which of the two would win depends on the layers and on kubeadm's version, so neither may.
+pub fn patched_variables(intent: &Intent, pod: &Tree) -> Vec<Finding> {
+    let variables = kubeadm::container(pod, intent.component).and_then(|container| container.at("/env"));
+    let clash = |variable: &Tree| {
+        let source =
+            variable.at("/value").or(variable.at("/valueFrom")).filter(|it| it.origin.via.as_deref() == Some(PATCH))?;
+        let written = intent.section("env").iter().find(|entry| variable.text_at("/name") == Some(&entry.key))?;
+        let finding = DUPLICATE_SETTING.error(&written.origin, format!("a patch sets `{}` too", written.key));
+        Some(
+            finding
+                .component(intent.component)
+                .setting(&written.key)
+                .related(&source.origin, "here")
+                .help("keep one of them"),
+        )
+    };
+    variables.map_or(&[][..], Tree::items).iter().filter_map(clash).collect()
 }

@@ -11,7 +11,9 @@ pub fn place_files(tree: &mut Tree, pointer: &str, facts: &Facts, store: &mut St
         let takes_text =
             |field: &Field| matches!(field.item().unwrap_or(field).kind, FieldType::String | FieldType::Any);
         let placed = match facts.field(pointer) {
-            Some(field) if !takes_text(field) => Err(operator::not_a_path(field.name, &path.origin).into()),
+            Some(field) if !takes_text(field) || pointer.ends_with("/args") => {
+                Err(operator::not_a_path(field.name, &path.origin).into())
+            }
             _ => store.place(
                 path.value.text().unwrap_or_default(),
                 secret || facts.notes(pointer).secret_file,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{local, shape};
 use crate::finding::{Finding, MALFORMED};
 use crate::resolve::cluster::codes::{EXTENDS_LOOP, INVALID_SETTING};
-use crate::source::{Files, Layer, Origin, Source, Tree, read_documents};
+use crate::source::{Files, Layer, Origin, Source, Tree, normalise, read_documents};
 
 pub const API_VERSION: &str = "burgee/v1";
 const MAX_EXTENDS_DEPTH: usize = 16;
@@ -35,6 +35,7 @@ impl Loader<'_> {
     fn load(&mut self, source: &Arc<Source>, documents: Vec<Tree>) -> Option<()> {
         let document = only_document(source, documents).map_err(|finding| self.findings.push(*finding)).ok()?;
         shape::check_repeats(&document, self.findings);
+        shape::check_tags(&document, self.findings);
         self.check_header(&document)?;
         self.chain.push(Arc::clone(source));
         for base in document.entry("extends").map(shape::items).unwrap_or_default() {
@@ -48,7 +49,7 @@ impl Loader<'_> {
 
     fn extend(&mut self, path: &Path, at: &Origin) -> Option<()> {
         let source = local::read_text(self.files, path, at).map_err(|finding| self.findings.push(*finding)).ok()?;
-        let is_same = |other: &Arc<Source>| other.path() == source.path();
+        let is_same = |other: &Arc<Source>| normalise(other.path()) == normalise(source.path());
         // A file that two others extend counts once, at its weakest place.
         if self.loaded.iter().any(|(other, _)| is_same(other)) {
             return Some(());

@@ -6,7 +6,7 @@ use super::{Store, shape};
 use crate::finding::Finding;
 use crate::resolve::Role;
 use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_OPERATOR, WRONG_LAYER};
-use crate::resolve::cluster::merge::Merged;
+use crate::resolve::cluster::merge::{Merged, mistyped_unset};
 use crate::resolve::cluster::operator::Written;
 use crate::source::{Entry, Layer, Origin, Tree};
 
@@ -132,6 +132,9 @@ fn named(writings: Vec<Entry>, findings: &mut Vec<Finding>) -> Vec<(String, Orig
     let mut index_of = HashMap::new();
     let mut members: Vec<Vec<Entry>> = Vec::new();
     for entry in contents(writings, findings).unwrap_or_default() {
+        if entry.value.entry("$unset").is_some() {
+            findings.extend(mistyped_unset(&entry, members.iter().map(|writings| writings[0].key.as_str())));
+        }
         let index = *index_of.entry(entry.key.clone()).or_insert(members.len());
         if index == members.len() {
             members.push(Vec::new());

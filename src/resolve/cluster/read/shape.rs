@@ -4,7 +4,7 @@ use crate::finding::{Finding, nearest};
 use crate::resolve::cluster::codes::{INVALID_SETTING, MISSING_VALUE};
 use crate::resolve::cluster::merge::missing_value;
 use crate::resolve::fields::{DUPLICATE_KEY, UNKNOWN_FIELD, WRONG_TYPE, repeated_keys};
-use crate::source::{Entry, Origin, Tree};
+use crate::source::{Entry, Origin, Scalar, Tree, Value};
 
 /// Reports every repeated key below a value.
 pub fn check_repeats(tree: &Tree, findings: &mut Vec<Finding>) {
@@ -13,6 +13,18 @@ pub fn check_repeats(tree: &Tree, findings: &mut Vec<Finding>) {
         let help = "keep one; to give a flag several values, write a list";
         findings.push(finding.setting(&entry.key).related(&first.origin, "first written here").help(help));
     }
+}
+
+/// Reports tags such as `!vault`, whose meaning would be lost.
+pub fn check_tags(tree: &Tree, findings: &mut Vec<Finding>) {
+    if let Value::Scalar(Scalar { tag: Some(tag), .. }) = &tree.value {
+        let finding = INVALID_SETTING.error(&tree.origin, format!("a cluster file has no tag `!{tag}`"));
+        findings.push(finding.help("put a value that starts with `!` in quotes; `$file` reads a file"));
+    }
+    tree.items()
+        .iter()
+        .chain(tree.entries().iter().map(|entry| &entry.value))
+        .for_each(|child| check_tags(child, findings));
 }
 
 pub fn wrong_shape(entry: &Entry, wanted: &str) -> Finding {
@@ -95,5 +107,5 @@ pub fn boolean(entry: &Entry, findings: &mut Vec<Finding>) -> Option<bool> {
 
 /// Takes YAML's spellings, such as `off`, whether or not they are quoted.
 pub fn read_bool(text: &str) -> Option<bool> {
-    crate::source::Scalar { text: text.to_owned(), plain: true, tag: None }.to_json().as_bool()
+    Scalar { text: text.to_owned(), plain: true, tag: None }.to_json().as_bool()
 }
