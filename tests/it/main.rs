@@ -3,6 +3,7 @@ mod catalog;
 mod check;
 mod cluster_file;
 mod codes;
+mod docs;
 mod fleet;
 mod import;
 mod kubeadm;
