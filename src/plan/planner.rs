@@ -95,7 +95,7 @@ impl<'a> Planner<'a> {
         self.plan.changes = works.iter().flat_map(Work::changes).collect();
         let marks = self.marks();
         let shared = self.shared();
-        let proxy = shared.and_then(|(api, shared)| self.proxy(api, shared));
+        let proxy = shared.and_then(|(api, shared)| self.proxy(api, shared, works.iter().any(Work::restarts_proxy)));
         let uploads = shared.and_then(|(api, shared)| self.uploads(api, shared));
 
         // A cluster that burgee has never changed, and that needs no change, is left without a trace.
@@ -185,7 +185,7 @@ impl<'a> Planner<'a> {
         is_whole
     }
 
-    fn proxy(&mut self, api: &Api, shared: &Shared) -> Option<Task> {
+    fn proxy(&mut self, api: &Api, shared: &Shared, has_new_files: bool) -> Option<Task> {
         let at = self.at;
         let (current, staged) = match (Proxy::current(api), &shared.proxy) {
             (Some(current), Some(staged)) => (current, staged),
@@ -203,7 +203,7 @@ impl<'a> Planner<'a> {
         let update = proxy::update(reader, &current, &wanted);
         self.plan.findings.extend(verify::lost_settings(reader, &update));
         let interrupted = at.control_plane().find(|node| at.has_pending_proxy(node));
-        if interrupted.is_none() && !(update.restarts && self.may_change_everywhere("kube-proxy")) {
+        if interrupted.is_none() && !((update.restarts || has_new_files) && self.may_change_everywhere("kube-proxy")) {
             return None;
         }
         let on =

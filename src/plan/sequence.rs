@@ -128,7 +128,7 @@ impl Sequencer<'_> {
             actions.extend(self.static_pods().map(|component| self.awaiting(component)));
             actions.push(self.kubelet_awaited(true));
             // The kubelet may have replaced a pod only after that pod had been checked.
-            actions.extend(self.static_pods().map(check));
+            actions.extend(self.static_pods().map(check).chain(self.elections()));
             return actions;
         }
         for group in [&ORDER[..1], &ORDER[1..]] {
@@ -138,7 +138,7 @@ impl Sequencer<'_> {
             let awaited = self.static_pods().filter(|it| group.contains(it) && self.touches_static_pods());
             actions.extend(awaited.filter(|&it| it != Etcd || self.is_involved(it)).map(|it| self.awaiting(it)));
         }
-        actions.extend([ControllerManager, Scheduler].into_iter().filter_map(|component| self.election(component)));
+        actions.extend(self.elections());
         if self.update(Kubelet).is_some() {
             write(&mut actions, writes_of(&[Kubelet]));
             actions.extend([Action::Restart { component: Kubelet }, self.kubelet_awaited(true)]);
@@ -172,6 +172,10 @@ impl Sequencer<'_> {
         let ready = self.registered.is_some_and(|node| node.readiness == Readiness::Ready);
         let args = self.work.updates.get(&Kubelet).map(|update| update.args_after.clone());
         Action::Await(Await { component: Kubelet, fresh, ready, args })
+    }
+
+    fn elections(&self) -> impl Iterator<Item = Action> {
+        [ControllerManager, Scheduler].into_iter().filter_map(|component| self.election(component))
     }
 
     /// Some settings crash a component only once it leads.

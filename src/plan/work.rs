@@ -158,6 +158,12 @@ impl<'a> Work<'a> {
         self.updates.get(&component).is_some_and(|update| update.restarts)
     }
 
+    /// Whether a file that is to be placed asks for that.
+    pub fn restarts_proxy(&self) -> bool {
+        let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));
+        placed.any(|file| file.restart.contains(&Component::Proxy))
+    }
+
     /// The write that records the cluster's name on the node, unless it is there.
     pub fn record(&self, cluster: &str) -> Option<FileWrite> {
         let text = serde_json::to_string(&Record { version: 1, cluster: cluster.to_owned() }).ok()? + "\n";

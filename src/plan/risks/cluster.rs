@@ -91,7 +91,11 @@ fn unfit(at: Situation, node: &Node, machine: &Machine, is_foreign: bool) -> Opt
         return refuse(&UNMANAGEABLE_NODE, format!("`{name}` has no {program}"), "install it beside the kubelet");
     };
     if !machine.joined {
-        return refuse(&NOT_JOINED, format!("`{name}` has not joined a cluster"), "join it first, or use `--skip`");
+        return refuse(
+            &NOT_JOINED,
+            format!("`{name}` has not joined a cluster"),
+            "`apply` joins no node: run `kubeadm join` there and apply again, or use `--skip`",
+        );
     }
     // Some cloud providers name a node otherwise than its kubelet would, so its address may vouch for it.
     let addresses = at.registered(node).map_or(&[][..], |registered| &registered.addresses);

@@ -106,6 +106,14 @@ fn a_file_at_a_fixed_path_restarts_what_it_names() {
 }
 
 #[test]
+fn a_file_can_restart_kube_proxy() {
+    let wanted =
+        file_with("files: [{from: a, to: /etc/a, restart: [kube-proxy]}]", &MemoryFiles::default().with("a", "1"));
+    let restarts: Vec<_> = plan_of(&plain(), &wanted).tasks().flat_map(|task| task.restarts()).collect();
+    assert_eq!(restarts, [Component::Proxy]);
+}
+
+#[test]
 fn drift_is_seen_and_mended() {
     let sim = plain();
     let scheduler = sim.world().nodes["cp2"].text("/etc/kubernetes/manifests/kube-scheduler.yaml");
