@@ -100,6 +100,7 @@ const PROXY: Table = &[
 const LOGGING: Table = &[
     row(Is("logging-format", "json"), Gate("LoggingBetaOptions")),
     row(On("log-json-split-stream"), Gate("LoggingAlphaOptions")),
+    row(IsNot("log-text-info-buffer-size", "0"), Gate("LoggingAlphaOptions")),
     row(On("log-text-split-stream"), Gate("LoggingAlphaOptions")),
 ];
 
@@ -124,7 +125,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
         Component::ControllerManager => &[CONTROLLER_MANAGER, SERVING, LOGGING],
         Component::Scheduler => &[SERVING, LOGGING],
-        Component::Kubelet => &[KUBELET, LOGGING],
+        Component::Kubelet => &[KUBELET],
         Component::Proxy => &[PROXY],
         Component::Etcd => &[],
     };

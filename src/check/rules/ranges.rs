@@ -86,6 +86,8 @@ const CLIENT: Table = &[
 
 const CONTROLLER_MANAGER: Table = &[
     row("legacy-service-account-token-clean-up-period", Above("0")).since(29),
+    row("kube-api-burst", Above("0")).when(&[Off("kube-api-burst"), Over("kube-api-qps", 0)]),
+    row("node-cidr-mask-size", AtLeast("0")).when(&[On("allocate-node-cidrs"), Is("controllers", "*")]),
     row("attach-detach-reconcile-sync-period", AtLeast("1s")),
     row("concurrent-service-endpoint-syncs", Within("1", "50")),
     row("mirroring-concurrent-service-endpoint-syncs", Within("1", "50")),
