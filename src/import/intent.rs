@@ -110,9 +110,16 @@ fn restore_repeats(launch: &mut Launch, facts: &Facts, notes: &mut Notes) {
 
 fn restore_order(launch: &mut Launch, facts: &Facts, notes: &mut Notes) {
     for repeats in launch.args.chunk_by_mut(is_in_one_file).filter(|repeats| !repeats.is_sorted_by_key(position)) {
+        let name = repeats[0].name.clone();
+        let Some(flag) = facts.flag(&name).filter(|it| it.repeat() != Repeat::Appends || facts.notes(&name).ordered)
+        else {
+            continue;
+        };
+        let outcome =
+            |args: &[Arg]| args.iter().filter_map(|arg| flag.parse(arg.text()).ok()).reduce(|a, b| flag.combine(a, b));
+        let sorted = outcome(repeats);
         repeats.sort_by_key(position);
-        let name = &repeats[0].name;
-        if facts.flag(name).is_some_and(|flag| flag.repeat() == Repeat::LastWins || facts.notes(name).ordered) {
+        if outcome(repeats) != sorted {
             let origins: Vec<&Origin> = repeats.iter().rev().map(|arg| &arg.origin).collect();
             notes.carried(
                 &origins,

@@ -108,11 +108,7 @@ impl Notes {
         let comment = |Note { finding, places }: &Note| {
             let is_about = |origin: &Origin| origin.place.as_ref().is_some_and(|place| places.contains(place));
             let key = values.iter().find(|(_, origin)| is_about(origin)).map(|(key, _)| key.as_str());
-            let place =
-                finding.origin.place.as_ref().and_then(|place| {
-                    Some(format!("{}:{}: ", place.path().file_name()?.to_string_lossy(), place.line()))
-                });
-            (key, place.unwrap_or_default() + &finding.message)
+            (key, prefix(&finding.origin) + &finding.message)
         };
         self.notes.iter().map(comment).collect()
     }
