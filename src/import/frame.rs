@@ -95,6 +95,9 @@ impl Frame<'_> {
         }
         if let Some(first) = groups.first().filter(|group| group.cluster_configuration.is_some()) {
             self.addons(&mut top, first, &cluster, is_running);
+            if !is_running && cluster.at("/networking/serviceSubnet").is_none() {
+                self.service_subnet(&mut top, first);
+            }
         }
         let handover = &self.resolved.handover;
         handover.settings.leaves().into_iter().for_each(|(pointer, value)| self.put(&mut top, &pointer, value));
@@ -104,6 +107,20 @@ impl Frame<'_> {
             self.notes.tell(UNMANAGED.note(origin, format!("not managed: {what}")).help(help));
         }
         top
+    }
+
+    /// With the API server's flag alone, kubeadm makes the DNS address and the certificate for another subnet.
+    fn service_subnet(&mut self, top: &mut State, group: &Group) {
+        let flag = group.components.get(&Component::ApiServer).and_then(|it| it.flags.get("service-cluster-ip-range"));
+        let Some((flag, text)) = flag.filter(|it| it.origin.is_written()).and_then(|it| Some((it, it.text()?))) else {
+            return;
+        };
+        let subnet = Tree::string(text, flag.origin.clone());
+        if !self.is_default("/networking/serviceSubnet", &subnet) {
+            let message = "`service-cluster-ip-range` reached neither the DNS address nor the API server's certificate";
+            self.notes.carried(&[&flag.origin], message.into());
+            self.put(top, "/network/serviceSubnet", &subnet);
+        }
     }
 
     /// A vendor's suffix is part of the images' tags.

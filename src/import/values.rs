@@ -49,6 +49,8 @@ impl Wanted<'_> {
             self.add_field(&mut leaves, pointer, setting);
         }
         if !self.component.is_static_pod() {
+            // These are the node's `taints`.
+            leaves.retain(|_, leaf| leaf.origin.via.as_deref() != Some("nodeRegistration.taints"));
             leaves.retain(|pointer, _| !TIED_TO_THE_NODE.contains(&&**pointer));
         } else if self.settings.launch.config.is_some() {
             // burgee writes the scheduler's file, and names it.

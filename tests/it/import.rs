@@ -79,6 +79,18 @@ fn text_survives() {
 }
 
 #[test]
+fn a_service_range_and_a_workers_taints_are_said_once() {
+    let ran = folder(
+        "apiServer: {extraArgs: [{name: service-cluster-ip-range, value: 10.100.0.0/16}]}\n\
+         ---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\ndiscovery: {file: {kubeConfigPath: /a}}\n\
+         nodeRegistration: {name: w1, taints: [{key: a, effect: NoSchedule}]}\n",
+    )
+    .run("import kubeadm.yaml -o -");
+    assert!(ran.stdout.contains("serviceSubnet: 10.100.0.0/16") && ran.stdout.contains("taints: [a:NoSchedule]"));
+    assert!(!ran.stdout.contains("components") && !ran.stderr.contains("import-differs"), "{}", ran.stdout);
+}
+
+#[test]
 fn patches_and_owned_flags_take_their_own_places() {
     let gates = "{name: feature-gates, value: MemoryQoS=true}";
     let patch = "spec:\n  containers:\n  - name: kube-scheduler\n    resources: {limits: {memory: 1Gi}}\n    args: [--v=3]\n    \

@@ -13,6 +13,9 @@ const EDIT: &str = r#"set -e
     manifests=/etc/kubernetes/manifests
 "#;
 
+/// Earlier scenarios have left burgee's record on the nodes, with which a plan would also renew its patches.
+const FORGET: &str = r#"record=/var/lib/burgee/applied.json; [ ! -e $record ] || { keep $record; rm $record; }"#;
+
 const RESTORE: &str = r#"set -e
     for program in kubelet kubeadm; do [ ! -e /usr/local/bin/$program ] || mv /usr/local/bin/$program /usr/bin; done
     [ ! -e /root/added ] || xargs rm -f </root/added
@@ -20,8 +23,8 @@ const RESTORE: &str = r#"set -e
         cp "$file" /etc/kubernetes/edited && chmod --reference="$file" /etc/kubernetes/edited
         mv /etc/kubernetes/edited "${file#/root/kept}"
     done
+    if [ -e /root/added ]; then systemctl daemon-reload; sleep 1; systemctl restart kubelet; fi
     rm -rf /root/kept /root/added
-    systemctl daemon-reload; sleep 1; systemctl restart kubelet
 "#;
 
 const KUBECTL: &str = "kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system";
@@ -108,8 +111,9 @@ fn with_edits(
     };
     let proved = (config_maps.iter().try_for_each(|(name, from, to)| replace(name, from, to)))
         .and_then(|()| nodes.iter().try_for_each(|(node, edits)| lab.on(node, &format!("{EDIT}{edits}")).map(drop)))
+        .and_then(|()| lab.nodes.iter().try_for_each(|node| lab.on(node, &format!("{EDIT}{FORGET}")).map(drop)))
         .and_then(|()| prove());
-    nodes.iter().try_for_each(|(node, _)| lab.on(node, RESTORE).map(drop))?;
+    lab.nodes.iter().try_for_each(|node| lab.on(node, RESTORE).map(drop))?;
     config_maps.iter().try_for_each(|(name, from, to)| replace(name, to, from))?;
     lab.describe(&serde_json::json!({}))?;
     eventually("the cluster is as it was", || Ok(lab.burgee(&["plan"])?.said.contains("No changes")))?;
