@@ -33,7 +33,7 @@ fn adopt_from(transport: &dyn Transport, skipped: &[&str]) -> (String, Resolved)
 
 #[test]
 fn real_clusters_need_nothing_once_adopted() {
-    for name in ["."] {
+    for name in [".", "adopt-hand-edited", "adopt-kubespray"] {
         insta::assert_snapshot!(name.replace('.', "adopt-plain"), adopted(&Replay::of(name), &["cp3", "w2"]));
     }
 }
