@@ -165,7 +165,7 @@ impl<'a> Running<'a> {
         let role = if serves || registered.is_control_plane() { Role::ControlPlane } else { Role::Worker };
         let mut group = self.as_configured(&self.init(name, role, details), role, vec![name.to_owned()]);
         let Some(machine) = machine else {
-            self.leave(name, "any hand edit".into(), "the node was skipped, so the file gives it what its peers share");
+            self.leave(name, "any hand edit".into(), "it was skipped, so it gets only what the ConfigMaps say");
             return group;
         };
         let mut launches = node::static_pods(machine, self.documents.cluster.as_ref().unwrap_or(&Tree::default()));
