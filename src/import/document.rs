@@ -161,6 +161,6 @@ fn edit_volumes(from: &[Json], to: &[Json]) -> Json {
 
 /// A flag keeps its text, so a number or a bool needs no quotes.
 fn unquoted(value: &Json) -> Json {
-    let typed = value.as_str().and_then(|text| text.parse::<Json>().ok().filter(|it| it.to_string() == text));
+    let typed = value.as_str().and_then(|text| text.parse::<Json>().ok().filter(|it| format!("{it}") == text));
     typed.filter(|it| it.is_boolean() || it.is_i64()).unwrap_or_else(|| value.clone())
 }
