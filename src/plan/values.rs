@@ -198,9 +198,10 @@ fn describe(mount: &Json, volume: &Json) -> Json {
 /// A value on a node may be a secret that its name gives away, such as a variable added by hand.
 fn masked(name: &str, value: &Json) -> Json {
     match value {
-        Json::String(_) if name.starts_with("env ") || name.contains("/extraEnvs/") => {
+        Json::String(text) if name.starts_with("env ") || name.contains("/extraEnvs/") => {
             let line = format!("{name}=x");
-            if mask_line(&line) == line { masked("", value) } else { HIDDEN.into() }
+            // The process gets `$` for `$$`.
+            if mask_line(&line) == line { masked("", &text.replace("$$", "$").into()) } else { HIDDEN.into() }
         }
         Json::String(text) => mask_secrets(text).into(),
         Json::Array(items) => items.iter().map(|item| masked(name, item)).collect(),

@@ -1,4 +1,4 @@
-//! Replays what real nodes answered, after plain kubeadm had made them. `cargo xtask record-lab` renews it.
+//! Replays what real nodes answered, with no setting beyond kubeadm's own. `cargo xtask record-lab` renews it.
 
 use burgee::remote::{Call, Error, Output, Session};
 

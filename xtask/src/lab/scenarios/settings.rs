@@ -121,6 +121,7 @@ pub fn text_and_secrets(lab: &Lab) -> Result<()> {
     ensure!(lab.nodes.iter().all(|node| lab.on(node, "test ! -e /tmp/ran").is_ok()), "text was run as a command");
     lab.expect_no_changes()?;
 
-    lab.describe(&on_node("w1", "kubelet", json!({"flags": {"lock-file": "/run/a\nb"}})))?;
-    lab.burgee(&["apply", "--yes"])?.expect(1, &["lock-file"]).map(drop)
+    lab.apply(&on_node("w1", "kubelet", json!({"flags": {"lock-file": "/run/a\nb"}})))?;
+    ensure!(lab.command_line("w1", "kubelet")?.contains(&"--lock-file=/run/a\nb".into()));
+    lab.expect_no_changes()
 }
