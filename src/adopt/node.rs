@@ -30,6 +30,7 @@ pub fn static_pods(machine: &Machine, cluster: &Tree) -> BTreeMap<Component, Lau
     let launch = |component| {
         let mut pod = with_origin(machine.manifest(component)?, &ON_NODE);
         drop_host_mounts(&mut pod, component, cluster);
+        pod.remove(&crate::source::pointer_join("/metadata/annotations", crate::observe::REVISION));
         let mut args = command_line(&pod, component);
         let is_membership = |arg: &&mut Arg| component == Component::Etcd && MEMBERSHIP_FLAGS.contains(&&*arg.name);
         args.iter_mut().filter(is_membership).for_each(|arg| arg.origin = Origin::of(Layer::Kubeadm));

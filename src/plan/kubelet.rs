@@ -56,6 +56,8 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
         update.restarts = true;
     }
     let own_files = machine.unit_files.iter().chain(&unit.environment_files).map(String::as_str);
+    let folder = last_value(&args_before, "config-dir").filter(|folder| !folder.is_empty());
+    let own_files = own_files.chain(folder.into_iter().flat_map(|folder| machine.files_below(folder)));
     let newer = process.and_then(|process| own_files.chain([path]).find(|path| machine.is_newer(path, process)));
     if process.is_none() || newer.is_some() {
         update

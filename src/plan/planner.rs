@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::codes::{LEFT_OUT, NO_REVERT, STAGING_FAILED, UNSUPPORTED_CHANGE};
+use super::codes::{EVICTING_TAINT, LEFT_OUT, NO_REVERT, STAGING_FAILED, UNSUPPORTED_CHANGE};
 use super::proxy::{self, Proxy};
-use super::risks::{self, fleet::Health};
+use super::risks::{self, fleet::Health, settings::safe_sequence};
 use super::sequence::Sequencer;
 use super::values::Reader;
 use super::work::{Site, Work};
@@ -105,7 +105,8 @@ impl<'a> Planner<'a> {
             proxy.into_iter().partition(|task| matches!(&task.actions[0], Action::Arm(arm) if arm.resumes));
         let nodes = self.node_stages(&works, keeps_records);
         let marks = if keeps_records { marks } else { Vec::new() };
-        let stages = [resumed_proxy].into_iter().chain(nodes).chain([marks, proxy, uploads.into_iter().collect()]);
+        let stages =
+            [resumed_proxy].into_iter().chain(nodes).chain(marks).chain([proxy, uploads.into_iter().collect()]);
         self.plan.stages = stages.filter(|stage| !stage.is_empty()).collect();
         self.explain_silent_tasks();
     }
@@ -129,7 +130,8 @@ impl<'a> Planner<'a> {
             works.iter().partition(|work| work.site.node.role == Role::ControlPlane);
         // Mending the broken nodes first may be what lets the others be spared.
         let mut health = Health::of(at);
-        control_plane.sort_by_key(|work| health.is_whole(&work.site.node.name));
+        // Then come those with a pending change, whose timer would otherwise fire while another node is down.
+        control_plane.sort_by_key(|work| (health.is_whole(&work.site.node.name), at.pending(work.site.node).is_none()));
         let mut task = |work: &Work| {
             let node = work.site.node;
             let spares = health.spare(work);
@@ -158,14 +160,23 @@ impl<'a> Planner<'a> {
         stages
     }
 
-    fn marks(&mut self) -> Vec<Task> {
+    fn marks(&mut self) -> Vec<Vec<Task>> {
         let at = self.at;
-        let task = |node: &Node| {
+        let task = |node: &'a Node| {
             let (changes, marks) = marks::marks(node, at.registered(node)?);
             self.plan.changes.extend(changes);
-            Some(Task { node: node.name.clone(), actions: vec![Action::Mark(marks?)], ..at.task_on(at.gateway()) })
+            let marks = marks?;
+            for taint in marks.add_taints.iter().filter(|taint| taint.effect == "NoExecute") {
+                let message = format!("the taint `{}` evicts every pod that does not tolerate it", marks::name(taint));
+                let risk = EVICTING_TAINT.warning(&Origin::default(), message).help(safe_sequence(&EVICTING_TAINT));
+                self.plan.findings.push(risks::on(risk, node));
+            }
+            Some((
+                node,
+                Task { node: node.name.clone(), actions: vec![Action::Mark(marks)], ..at.task_on(at.gateway()) },
+            ))
         };
-        at.selected().filter_map(task).collect()
+        rollout::worker_stages(at.cluster, at.selected().filter_map(task).collect())
     }
 
     fn shared(&mut self) -> Option<(&'a Api, &'a Shared)> {
@@ -203,7 +214,7 @@ impl<'a> Planner<'a> {
         let update = proxy::update(reader, &current, &wanted);
         self.plan.findings.extend(verify::lost_settings(reader, &update));
         let interrupted = at.control_plane().find(|node| at.has_pending_proxy(node));
-        if interrupted.is_none() && !((update.restarts || has_new_files) && self.may_change_everywhere("kube-proxy")) {
+        if !((interrupted.is_some() || update.restarts || has_new_files) && self.may_change_everywhere("kube-proxy")) {
             return None;
         }
         let on =

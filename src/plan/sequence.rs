@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::marks::CORDONED;
 use super::risks::fleet::Spare;
-use super::static_pod::etcd_data;
+use super::static_pod::{etcd_data, image_tag};
 use super::work::{Update, Work};
 use super::{Action, Arm, Await, FileWrite, Task};
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Scheduler};
@@ -20,16 +20,7 @@ const ORDER: [Component; 4] = [Etcd, ApiServer, ControllerManager, Scheduler];
 
 const CPU_POLICY: [&str; 3] = ["/cpuManagerPolicy", "/reservedSystemCPUs", "/cpuManagerPolicyOptions"];
 const MEMORY_POLICY: [&str; 2] = ["/memoryManagerPolicy", "/reservedMemory"];
-/// Kubelet settings that running pods do not survive or do not follow.
-const NEEDS_DRAIN: [&str; 7] = [
-    "/cgroupDriver",
-    "/cgroupRoot",
-    "/cgroupsPerQOS",
-    "/containerRuntimeEndpoint",
-    "/topologyManagerPolicy",
-    "/topologyManagerScope",
-    "root-dir",
-];
+const TOPOLOGY_POLICY: [&str; 2] = ["/topologyManagerPolicy", "/topologyManagerScope"];
 
 pub struct Sequencer<'a> {
     pub work: &'a Work<'a>,
@@ -142,6 +133,8 @@ impl Sequencer<'_> {
         if self.update(Kubelet).is_some() {
             write(&mut actions, writes_of(&[Kubelet]));
             actions.extend([Action::Restart { component: Kubelet }, self.kubelet_awaited(true)]);
+            // A kubelet with other settings may make its static pods anew, or fail to.
+            actions.extend(self.static_pods().filter(|&it| self.work.site.machine.is_healthy(it)).map(check));
         } else if self.is_pending(Kubelet) {
             actions.push(self.kubelet_awaited(false));
         }
@@ -215,7 +208,7 @@ impl Sequencer<'_> {
     pub fn is_revertible(&self) -> bool {
         let encrypts = self.update(ApiServer).is_some_and(|it| super::risks::encryption::is_changed(self.work, it));
         let moves_data = self.update(Etcd).is_some_and(|it| {
-            it.before.get("image") != it.after.get("image") || etcd_data(&it.before) != etcd_data(&it.after)
+            image_tag(&it.before) != image_tag(&it.after) || etcd_data(&it.before) != etcd_data(&it.after)
         });
         !encrypts && !moves_data && !self.work.site.machine.pending_is_manual
     }
@@ -249,7 +242,8 @@ impl Sequencer<'_> {
         let can_drain = self.registered.is_some_and(|node| node.readiness != Readiness::Silent)
             && self.work.site.machine.is_healthy(Kubelet);
         let is_needed = || {
-            [&CPU_POLICY[..], &MEMORY_POLICY, &NEEDS_DRAIN].iter().any(|settings| self.kubelet_changes(settings))
+            [&CPU_POLICY[..], &MEMORY_POLICY, &TOPOLOGY_POLICY].iter().any(|settings| self.kubelet_changes(settings))
+                || self.work.remakes_pods()
                 || super::risks::node::too_few_pods(self.work).is_some()
         };
         can_drain

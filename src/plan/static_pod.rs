@@ -7,8 +7,8 @@ use super::work::{Site, Update};
 use super::{Change, FileWrite};
 use crate::catalog::Component;
 use crate::kubeadm::{Arg, Launch, command_line, container};
-use crate::observe::{document, host_path, last_value};
-use crate::source::{Tree, to_yaml, unknown};
+use crate::observe::{REVISION, digest, document, host_path, last_value};
+use crate::source::{Origin, Tree, pointer_join, to_yaml, unknown};
 
 /// How a member first found its peers. kubeadm would write those of a new cluster of one.
 pub const MEMBERSHIP_FLAGS: [&str; 2] = ["initial-cluster", "initial-cluster-state"];
@@ -39,7 +39,9 @@ pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
         update.changes = vec![Change::new(component, format!("file {path}"), state, "written")];
     }
     if before.differing(&after).any(|setting| !setting.starts_with('/')) {
-        update.writes.push(site.rewrite(&path, 0o600, &text));
+        let is_of_pod = |setting: &str| setting.starts_with("pod /spec") || setting.starts_with("container /");
+        let stamped = before.differing(&after).all(is_of_pod).then(|| with_revision(&text)).flatten();
+        update.writes.push(site.rewrite(&path, 0o600, stamped.as_ref().unwrap_or(&text)));
         (update.restarts, update.restarts_by_itself) = (true, true);
     }
 
@@ -115,4 +117,15 @@ pub fn etcd_data(values: &Values) -> Option<String> {
     let mounts = values.0.iter().filter_map(|(name, source)| Some((name.strip_prefix("volume ")?, source.as_str()?)));
     let covering = mounts.filter_map(|(mount, source)| Some((folder.strip_prefix(mount)?, source.split(',').next()?)));
     covering.min_by_key(|(rest, _)| rest.len()).map(|(rest, source)| format!("{source}{rest}"))
+}
+
+pub fn image_tag(values: &Values) -> Option<&str> {
+    Some(values.text("image")?.rsplit_once(':')?.1)
+}
+
+/// The kubelet replaces a pod only if it differs once defaults are filled in, which a spelt-out default does not.
+fn with_revision(text: &str) -> Option<String> {
+    let mut pod = document("pod.yaml", text.as_bytes())?;
+    pod.set(&pointer_join("/metadata/annotations", REVISION), Tree::string(digest(text), Origin::default()));
+    Some(to_yaml(&pod.to_json()))
 }

@@ -174,6 +174,7 @@ fn add_pod(values: &mut Values, tree: &Tree, component: Component) {
     values.0.extend(own.as_object_mut().and_then(|own| own.remove_entry("image")));
     values.add_leaves("container ", &own);
     values.add_leaves("pod ", &pod);
+    values.0.remove(&pointer_join("pod /metadata/annotations", crate::observe::REVISION));
 }
 
 fn take_list(parent: &mut Json, key: &str) -> Vec<Json> {
@@ -196,9 +197,11 @@ fn describe(mount: &Json, volume: &Json) -> Json {
 }
 
 /// A value on a node may be a secret that its name gives away, such as a variable added by hand.
-fn masked(name: &str, value: &Json) -> Json {
+pub fn masked(name: &str, value: &Json) -> Json {
     match value {
-        Json::String(text) if name.starts_with("env ") || name.contains("/extraEnvs/") => {
+        Json::String(text)
+            if name.starts_with("env ") || name.contains("/extraEnvs/") || name.contains("/extraArgs/") =>
+        {
             let line = format!("{name}=x");
             // The process gets `$` for `$$`.
             if mask_line(&line) == line { masked("", &text.replace("$$", "$").into()) } else { HIDDEN.into() }

@@ -158,6 +158,14 @@ impl<'a> Work<'a> {
         self.updates.get(&component).is_some_and(|update| update.restarts)
     }
 
+    /// Whether the kubelet gets a setting that its running pods, static ones included, do not survive.
+    pub fn remakes_pods(&self) -> bool {
+        const SETTINGS: [&str; 5] =
+            ["/cgroupDriver", "/cgroupRoot", "/cgroupsPerQOS", "/containerRuntimeEndpoint", "root-dir"];
+        let kubelet = self.updates.get(&Component::Kubelet);
+        kubelet.is_some_and(|update| update.before.differing(&update.after).any(|name| SETTINGS.contains(&name)))
+    }
+
     /// Whether a file that is to be placed asks for that.
     pub fn restarts_proxy(&self) -> bool {
         let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));

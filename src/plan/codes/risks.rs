@@ -14,6 +14,7 @@ pub static RISKS: &[&Code] = &[
     &ETCD_DATA,
     &ETCD_QUORUM,
     &ETCD_VERSION,
+    &EVICTING_TAINT,
     &ISSUER_REPLACED,
     &LAST_API_SERVER,
     &MAX_PODS,
@@ -21,6 +22,7 @@ pub static RISKS: &[&Code] = &[
     &NODE_AUTHORIZER,
     &NODE_IDENTITY,
     &RESOURCE_POLICY,
+    &SECRET_DROPPED,
     &STALE_PLAN,
     &SUBNET_CHANGED,
     &UNWRITTEN_FIELD,
@@ -189,4 +191,21 @@ pub static UNWRITTEN_FIELD: Code = Code {
     details: "kubeadm's default would replace it, which can move images, names or data.\n\nWrite the field in the \
               file; to drop it on purpose, use `--allow`.",
     example: "kubernetes: 1.33.4\n",
+};
+
+pub static EVICTING_TAINT: Code = Code {
+    name: "evicting-taint",
+    summary: "a new NoExecute taint evicts running pods",
+    details: "Every pod that does not tolerate the taint is deleted at once, whatever its disruption budget says.\n\n\
+              Add the taint as NoSchedule, drain the nodes, and then allow NoExecute.",
+    example: "taints: [\"example.com/gpu=true:NoExecute\"]\n",
+};
+
+pub static SECRET_DROPPED: Code = Code {
+    name: "secret-dropped",
+    summary: "a variable that holds a secret would be taken out of a manifest",
+    details: "`adopt` does not copy such a variable, because `env` is published in a ConfigMap. The component may \
+              need it, to reach a proxy or a cloud.\n\nSet the variable in a patch, which only the node gets, or \
+              move the secret to a `$file`.",
+    example: "env: {HTTPS_PROXY: {$unset: true}}\n",
 };

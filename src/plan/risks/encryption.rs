@@ -2,13 +2,14 @@
 
 use super::settings::safe_sequence;
 use crate::catalog::Component::ApiServer;
+use crate::catalog::go;
 use crate::finding::Finding;
 use crate::observe::{Machine, document, host_path, last_value};
 use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
 use crate::plan::values::{Reader, Values};
 use crate::plan::work::{Update, Work};
 use crate::resolve::cluster::Node;
-use crate::source::Tree;
+use crate::source::{Origin, Tree};
 
 const FLAG: &str = "encryption-provider-config";
 
@@ -75,9 +76,22 @@ fn keys_after(work: &Work, update: &Update) -> Option<Keys> {
     Keys::of(update.after.text(FLAG), |_| work.site.content_after(&named?.path))
 }
 
+/// Whether the file of keys was changed behind a running API server, which reads it only when it starts.
+fn is_unloaded(machine: &Machine) -> bool {
+    let is_newer = || {
+        let process = machine.processes.get(&ApiServer)?;
+        let reloads = last_value(&process.args, "encryption-provider-config-automatic-reload").and_then(go::parse_bool);
+        let path = host_path(&machine.manifest(ApiServer)?, ApiServer, last_value(&process.args, FLAG)?)?;
+        Some(reloads != Some(true) && machine.is_newer(&path, process))
+    };
+    machine.pending.is_none() && is_newer() == Some(true)
+}
+
 pub fn is_changed(work: &Work, update: &Update) -> bool {
     let [from, to] = [&update.before, &update.after].map(|values| values.text(FLAG));
-    from.is_some() != to.is_some() || Keys::on(work.site.machine, from) != keys_after(work, update)
+    from.is_some() != to.is_some()
+        || is_unloaded(work.site.machine)
+        || Keys::on(work.site.machine, from) != keys_after(work, update)
 }
 
 pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<Finding> {
@@ -90,7 +104,16 @@ pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<F
         return Vec::new();
     }
     let running = |peer: &Machine| Keys::on(peer, last_value(&peer.processes.get(&ApiServer)?.args, FLAG));
-    let peers: Vec<Keys> = peers.filter_map(running).collect();
+    let peers: Vec<&Machine> = peers.collect();
+    if peers.iter().copied().chain([work.site.machine]).any(is_unloaded) {
+        let message =
+            "the encryption keys were edited on a node after its API server started, so those in use are not known";
+        let help = "make sure that the file still has the old keys, with the one in use first; then allow this";
+        return vec![
+            ENCRYPTION_KEY_ORDER.warning(&Origin::default(), message).component(ApiServer).setting(FLAG).help(help),
+        ];
+    }
+    let peers: Vec<Keys> = peers.into_iter().filter_map(running).collect();
     compare(work.site.reader(ApiServer), before, keys_after(work, update), &peers)
 }
 

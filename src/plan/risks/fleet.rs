@@ -38,9 +38,11 @@ impl Health {
         let members: BTreeSet<_> = at.control_plane().map(|node| &node.name).chain(registered.map(|it| it.0)).collect();
         let machines = at.control_plane().filter_map(|node| at.observed.machines.get_key_value(&node.name));
         let machines: Vec<_> = machines.collect();
-        let healthy = |component| {
-            (component, machines.iter().filter(|it| it.1.is_healthy(component)).map(|it| it.0.clone()).collect())
-        };
+        // The timer of a change that this run does not take over may restart that node's components at any moment.
+        let steady =
+            || machines.iter().filter(|(name, machine)| machine.pending.is_none() || at.scope.selected.contains(*name));
+        let healthy =
+            |component| (component, steady().filter(|it| it.1.is_healthy(component)).map(|it| it.0.clone()).collect());
         let read = machines.iter().map(|it| it.0.clone()).collect();
         Self { members: members.len(), read, healthy: [Etcd, ApiServer].map(healthy).into() }
     }
@@ -52,7 +54,8 @@ impl Health {
     /// What the node's work takes away. Afterwards the node counts as healthy, or the rollout has stopped.
     pub fn spare(&mut self, work: &Work) -> Vec<Spare> {
         let node = &work.site.node.name;
-        let disturbs = |component| work.updates.get(&component).is_some_and(|update| update.is_needed());
+        let disturbs =
+            |component| work.updates.get(&component).is_some_and(|update| update.is_needed() || work.remakes_pods());
         // An API server talks only to the etcd member beside it.
         let away =
             [(Etcd, disturbs(Etcd), self.members / 2 + 1), (ApiServer, disturbs(Etcd) || disturbs(ApiServer), 1)];

@@ -4,9 +4,10 @@ use super::encryption;
 use super::settings::{self, safe_sequence};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
-use crate::plan::codes::{ETCD_DATA, MAX_PODS, SLOW_RESTART};
+use crate::plan::codes::{ETCD_DATA, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
 use crate::plan::planner::Situation;
 use crate::plan::static_pod::etcd_data;
+use crate::plan::values::Values;
 use crate::plan::work::Work;
 use crate::source::Origin;
 
@@ -18,6 +19,14 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
     findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
 
+    let kubelet = work.updates.get(&Kubelet).filter(|_| work.updates.contains_key(&ApiServer));
+    let folder = |values: &Values| values.text("/staticPodPath").map(|path| path.trim_end_matches('/').to_owned());
+    if kubelet.is_some_and(|update| folder(&update.before).is_some_and(|from| Some(from) != folder(&update.after))) {
+        let origin = site.reader(Kubelet).setting("/staticPodPath").map(|it| it.unset.as_ref().unwrap_or(&it.origin));
+        let message = "another `staticPodPath` would stop this node's control plane";
+        let finding = UNSUPPORTED_CHANGE.error(origin.unwrap_or(&Origin::default()), message);
+        findings.push(finding.component(Kubelet).help("keep it as it is on `controlPlane`"));
+    }
     if let Some(limit) = too_few_pods(work) {
         let origin = site.reader(Kubelet).setting("/maxPods").map(|it| it.origin.clone()).unwrap_or_default();
         let message = format!("`maxPods` becomes {limit}, which is fewer than are running: the rest would be killed");

@@ -4,10 +4,10 @@ use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubele
 use crate::finding::{Code, Finding};
 use crate::plan::codes::{
     AUTHORIZATION_OPEN, CGROUP_DRIVER, ENDPOINT_MOVED, ETCD_DATA, ETCD_VERSION, ISSUER_REPLACED, NODE_AUTHORIZER,
-    NODE_IDENTITY, RESOURCE_POLICY, SUBNET_CHANGED,
+    NODE_IDENTITY, RESOURCE_POLICY, SECRET_DROPPED, SUBNET_CHANGED,
 };
-use crate::plan::static_pod::etcd_data;
-use crate::plan::values::{Reader, Values};
+use crate::plan::static_pod::{etcd_data, image_tag};
+use crate::plan::values::{Reader, Values, masked};
 use crate::source::Origin;
 
 /// When a change of a setting is a risk.
@@ -88,6 +88,15 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
             findings.push(risk(code, setting, format!("`{setting}` of {} {how}: {outcome}", reader.component)));
         }
     }
+    for (name, value) in before.0.iter().filter(|(name, _)| name.starts_with("env ") && after.get(name).is_none()) {
+        if masked(name, value) != *value {
+            findings.push(risk(
+                &SECRET_DROPPED,
+                name,
+                format!("{} loses `{name}`, which holds a secret", reader.component),
+            ));
+        }
+    }
     match reader.component {
         ApiServer => {
             let [from, to] = [before, after].map(authorizers);
@@ -104,7 +113,7 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
                 let message = "etcd's data folder moves: an empty one gives a ready, empty cluster";
                 findings.push(risk(&ETCD_DATA, "data-dir", message.into()));
             }
-            if let [Some(from), Some(to)] = [before, after].map(|it| Some(it.text("image")?.rsplit_once(':')?.1))
+            if let [Some(from), Some(to)] = [before, after].map(image_tag)
                 && from != to
             {
                 findings.push(risk(&ETCD_VERSION, "image", format!("etcd's image moves from {from} to {to}")));

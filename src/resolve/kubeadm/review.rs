@@ -33,7 +33,7 @@ pub(super) fn review(inputs: &Inputs, group: &Group, written: Option<Version>, c
                 found.extend(extra.iter().filter_map(split_arg));
                 found.extend(forced_fields(inputs, launch));
                 found.extend(inputs.kubelet.and_then(|document| unused_config(document, &extra, launch)));
-                found.extend(launch.config.as_ref().and_then(empty_thresholds));
+                found.extend(empty_thresholds(launch));
                 found.extend(["/clusterDNS", "/clusterDomain"].iter().filter_map(|field| mismatch(launch, field)));
             }
             Component::Proxy => found.extend(mismatch(launch, "/clusterCIDR")),
@@ -125,11 +125,11 @@ fn unused_config(document: &Tree, extra: &[Arg], launch: &Launch) -> Option<Find
     Some(finding.related(&document.origin, "has no effect").help("remove the flag, or the document"))
 }
 
-fn empty_thresholds(config: &Tree) -> Option<Finding> {
-    let map = config.at("/evictionHard").filter(|map| map.is_map() && map.entries().is_empty())?;
+fn empty_thresholds(launch: &Launch) -> Option<Finding> {
+    let (_, map) = launch.dropped_config.iter().find(|(pointer, _)| pointer == "/evictionHard")?;
     let message = "kubeadm leaves an empty `evictionHard` out, so the kubelet's default thresholds apply";
     let finding = KUBEADM_OVERWRITES.warning(&map.origin, message).setting("evictionHard");
-    (map.origin.layer != Layer::Patch).then(|| finding.help("to switch eviction off, write `memory.available: \"0%\"`"))
+    Some(finding.help("to switch eviction off, write `memory.available: \"0%\"`"))
 }
 
 fn dropped_modes(extra: &[Arg], launch: &Launch) -> Option<Finding> {

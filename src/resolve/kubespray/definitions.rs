@@ -81,8 +81,8 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     pub fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
         let unreadable = |error| MALFORMED.error(&path_origin(path), format!("cannot read the file: {error}"));
-        let source = self.files.read(path).map_err(unreadable).and_then(|bytes| Ok(Source::from_bytes(path, &bytes)?));
-        source.map_err(|finding| self.findings.push(finding)).ok()
+        let bytes = self.files.read(path).map_err(|error| self.findings.push(unreadable(error))).ok()?;
+        Source::from_bytes(path, &bytes).map_err(|error| self.findings.push(error.into())).ok()
     }
 
     /// The one document that Ansible allows in a file.

@@ -30,6 +30,8 @@ fn each_change_that_breaks_a_green_cluster_is_a_risk_and_its_safe_form_is_not() 
         (kubelet("cpuManagerPolicy: none"), &[]),
         (kubelet("maxPods: 7"), &["max-pods-below-running"]),
         (kubelet("maxPods: 8"), &[]),
+        ("taints: ['a=b:NoExecute']".into(), &["evicting-taint"]),
+        ("taints: ['a=b:NoSchedule']".into(), &[]),
         ("network: {serviceSubnet: 10.100.0.0/16}".into(), &["subnet-changed"]),
         ("network: {podSubnet: 10.244.0.0/16}".into(), &["subnet-changed"]),
         ("kubeadm: {cluster: {etcd: {local: {dataDir: /srv/etcd}}}}".into(), &["etcd-data"]),
@@ -46,6 +48,7 @@ fn what_apply_cannot_do_is_refused() {
     for (settings, expected) in [
         ("kubernetes: 1.33.5", "version-differs"),
         ("certSANs: [api.example.com]", "unsupported-change"),
+        ("components: {kubelet: {config: {staticPodPath: {$unset: true}}}}", "unsupported-change"),
         ("endpoint: api.example.com:6443", "unsupported-change"),
         ("controlPlane: {nodes: {cp1: {address: 172.30.0.99}}}", "unsupported-change"),
         ("components: {kube-proxy: {enabled: false}}", "unsupported-change"),
@@ -145,4 +148,29 @@ fn a_saved_plan_holds_until_the_file_or_a_node_changes() {
     sim.world().edit("w2", "/etc/default/kubelet", |_| "# edited\n".into());
     assert!(saved.check(&plan_of(&sim, &wanted)).unwrap().message.contains("files on w2"));
     assert!(Saved::parse(br#"{"schemaVersion": 2, "basis": {}, "digest": ""}"#).is_err());
+}
+
+#[test]
+fn a_secret_variable_is_not_dropped_in_silence() {
+    let sim = plain();
+    apply(&sim, &file("components: {kube-apiserver: {env: {HTTPS_PROXY: 'http://me:hunter2@proxy', NO_PROXY: '*'}}}"));
+    assert_eq!(codes(&plan_of(&sim, &file("presets: []")), Warning), ["secret-dropped"]);
+}
+
+#[test]
+fn another_registry_for_the_same_etcd_is_undone_if_it_fails() {
+    let plan = plan_of(&plain(), &file("kubeadm: {cluster: {etcd: {local: {imageRepository: registry.example.com}}}}"));
+    assert!(changed(&plan).iter().any(|change| change.contains("image")), "{:?}", changed(&plan));
+    assert!(!codes(&plan, Note).contains(&"no-revert"));
+}
+
+#[test]
+fn changes_that_the_kubelet_could_overlook_are_made_and_settle() {
+    let pod = "components: {kube-scheduler: {patches: [{spec: {dnsPolicy: ClusterFirst}}]}}";
+    for settings in [pod.to_owned(), kubelet("enforceNodeAllocatable: []")] {
+        let (sim, resolved) = (plain(), file(&settings));
+        assert_ne!(changed(&plan_of(&sim, &resolved)), [""; 0], "{settings}");
+        apply(&sim, &resolved);
+        assert_eq!(changed(&plan_of(&sim, &resolved)), [""; 0], "{settings}");
+    }
 }
