@@ -26,6 +26,7 @@ use crate::source::Layer;
 pub fn run(resolved: &Resolved) -> Vec<Finding> {
     let mut findings: Vec<Finding> = rules::nearest_catalog(resolved).into_iter().collect();
     findings.extend(rules::changed_defaults(resolved));
+    findings.extend(rules::local_etcd(resolved));
     let mut index_of = HashMap::new();
     let mut found_in: HashMap<_, Vec<usize>> = HashMap::new();
     for group in &resolved.groups {
@@ -62,6 +63,10 @@ fn judge(subject: &Subject) -> Vec<Finding> {
     for rule in rules::ALL {
         rule(subject, &mut findings);
     }
+    // A flag whose value is refused is not also "accepted".
+    let refused: Vec<_> =
+        findings.iter().filter(|it| it.code.name == "out-of-range").map(|it| it.setting.clone()).collect();
+    findings.retain(|finding| finding.code.name != "deprecated-flag" || !refused.contains(&finding.setting));
     // What a tool chose is worth a word only if it is fatal, and what kubeadm chose never is.
     findings
         .retain(|finding| finding.origin.is_written() || finding.is_error() && finding.origin.layer > Layer::Kubeadm);

@@ -7,7 +7,7 @@ use crate::catalog::{Component, Facts, FieldType};
 use crate::finding::nearest;
 use crate::resolve::aks::Target;
 use crate::resolve::{Setting, Settings};
-use crate::source::{Origin, is_within, mask_secrets, pointer_join, pointer_keys};
+use crate::source::{Origin, is_within, looks_secret, mask_secrets, pointer_join, pointer_keys};
 
 pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
     let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone() };
@@ -18,7 +18,9 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
         keep_only(&mut shown, name, settings, facts)?;
     }
     for (name, setting) in shown.flags.iter_mut().chain(&mut shown.config) {
-        hide_secrets(setting, facts.notes(name).secret);
+        let is_uncatalogued = !name.starts_with('/') && facts.flag(name).is_none();
+        let is_secret = facts.notes(name).secret || is_uncatalogued && may_be_secret(name, setting);
+        hide_secrets(setting, is_secret);
     }
     Ok(shown)
 }
@@ -29,7 +31,10 @@ pub(super) fn select_given(settings: &Settings, query: &Query) -> Result<Shown, 
     let mut flags = settings.flags.clone();
     flags
         .retain(|name, setting| asked.as_ref().is_none_or(|asked| asked == name || setting.value.get(asked).is_some()));
-    flags.values_mut().for_each(|setting| hide_secrets(setting, false));
+    for (name, setting) in &mut flags {
+        let is_secret = may_be_secret(name, setting);
+        hide_secrets(setting, is_secret);
+    }
     match asked.filter(|_| flags.is_empty()) {
         Some(name) => Err(NoMatch {
             message: format!("`{}` is given no flag `{name}`", Target::CloudControllerManager),
@@ -96,6 +101,12 @@ fn keep_only(shown: &mut Shown, written: &str, settings: &Settings, facts: &Fact
 /// A pointer as people write it: `evictionHard.memory.available`.
 pub(super) fn dotted(pointer: &str) -> String {
     pointer_keys(pointer).collect::<Vec<_>>().join(".")
+}
+
+/// For a flag of which the catalog cannot say.
+fn may_be_secret(name: &str, setting: &Setting) -> bool {
+    let values = setting.overridden.iter().map(|beaten| &beaten.value).chain([&setting.value]);
+    values.filter_map(Json::as_str).any(|text| looks_secret(name, text))
 }
 
 fn hide_secrets(setting: &mut Setting, is_secret: bool) {

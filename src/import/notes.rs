@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::finding::{Code, Finding};
-use crate::source::{Layer, Origin, Place, Source, Tree, mask_line, mask_secrets, unknown};
+use crate::source::{Layer, Origin, Place, Source, Tree, looks_secret, unknown};
 
 pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &UNMANAGED];
 
@@ -148,13 +148,9 @@ pub const SECRET: &str = "it looks like a secret, and a cluster file holds none;
 
 /// Why the text under this name must not be written, if so.
 pub fn withheld(name: &str, text: &str) -> Option<String> {
-    let assignment = format!("{name}=x");
-    let is_named_secret = mask_line(&assignment) != assignment;
-    let is_harmless = text.starts_with('/') || matches!(text, "" | "true" | "false");
-    let is_secret = mask_secrets(text) != text || !is_harmless && (is_named_secret || mask_line(text) != text);
     match unknown::reason(text) {
         Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
-        None => is_secret.then(|| SECRET.to_owned()),
+        None => looks_secret(name, text).then(|| SECRET.to_owned()),
     }
 }
 

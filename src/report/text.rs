@@ -3,7 +3,7 @@
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::finding::{Finding, Severity};
-use crate::source::{Place, mask_line, mask_secrets, printable, unknown};
+use crate::source::{Place, mask_line_below, mask_secrets, printable, unknown};
 
 /// Styled text; the stream that it is written to drops the styles where they do not belong.
 pub fn to_text(findings: &[Finding]) -> String {
@@ -60,7 +60,8 @@ fn group(finding: &Finding) -> Group<'static> {
 /// Only the one line is quoted, because its neighbours may hold secrets that nothing marks as such.
 fn snippet(place: &Place, kind: AnnotationKind, label: Option<String>) -> Snippet<'static, Annotation<'static>> {
     let range = place.source().line_range(place.line());
-    let line = mask_line(&place.source().text()[range.clone()]);
+    let text = place.source().text();
+    let line = mask_line_below(text[..range.start].lines().next_back().unwrap_or_default(), &text[range.clone()]);
     let show = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
     let offset = |at: usize| show(&line[..line.floor_char_boundary(at - range.start)]).len();
     let span = offset(place.bytes().start)..offset(place.bytes().end);

@@ -12,7 +12,7 @@ mod write;
 pub use files::{Files, MemoryFiles, normalise};
 pub use origin::{Layer, Origin};
 pub use read::{MAX_DEPTH, MAX_VALUES, read_documents};
-pub use secrets::{mask_line, mask_secrets};
+pub use secrets::{looks_secret, mask_line, mask_line_below, mask_secrets};
 pub use text::{InputError, MAX_FILE_BYTES, Place, Source, printable};
 pub use tree::{Entry, Scalar, Tree, Value, is_within, pointer_join, pointer_keys};
 pub use write::to_yaml;

@@ -10,14 +10,23 @@ fn compile(patterns: &[&str]) -> Vec<Regex> {
     patterns.iter().map(|pattern| Regex::new(pattern).expect("a fixed pattern")).collect()
 }
 
-/// Secrets known by their form: a bootstrap token, a certificate key and a password in a URL.
+/// Secrets known by their form: a bootstrap token, a certificate key and a password in a URL, with or without a scheme.
 static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     compile(&[
         r"(?:^|[^a-zA-Z0-9.-])[a-z0-9]{6}\.([a-z0-9]{16})(?:$|[^a-zA-Z0-9.-])",
         r#"(?:^|[ "'=])([0-9a-f]{64})"#,
         r"://[^/:@ ]*:([^/ ]+)@",
+        // The port tells it from an image's digest, and from a user such as `oidc:me@example.com`.
+        r#"(?:^|[ "'`=])[^/:@ "'`=]+:([^/ ]+)@[^/@ ]+:[0-9]{1,5}(?:$|[^a-zA-Z0-9])"#,
     ])
 });
+
+/// How the name of a secret ends.
+const NAME_END: &str = concat!(
+    "(?i:token|secret|password|passwd|passphrase|pwd|(?:^|[^a-z])(?:pass|pw|psk)",
+    "|(?:certificate|private|encryption|access|api|workspace|secret|auth|shared)[_-]?key)[0-9]*"
+);
+const VALUE: &str = r#"("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#;
 
 /// Secrets known by the key before them.
 static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -28,10 +37,9 @@ static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
             r#""[ \t]*:[ \t]*("(?:[^"\\]|\\.)*"?|\[[^\]]*\]?)"#
         ),
         r#"((?:LS0tLS1CRUdJT|-----BEGIN )[^"]*)"#,
-        concat!(
-            r#"(?i:token|secret|password|passwd|_pass|(?:certificate|private|encryption|access|api|workspace)[_-]?key)"#,
-            r#"["']? *[:=] *("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#
-        ),
+        &format!(r#"{NAME_END}["']? *[:=] *{VALUE}"#),
+        &format!(r#"{NAME_END}["']? *, *["']?value["']? *: *{VALUE}"#),
+        r#"(?i:_proxy)["']? *(?:[:=]|, *["']?value["']? *:) *["']?[^/:@ ]+:([^/ ]+)@"#,
     ])
 });
 
@@ -45,6 +53,27 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
 /// Also masks the values of keys such as `token`, in a line of a file. Every byte keeps its offset.
 pub fn mask_line(line: &str) -> Cow<'_, str> {
     mask(mask_secrets(line), &BY_KEY)
+}
+
+/// Like `mask_line`, but also masks the value of a pair whose `name`, on the line above, is that of a secret.
+pub fn mask_line_below<'a>(above: &str, line: &'a str) -> Cow<'a, str> {
+    static ANY_VALUE: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(&[r#"^ *["']?\w+["']? *: *(\S.*)"#]));
+    let plain = above.split(" #").next().unwrap_or_default().replace(['"', '\'', ','], "");
+    let name = plain.trim_start_matches([' ', '-', '{']).strip_prefix("name:");
+    if name.is_some_and(|name| names_secret(name.trim())) { mask(mask_line(line), &ANY_VALUE) } else { mask_line(line) }
+}
+
+fn names_secret(name: &str) -> bool {
+    let assignment = format!("{name}=x");
+    mask_line(&assignment) != assignment
+}
+
+/// Whether the value of a flag, a field or a variable looks like a secret, by its name or by its form.
+pub fn looks_secret(name: &str, text: &str) -> bool {
+    let is_harmless = text.starts_with('/') || matches!(text, "" | "true" | "false");
+    let is_masked = |line: &str| mask_line(line) != line;
+    mask_secrets(text) != text
+        || !is_harmless && (names_secret(name) || is_masked(text) || is_masked(&format!("{name}={text}")))
 }
 
 fn mask<'a>(mut text: Cow<'a, str>, patterns: &[Regex]) -> Cow<'a, str> {
@@ -69,8 +98,30 @@ mod tests {
         assert_eq!(mask_line(r#"{"secret": "é \" b", "a": 1}"#), r#"{"secret": *********, "a": 1}"#);
         assert_eq!(mask_line("cp1 ansible_become_pass=hunter2 ip=1"), "cp1 ansible_become_pass=******* ip=1");
         assert_eq!(mask_secrets("http://me:p@ss@proxy:3128"), "http://me:****@proxy:3128");
+        for line in [
+            "kube_api_pwd: hunter2",
+            "etcd_s3_secret_key: hunter2",
+            "token2: hunter2",
+            "w1 ipmi_pw=hunter2",
+            "kube: {pass: hunter2}",
+            "- {name: oidc-client-secret, value: hunter2}",
+            "- {name: A, value: \"me:hunter2@proxy:3128\"}",
+            "https_proxy: me:hunter2@proxy",
+        ] {
+            assert_eq!(mask_line(line), line.replace("hunter2", "*******"));
+        }
+        assert_eq!(mask_line_below("- name: API_TOKEN", "  valeu: hunter2"), "  valeu: *******");
+        assert_eq!(mask_line_below("- name: GOGC", "  value: 50"), "  value: 50");
         let digest = format!("sha256:{}", "0a".repeat(32));
-        for plain in ["token-auth-file: /etc/tokens.csv", "{$file: a, $secret: true}", &digest] {
+        let image = format!("image: etcd:3.5@{digest}");
+        for plain in [
+            "bypass: all",
+            "user: oidc:me@example.com",
+            &image,
+            "token-auth-file: /etc/tokens.csv",
+            "{$file: a, $secret: true}",
+            &digest,
+        ] {
             assert_eq!(mask_line(plain), plain);
         }
     }

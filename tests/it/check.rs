@@ -197,3 +197,69 @@ fn every_name_in_a_rule_is_in_the_catalog() {
     }
     assert!(seen > 300, "the pattern found only {seen} names");
 }
+
+#[test]
+fn faults_across_settings_are_told_from_their_near_misses() {
+    let args = |section: &str, flags: &str| {
+        let pair = |flag: &str| flag.split_once('=').map(|(name, value)| json!({"name": name, "value": value}));
+        format!("{section}: {{extraArgs: {}}}", Json::from_iter(flags.split(' ').filter_map(pair)))
+    };
+    let etcd = |flags| format!("etcd: {{{}}}", args("local", flags));
+    let variable = |name| format!("etcd: {{local: {{extraEnvs: [{{name: {name}, value: '5000'}}]}}}}");
+    let volume = |kind| {
+        let volume = format!("{{name: a, hostPath: /srv/a, mountPath: /srv/a, pathType: {kind}}}");
+        format!("apiServer: {{extraArgs: [{{name: token-auth-file, value: /srv/a}}], extraVolumes: [{volume}]}}")
+    };
+    let node = |flags| {
+        let registration = args("nodeRegistration", flags).replace("extraArgs", "kubeletExtraArgs");
+        format!("---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n{registration}")
+    };
+    let subnets = "networking: {serviceSubnet: 10.200.0.0/16, podSubnet: 10.244.0.0/16}";
+    for (fault, expected, near_miss) in [
+        (variable("ETCD_SNAPSHOT_COUNT"), "error conflicting-settings 4", variable("ETCD_ELECTION_TIMEOUT")),
+        (
+            etcd("listen-client-urls=https://192.0.2.10:2379"),
+            "error conflicting-settings 4",
+            etcd("listen-client-urls=https://0.0.0.0:2379"),
+        ),
+        (
+            etcd("advertise-client-urls=https://127.0.0.1:12379"),
+            "error conflicting-settings 4",
+            etcd("advertise-client-urls=https://127.0.0.1:12379 listen-client-urls=https://127.0.0.1:12379"),
+        ),
+        (
+            args("controllerManager", "controllers=*,-ttl"),
+            "warning controller-default-lost 4",
+            args("controllerManager", "controllers=*,bootstrap-signer-controller,-tokencleaner"),
+        ),
+        (volume("DirectoryOrCreate"), "error file-not-mounted 4", volume("File")),
+        (node("node-ip=192.0.2.10,192.0.2.11"), "error invalid-format 7", node("node-ip=192.0.2.10,2001:db8::1")),
+        (
+            args("apiServer", "service-cluster-ip-range=10.200.0.0/16"),
+            "warning networking-mismatch 4",
+            format!("{subnets}\n{}", args("apiServer", "service-cluster-ip-range=10.200.0.0/16")),
+        ),
+        (
+            format!("{subnets}\n{}", args("controllerManager", "cluster-cidr=10.245.0.0/16")),
+            "warning networking-mismatch 5",
+            args("controllerManager", "cluster-cidr=10.245.0.0/16"),
+        ),
+    ] {
+        assert_eq!(brief(&kubeadm("1.34.3", &fault)), [expected], "{fault}");
+        assert_eq!(brief(&kubeadm("1.34.3", &near_miss)), [""; 0], "{near_miss}");
+    }
+    assert_eq!(brief(&kubelet("staticPodPath: /etc/kubelet.d")), ["warning static-pod-path 7"]);
+    assert_eq!(brief(&kubelet("staticPodPath: /etc/kubernetes/manifests/")), [""; 0]);
+}
+
+#[test]
+fn no_command_shows_what_looks_like_a_secret() {
+    let section = "apiServer:\n  extraArgs:\n  - {name: oidc-client-secret, value: hunter2}\n  extraEnvs:\n  \
+                   - {name: HTTPS_PROXY, value: 'me:hunter2@proxy:3128'}\n  - name: API_TOKEN\n    valeu: hunter2";
+    let folder = Folder::new().with("in.yaml", kubeadm("1.34.3", section));
+    for command in ["check in.yaml", "explain in.yaml", "import in.yaml -o -"] {
+        let ran = folder.run(command);
+        let said = ran.stdout + &ran.stderr;
+        assert!(said.contains("oidc-client-secret") && !said.contains("hunter2"), "{command}: {said}");
+    }
+}

@@ -76,6 +76,13 @@ fn is_always_there(subject: &Subject, path: &str) -> bool {
 fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse) -> Option<Finding> {
     let (name, at, component) = (given.flag.name, &given.arg.origin, subject.component);
     if let Some(mount) = pod.mount_over(path) {
+        if let Some(kind) = folder_type(pod, mount, path).filter(|_| !usage.is_folder()) {
+            let message = format!("`{path}` in `{name}` must be a file, but its volume mounts a folder there");
+            let wanted = if usage.is_written() { "FileOrCreate" } else { "File" };
+            let finding = FILE_NOT_MOUNTED.error(if at.is_written() { at } else { &kind.origin }, message);
+            let help = format!("give the volume the type `{wanted}`, or mount the folder that holds the file");
+            return Some(finding.related(&kind.origin, "made a folder here").help(help));
+        }
         let read_only = mount.at("/readOnly").filter(|read_only| usage.is_written() && read_only.to_json() == true)?;
         let message = format!("{component} cannot write to `{path}` in `{name}`: the mount is read-only");
         let help = if read_only.origin.is_written() {
@@ -107,6 +114,14 @@ fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse
         "audit-log-path" => FILE_NOT_KEPT.warning(at, message).help(help),
         _ => FILE_NOT_KEPT.note(at, message).help(help),
     })
+}
+
+/// The volume's type, if it puts a folder at this very path.
+fn folder_type<'a>(pod: &Pod<'a>, mount: &Tree, path: &str) -> Option<&'a Tree> {
+    let is_whole = ["subPath", "subPathExpr"].iter().all(|key| mount.get(key).is_none());
+    let kind = pod.volume_of(mount)?.at("/hostPath/type")?;
+    let is_folder = matches!(kind.text(), Some("Directory" | "DirectoryOrCreate"));
+    (is_whole && is_folder && is_below(mount.text_at("/mountPath")?, path)).then_some(kind)
 }
 
 /// If one of kubeadm's own files is out of sight, then a written volume took the name of the one that held it.

@@ -16,6 +16,7 @@ type Table = &'static [Row<&'static str, Form>];
 
 const HTTPS_URL: Form = (is_https_url, "an `https://` URL");
 const IP: Form = (|text| go::parse_ip(text).is_some(), "an IP address");
+const NODE_IPS: Form = (is_one_of_each_family, "one address, or one of IPv4 and one of IPv6");
 const SUBNET: Form = (|text| subnet(text).is_some(), "a subnet such as `10.0.0.0/8`");
 const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_some(), "`primary`, or a subnet");
 const PORT_RANGE: Form = (|text| go::parse_port_range(text).is_some(), "a port range");
@@ -43,6 +44,7 @@ const SERVING: Table = &[
 const LOGGING: Table = &[row("vmodule", (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`"))];
 
 const KUBELET: Table = &[
+    row("node-ip", NODE_IPS).since(20),
     row("/reservedSystemCPUs", (is_cpu_list, "a list of CPUs such as `0,2-3`")),
     row("/podLogsDir", (is_clean_path, "a path with no `//`, `.` or `..` in it and no `/` at its end")),
 ];
@@ -198,6 +200,13 @@ fn is_ip_and_port(text: &str) -> bool {
     let is_both =
         |(host, port): (&str, &str)| go::parse_ip(host).is_some() && port.parse::<u16>().is_ok_and(|port| port > 0);
     go::parse_ip(text).is_some() || go::split_host_port(text).is_some_and(is_both)
+}
+
+/// The kubelet passes over what is no address.
+fn is_one_of_each_family(text: &str) -> bool {
+    let addresses = text.split(',').filter_map(|address| go::parse_ip(address.trim()));
+    let (v4, v6): (Vec<_>, Vec<_>) = addresses.partition(|address| address.to_canonical().is_ipv4());
+    v4.len() <= 1 && v6.len() <= 1
 }
 
 fn is_listen_url(text: &str) -> bool {

@@ -5,6 +5,7 @@ mod authorization_mode;
 mod changed_defaults;
 mod choices;
 mod conflicts;
+mod controller_default_lost;
 mod deprecated_flag;
 mod duplicate_flag;
 mod environment;
@@ -16,6 +17,7 @@ mod ignored_setting;
 mod invalid_value;
 mod kubelet_resources;
 mod labels;
+mod local_etcd;
 mod nearest_catalog;
 mod needs;
 mod overridden_field;
@@ -31,6 +33,7 @@ mod zero_becomes_default;
 use std::collections::BTreeMap;
 
 pub use changed_defaults::check as changed_defaults;
+pub use local_etcd::check as local_etcd;
 pub use nearest_catalog::check as nearest_catalog;
 use serde_json::Value as Json;
 
@@ -49,6 +52,7 @@ pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
     authorization_mode::check,
     choices::check,
     conflicts::check,
+    controller_default_lost::check,
     deprecated_flag::check,
     duplicate_flag::check,
     environment::check,
@@ -78,6 +82,7 @@ pub static CODES: &[&Code] = &[
     &changed_defaults::DEFAULT_CHANGES,
     &choices::INVALID_CHOICE,
     &conflicts::CONFLICTING_SETTINGS,
+    &controller_default_lost::CONTROLLER_DEFAULT_LOST,
     &deprecated_flag::DEPRECATED_FLAG,
     &duplicate_flag::DUPLICATE_FLAG,
     &environment::INVALID_ENV,

@@ -38,6 +38,10 @@ const API_SERVER: Table = &[
     row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook")).until(28),
     row(Is("authorization-mode", "ABAC"), On("authorization-policy-file")),
     row(On("authorization-policy-file"), Is("authorization-mode", "ABAC")),
+    row(Is("enable-admission-plugins", "EventRateLimit"), On("admission-control-config-file")),
+    row(Is("enable-admission-plugins", "ImagePolicyWebhook"), On("admission-control-config-file")),
+    row(Is("admission-control", "EventRateLimit"), On("admission-control-config-file")),
+    row(Is("admission-control", "ImagePolicyWebhook"), On("admission-control-config-file")),
     row(On("encryption-provider-config-automatic-reload"), On("encryption-provider-config")),
     row(On("etcd-certfile"), On("etcd-keyfile")),
     row(On("etcd-keyfile"), On("etcd-certfile")),
@@ -143,9 +147,13 @@ fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
     let value = given.passing(subject)?;
     let other = needed.failing(subject)?;
     let (what, wanted) = (given.describe(&value), needed.describe(&other));
+    let cause = match given {
+        Is(_, item) if value.json.is_array() => item,
+        _ => &value.name,
+    };
     let (code, help) = match needed {
-        Gate(name) => (&NEEDS_GATE, format!("turn on `{name}`, or take `{}` out", value.name)),
-        _ => (&MISSING_SETTING, format!("set {wanted}, or take `{}` out", value.name)),
+        Gate(name) => (&NEEDS_GATE, format!("turn on `{name}`, or take `{cause}` out")),
+        _ => (&MISSING_SETTING, format!("set {wanted}, or take `{cause}` out")),
     };
     let mut finding = value.error_with(&other, code, format!("{what} needs {wanted}")).help(help);
     // A gate's default may have turned since the catalog's version.

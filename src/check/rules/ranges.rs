@@ -24,6 +24,7 @@ enum Bound {
     /// Above another setting by this factor.
     AboveTimes(&'static str, f64),
     MultipleOf(u32),
+    Zero,
 }
 
 type Table = &'static [Row<&'static str, Bound>];
@@ -42,6 +43,7 @@ const BATCHED_WEBHOOK: &[Test] = &[On("audit-webhook-config-file"), Is("audit-we
 
 const API_SERVER: Table = &[
     row("secure-port", PORT),
+    row("insecure-port port", Zero).since(20),
     row("kubernetes-service-node-port", PORT_OR_OFF),
     row("apiserver-count", Above("0")),
     row("goaway-chance", Within("0", "0.02")).since(VALIDATES_LIMITS),
@@ -85,6 +87,7 @@ const CLIENT: Table = &[
 ];
 
 const CONTROLLER_MANAGER: Table = &[
+    row("port", Zero).since(22),
     row("legacy-service-account-token-clean-up-period", Above("0")).since(29),
     row("kube-api-burst", Above("0")).when(&[Off("kube-api-burst"), Over("kube-api-qps", 0)]),
     row("node-cidr-mask-size", AtLeast("0")).when(&[On("allocate-node-cidrs"), Is("controllers", "*")]),
@@ -99,6 +102,7 @@ const CONTROLLER_MANAGER: Table = &[
 ];
 
 const SCHEDULER: Table = &[
+    row("port", Zero).since(23),
     row("/parallelism /podInitialBackoffSeconds", Above("0")),
     row("/podMaxBackoffSeconds", AtLeast("/podInitialBackoffSeconds")),
     row("/percentageOfNodesToScore /profiles/*/percentageOfNodesToScore", PERCENT),
@@ -213,6 +217,7 @@ fn judge(subject: &Subject, value: &Value, bound: Bound) -> Option<Finding> {
         AboveTimes(text, factor) => one(text, &format!("above {factor:.1} times"), &|limit| number > limit * factor),
         Within(low, high) => both(low, high, ""),
         ZeroOrWithin(low, high) => both(low, high, "0, or ").filter(|_| number != 0.0),
+        Zero => (number != 0.0).then(|| ("0".to_owned(), None)),
         MultipleOf(step) => (number % f64::from(step) != 0.0).then(|| (format!("a multiple of {step}"), None)),
     }?;
     let message = format!("`{}` is {}, but must be {wanted}", value.name, value.text());

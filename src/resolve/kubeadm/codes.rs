@@ -19,6 +19,7 @@ pub static CODES: &[&Code] = &[
     &PATCHES_NOT_READ,
     &SORTED_ARGS,
     &SPLIT_KUBELET_ARG,
+    &STATIC_POD_PATH,
 ];
 
 /// An example that starts with a ClusterConfiguration's header.
@@ -97,10 +98,11 @@ pub static KUBEADM_REFUSES: Code = Code {
 
 pub static NETWORKING_MISMATCH: Code = Code {
     name: "networking-mismatch",
-    summary: "a kubelet or kube-proxy field disagrees with `networking`",
+    summary: "a component's field or flag disagrees with `networking`",
     details: "kubeadm fills in `clusterDNS`, `clusterDomain` and `clusterCIDR` from `networking`. A written value is \
               kept even when it disagrees, and pods then ask the wrong DNS server or domain, or their traffic is \
-              masqueraded wrongly. Leave the field out.",
+              masqueraded wrongly. The flags `service-cluster-ip-range` and `cluster-cidr` likewise change only their \
+              own component. Set `networking`, and leave the rest out.",
     example: cluster!(
         "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDomain: k8s\n"
     ),
@@ -110,7 +112,8 @@ pub static PATCH_BREAKS_POD: Code = Code {
     name: "patch-breaks-pod",
     summary: "a patch applies, and takes away what the pod needs",
     details: "A patch's `command` replaces every flag, where `args` adds to them. A merge patch replaces the whole list \
-              of containers, image included. A container name that does not match adds a second container.",
+              of containers, image included. A container name that does not match adds a second container. The \
+              kubelet refuses a pod with two handlers in one probe, or with a request above its limit.",
     example: "# patches/kube-apiserver.yaml\nspec:\n  containers:\n  - name: kube-apiserver\n    \
               command: [kube-apiserver, --event-ttl=3h]\n",
 };
@@ -167,4 +170,14 @@ pub static SPLIT_KUBELET_ARG: Code = Code {
               The kubelet exits at the stray word.",
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n  \
               - {name: node-labels, value: \"a=b, c=d\"}\n",
+};
+
+pub static STATIC_POD_PATH: Code = Code {
+    name: "static-pod-path",
+    summary: "the kubelet of a control-plane node does not look in kubeadm's folder of manifests",
+    details: "kubeadm always writes the control plane's pods to `/etc/kubernetes/manifests`. Unless the one folder is a \
+              link to the other, the kubelet never starts them.",
+    example: cluster!(
+        "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nstaticPodPath: /etc/kubelet.d\n"
+    ),
 };

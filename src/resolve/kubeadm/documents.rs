@@ -134,7 +134,18 @@ impl Documents {
             };
             Some(finding.setting(kind))
         };
-        stray.filter_map(report).chain(self.unused_proxy()).collect()
+        stray.filter_map(report).chain(self.unused_proxy()).chain(self.unread_by_join()).collect()
+    }
+
+    /// Only a warning, since `kubeadm init` would take the same file.
+    fn unread_by_join(&self) -> Vec<Finding> {
+        let is_for_join = self.join.is_some() && self.cluster.is_some() && !self.kinds.contains_key(INIT);
+        let report = |kind| {
+            let message = format!("`kubeadm join` ignores this `{kind}` and takes the cluster's");
+            let help = "change it for the cluster, or for this node with `patches`; only `kubeadm init` reads it here";
+            Some(IGNORED_DOCUMENT.warning(self.kinds.get(kind)?, message).setting(kind).help(help))
+        };
+        [CLUSTER, KUBELET, PROXY].into_iter().filter(|_| is_for_join).filter_map(report).collect()
     }
 
     fn unused_proxy(&self) -> Option<Finding> {

@@ -1,5 +1,6 @@
 //! kubeadm's own input, read by kubeadm's own rules.
 
+mod agreement;
 mod codes;
 mod config_map;
 mod decode;
@@ -63,6 +64,7 @@ pub fn resolve(
         let name = node.text_at("/nodeRegistration/name").map(str::to_lowercase).filter(is_free);
         let (group, found) = documents.group(&node, role, vec![name.unwrap_or(fallback.into())], &patches);
         findings.extend(found);
+        findings.extend(agreement::check(&group));
         groups.push(group);
     }
     let resolved = Resolved {

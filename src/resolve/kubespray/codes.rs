@@ -33,7 +33,7 @@ pub static DEAD_VARIABLE: Code = Code {
     name: "dead-variable",
     summary: "a variable that Kubespray once read, and no longer does",
     details: "Ansible says nothing about a variable that no role reads, so the value is lost in silence. It is an \
-              error where the value asks for something and another variable has taken its place.",
+              error where the value asks for something.",
     example: "apiserver_custom_flags: [--request-timeout=3m]\n",
 };
 
@@ -50,7 +50,8 @@ pub static EXTRA_ARG_COLLIDES: Code = Code {
     summary: "an extra argument or key repeats one that Kubespray writes itself",
     details: "Kubespray writes both. Of two flags, many releases of kubeadm let the one win whose value sorts last as \
               text; the others keep the template's order. Of two keys the kubelet takes the later, and the scheduler \
-              and `kubeadm config validate` refuse the file. Set Kubespray's own variable for it instead.",
+              and `kubeadm config validate` refuse the file. Two lists are joined, and do not replace each other. \
+              Set Kubespray's own variable for it instead.",
     example: "kube_kubeadm_apiserver_extra_args:\n  default-not-ready-toleration-seconds: 15\n",
 };
 
@@ -73,8 +74,8 @@ pub static KUBESPRAY_REFUSES: Code = Code {
     name: "kubespray-refuses",
     summary: "the playbook stops at this value",
     details: "The checkout's own checks of the inventory are evaluated, as far as they need no facts of a node. A \
-              failed one is a warning, since a run can be told to skip it. A `kube_version` that the checkout \
-              cannot compare is an error.",
+              failed one is an error if a variable of yours fails it, and else a warning. If your runs skip them \
+              with `-e ignore_assert_errors=true`, give burgee the same.",
     example: "kube_proxy_mode: userspace\n",
 };
 
@@ -145,6 +146,7 @@ pub static UNUSED_VARIABLE: Code = Code {
     name: "unused-variable",
     summary: "a variable looks like one of Kubespray's, but nothing reads it",
     details: "The name is nowhere in the checkout's roles, playbooks or sample inventory, and no other variable of \
-              yours refers to it. It is an error where it is a slip away from a variable of the components.",
+              yours refers to it. It is an error where it is a slip away from a variable of the components, or \
+              another name for the extra arguments of one.",
     example: "kubelet_maxpods: 200\n",
 };

@@ -1,14 +1,15 @@
 //! What `import` needs of an inventory beyond the components' settings: how to reach each node, and what stays behind.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use super::checkout::Play;
 use super::inventory::{CLUSTER, CONTROL_PLANE, Host, WORKERS};
+use super::renderer::Renderer;
 use super::review::is_default;
 use super::variables::{Variables, View};
-use crate::catalog::Component;
+use crate::catalog::{Component, Version};
 use crate::kubeadm::FLEX_VOLUME_DIR;
 use crate::resolve::cluster::{Ssh, Taint};
 use crate::resolve::{Group, Handover, LeftOut, NodeDetails, Role, Setting, Settings};
@@ -38,6 +39,41 @@ const INSTALLED: [(&str, &str, &str, &str); 5] = [
         "give `endpoint` a load balancer",
     ),
 ];
+
+/// The groups as they are if each host without an `ip` has the address by which Ansible reaches it. The endpoint,
+/// the certificate's names and etcd's members are all made from those.
+pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_version: Option<Version>) -> Vec<Group> {
+    let (known_only, mut groups) = (renderer.variables, groups.to_vec());
+    let inventory = known_only.inventory;
+    let assume = |host| {
+        let view = known_only.view(host, Play::Prepare);
+        let address = view.definitions("ip").is_empty().then(|| ssh_host(&view))?;
+        address.parse::<Ipv4Addr>().is_ok().then_some((host, address))
+    };
+    let hosts = [CONTROL_PLANE, "etcd"].into_iter().flat_map(|group| inventory.members(group));
+    let assumed_addresses: HashMap<_, _> = hosts.filter_map(assume).collect();
+    if assumed_addresses.is_empty() {
+        return groups;
+    }
+    let mut variables = Variables::new(inventory, known_only.checkout, known_only.extra);
+    variables.assumed_addresses = assumed_addresses;
+    let mut renderer = Renderer {
+        variables: &variables,
+        templates: renderer.templates,
+        version: renderer.version,
+        catalogs: renderer.catalogs,
+        findings: Vec::new(),
+        faults_seen: HashSet::new(),
+    };
+    for group in groups.iter_mut().filter(|group| group.role == Role::ControlPlane) {
+        let host = group.nodes.first().and_then(|name| inventory.host_named(name));
+        let Some(again) = host.and_then(|host| renderer.control_plane(host, written_version)) else { continue };
+        group.components.extend(again.components.into_iter().filter(|(component, _)| component.is_static_pod()));
+        group.cluster_configuration = again.cluster_configuration;
+        group.node_configuration = again.node_configuration;
+    }
+    groups
+}
 
 pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover {
     let variables = first.variables;

@@ -110,7 +110,7 @@ fn evaluate(
         written_version,
         ignores: Vec::new(),
         cluster: None,
-        handover: handover::build(&view, &groups, &read),
+        handover: handover::build(&view, &handover::with_assumed_addresses(&renderer, &groups, written_version), &read),
         groups,
         azure: None,
     };

@@ -16,8 +16,18 @@ const BASE_STEPS: usize = 1_000_000;
 const STEPS_PER_HOST: usize = 20_000;
 
 /// A variable with one of these endings is never evaluated, so its value cannot reach any output.
-const SECRET_ENDINGS: [&str; 7] =
-    ["_token", "password", "_passwd", "_pass", "_secret", "certificate_key", "_private_key"];
+const SECRET_ENDINGS: [&str; 10] = [
+    "_token",
+    "password",
+    "_passwd",
+    "_pass",
+    "_pwd",
+    "_pw",
+    "_secret",
+    "_secret_key",
+    "certificate_key",
+    "_private_key",
+];
 
 /// Why a masked variable is unknown.
 pub const DIFFERS_BY_NODE: &str = "it differs by node";
@@ -52,6 +62,8 @@ pub struct Variables<'a> {
     /// The user's text that a template took for something else.
     pub misread: RefCell<Vec<(Val, Misreading)>>,
     pub budget: Budget,
+    /// By host, what stands in for the IPv4 address that Ansible would find on it.
+    pub assumed_addresses: HashMap<usize, String>,
 }
 
 /// What one host sees in one play.
@@ -92,6 +104,7 @@ impl<'a> Variables<'a> {
             open: RefCell::default(),
             read: RefCell::default(),
             misread: RefCell::default(),
+            assumed_addresses: HashMap::new(),
             budget: Budget::new(BASE_STEPS + STEPS_PER_HOST * inventory.hosts.len()),
         }
     }
@@ -332,8 +345,14 @@ impl<'a> View<'a> {
     }
 
     fn absent(&self, name: &str) -> Val {
+        if name == "ansible_default_ipv4" && !self.variables.assumed_addresses.is_empty() {
+            self.variables.personal.set(true);
+        }
         match name {
             "ansible_host" if self.play.is_some() => self.value("inventory_hostname"),
+            "ansible_default_ipv4" if let Some(address) = self.variables.assumed_addresses.get(&self.host) => {
+                Val::map([("address".into(), address.as_str().into())])
+            }
             "ansible_default_ipv4" | "ansible_default_ipv6" => Val::unknown("the address of the node").existing(false),
             _ if name.starts_with("ansible_") => Val::unknown(&format!("{name} is a fact of the node")).existing(false),
             _ => Val::undefined(format!("`{name}` is not defined")),

@@ -131,3 +131,28 @@ fn input_past_the_limit_is_refused() {
     let text = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\npatches: {directory: p}";
     assert_eq!(loud_findings(&resolve_with(text, None, &files)), ["error patch-fails 14"]);
 }
+
+#[test]
+fn a_file_for_join_is_told_what_only_init_reads() {
+    let text = format!("{JOIN}---\n{CLUSTER}");
+    assert_eq!(loud_findings(&resolve(&text)), ["warning ignored-document 6"]);
+    let for_both = format!("{text}---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n");
+    assert_eq!(loud_findings(&resolve(&for_both)), [""; 0]);
+}
+
+#[test]
+fn a_patch_is_judged_together_with_what_kubeadm_wrote() {
+    let with = |field: &str| {
+        let patch = format!("spec:\n  containers:\n  - name: kube-apiserver\n    {field}\n");
+        let files = MemoryFiles::default().with("p/kube-apiserver.yaml", patch);
+        let text = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\npatches: {directory: p}";
+        loud_findings(&resolve_with(text, None, &files))
+    };
+    for (fault, near_miss) in [
+        ("livenessProbe: {tcpSocket: {port: 6443}}", "livenessProbe: {httpGet: null, tcpSocket: {port: 6443}}"),
+        ("resources: {limits: {cpu: 100m}}", "resources: {limits: {cpu: 0.25, memory: 1Gi}}"),
+    ] {
+        assert_eq!(with(fault), ["error patch-breaks-pod 4"], "{fault}");
+        assert_eq!(with(near_miss), [""; 0], "{near_miss}");
+    }
+}

@@ -25,6 +25,19 @@ const FAULTS: &[(&str, &str)] = &[
     ("apiserver_custom_flags: [--v=4]", "error dead-variable :1"),
     ("kube_master_cpu_reserved: 1", "error dead-variable :1"),
     ("kube_basic_auth: false", "warning dead-variable :1"),
+    ("kube_basic_auth: true", "error dead-variable :1"),
+    ("kube_proxy_memory_limit: 1Gi", "error dead-variable :1"),
+    ("kube_users_dir: /etc/kubernetes/users", "warning dead-variable :1"),
+    ("kube_kubeadm_controller_manager_extra_args: {v: 4}", "error unused-variable :1"),
+    ("kube_apiserver_extra_args: {v: 4}", "error unused-variable :1"),
+    ("kubelet_extra_args: {max-pods: 3}", "error unused-variable :1"),
+    ("kubelet_extra_args: {}", "warning unused-variable :1"),
+    ("kube_kubeadm_apiserver_extra_args:\n  api-audiences: [a, b]", "error broken-template :2"),
+    (
+        "kube_kubeadm_apiserver_extra_args:\n  kubelet-preferred-address-types: InternalIP",
+        "error extra-arg-collides :2",
+    ),
+    ("kube_kubeadm_apiserver_extra_args:\n  kubelet-preferred-address-types: InternalDNS,InternalIP", ""),
     ("kube_cpu_reserved: 1m\nmy_own_helper: 1", ""),
     ("kubelet_maxpods: 9", "error unused-variable :1"),
     ("kubelet_colour: red", "warning unused-variable :1"),
@@ -48,7 +61,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("kubelet_max_pods: '{{ 1 +'", "error broken-template :1"),
     ("kubelet_max_pods: '{{ kubelet_max_pods }}'", "error broken-template :1"),
     ("kube_version: v1.33.4", "error kubespray-refuses :1"),
-    ("kube_proxy_mode: nftables", "warning kubespray-refuses :1"),
+    ("kube_proxy_mode: nftables", "error kubespray-refuses :1"),
     ("a: 1\n---\nb: 2", "error malformed :3"),
 ];
 
@@ -119,4 +132,11 @@ fn old_group_names_are_errors_where_they_cost_the_kubelet() {
     );
     let mended = Inventory::with("").file("hosts", &format!("{old}[k8s_cluster:children]\nkube-master\nkube-node\n"));
     assert_eq!(mended.faults(), ["warning old-group-name hosts:1", "warning old-group-name hosts:3"]);
+}
+
+#[test]
+fn a_hint_never_asks_for_a_retired_group_name() {
+    let hosts = "[kube-master]\ncp1\n[k8s-cluster:children]\nkube-master\n";
+    let inventory = Inventory::with("").file("hosts", hosts).file("group_vars/k8s_cluster.yml", "a: 1\n");
+    assert!(inventory.words("unread-vars-file").contains("rename the group `k8s-cluster` to `k8s_cluster`"));
 }

@@ -48,3 +48,16 @@ fn groups_become_pools_and_the_nodes_keep_their_settings() {
     assert_eq!(max_pods, [30, 20, 110], "{text}");
     assert_eq!(nodes["cp1"]["kube-apiserver"]["flags"]["event-ttl"]["value"], "2h");
 }
+
+#[test]
+fn the_address_that_ansible_connects_to_stands_in_for_a_missing_ip() {
+    let hosts = "[kube_control_plane]\ncp1 ansible_host=192.0.2.11\ncp2 ansible_host=192.0.2.12\n";
+    let inventory = Inventory::with("").file("hosts", hosts);
+    let mut burgee = support::burgee(&inventory.0.path(""));
+    burgee.args(["import", "hosts", "-o", "-", "--kubespray", &format!("{FIXTURES}/checkout")]);
+    let text = String::from_utf8(burgee.output().unwrap().stdout).unwrap();
+    let file = read_documents(&Source::new("cluster.yaml", &text), Layer::Cluster).unwrap()[0].to_json();
+    assert_eq!(file["endpoint"], "192.0.2.11:6443", "{text}");
+    assert!(!text.contains("advertise-address"), "{text}");
+    assert!(inventory.nodes(&[])["cp1"]["kube-apiserver"]["flags"]["advertise-address"]["value"].is_null());
+}

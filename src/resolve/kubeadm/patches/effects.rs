@@ -1,6 +1,6 @@
 //! Applies the patches one at a time, to see what each does to its target.
 
-use super::pod_schema;
+use super::{pod_schema, refusals};
 use crate::catalog::{Catalogs, Component, Facts, FlagType};
 use crate::finding::{Finding, Severity, nearest};
 use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container};
@@ -46,6 +46,7 @@ fn replay(inputs: &Inputs, component: Component, patches: &[&Patch], catalogs: C
         }
     }
     findings.extend(broken_containers(&pod, component, &last));
+    findings.extend(refusals::check(&pod));
     findings.extend(stray_words(&pod, component, catalogs.component(component, inputs.component_version(component))));
     let against = Against { facts: catalogs.kubeadm(inputs.version), version: inputs.version, typing: Typing::Yaml };
     findings

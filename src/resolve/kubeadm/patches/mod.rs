@@ -2,6 +2,7 @@
 
 mod effects;
 mod pod_schema;
+mod refusals;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -7,6 +7,7 @@ use super::{CLUSTER, CONTROL_PLANE, Inventory, WORKERS, layer_of};
 use crate::finding::{Finding, nearest};
 use crate::resolve::kubespray::codes::UNREAD_FILE;
 use crate::resolve::kubespray::definitions::{EXTENSIONS, Loader, Vars};
+use crate::resolve::kubespray::review::groups::renamed;
 use crate::source::{Layer, Origin};
 
 /// Groups of Kubespray's that a cluster may well do without.
@@ -79,6 +80,10 @@ fn unread(at: &Origin, kind: &str, name: &str, owner: &str, owners: &[&str]) -> 
     };
     let fold = |name: &str| name.to_lowercase().replace('-', "_");
     match meant {
+        Some(old) if let Some(new) = renamed(old).filter(|_| fold(old) == fold(owner)) => {
+            let file = if owner == new { "" } else { ", and the file too" };
+            UNREAD_FILE.error(at, message).help(format!("rename the group `{old}` to `{new}` in the inventory{file}"))
+        }
         Some(meant) if [CLUSTER, CONTROL_PLANE, WORKERS].contains(&meant) || fold(meant) == fold(owner) => {
             UNREAD_FILE.error(at, message).help(format!("rename it to `{}`", name.replacen(owner, meant, 1)))
         }

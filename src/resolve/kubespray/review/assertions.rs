@@ -1,6 +1,6 @@
 //! The checks that Kubespray itself makes of an inventory, evaluated from the checkout.
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::resolve::kubespray::checkout::Play;
 use crate::resolve::kubespray::codes::KUBESPRAY_REFUSES;
 use crate::resolve::kubespray::inventory::CLUSTER;
@@ -34,8 +34,13 @@ fn failure<'a>(task: &'a Task, view: &View<'a>) -> Option<Finding> {
         let holds =
             evaluate_condition(&view.in_task(task), that.text()?).ok().filter(|holds| holds.truth() == Some(false))?;
         let blamed = holds.trace.as_deref().filter(|origin| origin.is_written());
-        let finding = KUBESPRAY_REFUSES
-            .warning(blamed.unwrap_or(&that.origin), format!("the playbook stops at its check \"{}\"", task.name()));
+        // A check that fails on Kubespray's defaults alone may rest on a task that is not followed here.
+        let severity = if blamed.is_some() { Severity::Error } else { Severity::Warning };
+        let finding = KUBESPRAY_REFUSES.finding(
+            severity,
+            blamed.unwrap_or(&that.origin),
+            format!("the playbook stops at its check \"{}\"", task.name()),
+        );
         let finding = finding.help(format!("it requires `{}`", that.text()?.trim()));
         Some(match blamed.and_then(|origin| origin.via.as_deref()) {
             Some(name) => finding.setting(name).related(&that.origin, "the check"),

@@ -3,7 +3,7 @@
 use crate::catalog::{Catalogs, Component, Repeat, Version};
 use crate::finding::{Finding, Severity};
 use crate::kubeadm::{Arg, release};
-use crate::resolve::kubespray::codes::{EXTRA_ARG_COLLIDES, REPLACED_VARIABLE};
+use crate::resolve::kubespray::codes::{BROKEN_TEMPLATE, EXTRA_ARG_COLLIDES, REPLACED_VARIABLE};
 use crate::resolve::kubespray::jinja::Val;
 use crate::resolve::kubespray::variables::View;
 use crate::resolve::{Group, fields};
@@ -33,8 +33,12 @@ pub fn extra_args(
     for (&component, settings) in &group.components {
         let Some(variable) = extra_args_variable(component) else { continue };
         let (facts, launch) = (catalogs.component(component, settings.version), &settings.launch);
-        for (key, _) in view.value(variable).pairs() {
+        for (key, value) in view.value(variable).pairs() {
             let name = key.to_string();
+            if value.is_list() || value.is_map() {
+                findings.extend(key.trace.as_deref().map(|at| not_text(&name, value, at).component(component)));
+                continue;
+            }
             let same_flag =
                 |arg: &&Arg| arg.name == name && arg.origin.layer > Layer::Kubeadm && arg.origin.layer != Layer::Patch;
             let weakest_first: Vec<&Arg> = launch.dropped_args.iter().chain(&launch.args).filter(same_flag).collect();
@@ -56,7 +60,9 @@ pub fn extra_args(
                     Severity::Error,
                     format!("`{name}` repeats {whose}, so `kubeadm config validate` stops the playbook"),
                 ),
-                () if agree || accumulates || is_unknown => continue,
+                () if agree || is_unknown => continue,
+                () if accumulates && facts.notes(&name).ordered => joined(own, rival, wins),
+                () if accumulates => continue,
                 () if !wins && sorts => (
                     Severity::Error,
                     format!(
@@ -73,17 +79,38 @@ pub fn extra_args(
                 () if rival.origin.is_written() => (Severity::Warning, format!("`{name}` beats {whose}, `{theirs}`")),
                 () => continue,
             };
-            let help = instead(&rival.origin, theirs, view).map_or(
-                format!(
+            let help = match instead(&rival.origin, theirs, view) {
+                Some(other) => format!("set `{other}` instead, and take this out of `{variable}`"),
+                None if accumulates => "if it should stand alone, delete Kubespray's with `kubeadm_patches`".to_owned(),
+                None => format!(
                     "Kubespray has no variable for it; take it out of `{variable}` and add it with `kubeadm_patches`"
                 ),
-                |other| format!("set `{other}` instead, and take this out of `{variable}`"),
-            );
+            };
             let finding = EXTRA_ARG_COLLIDES.finding(severity, &own.origin, message).component(component).setting(name);
             findings.push(finding.related(&rival.origin, "also written from here").help(help));
         }
     }
     findings
+}
+
+fn not_text(name: &str, value: &Val, at: &Origin) -> Finding {
+    let message =
+        format!("`{name}` is {}, which Kubespray writes into the flag with its brackets and quotes", value.shape());
+    let example = if value.is_list() { "a,b" } else { "a=1,b=2" };
+    BROKEN_TEMPLATE.error(at, message).setting(name).help(format!("write one piece of text, such as `{example}`"))
+}
+
+/// Two lists of one flag become one, in which the order counts.
+fn joined(own: &Arg, rival: &Arg, is_last: bool) -> (Severity, String) {
+    let (name, theirs, whose) = (&own.name, rival.text(), whose(&rival.origin));
+    let adds_nothing = own.text().split(',').all(|item| theirs.split(',').any(|known| known == item));
+    match (is_last, adds_nothing) {
+        (true, true) => {
+            (Severity::Error, format!("`{name}` has no effect: it is only appended to {whose}, `{theirs}`"))
+        }
+        (true, false) => (Severity::Warning, format!("`{name}` is only appended to {whose}, `{theirs}`")),
+        (false, _) => (Severity::Warning, format!("`{name}` does not replace {whose}, `{theirs}`, which follows it")),
+    }
 }
 
 fn whose(origin: &Origin) -> String {

@@ -55,6 +55,19 @@ const DEAD: &[(&str, &str, &str)] = &[
     ("kube_apiserver_count", "2.32", ""),
 ];
 
+/// Dead names that ask for nothing by themselves. Old sample inventories set them, and so do their copies.
+const IDLE: &str =
+    "{kube_users_dir,dynamic_kubelet_configuration_dir,kube_apiserver_insecure_bind_address,kubelet_enable_cri}";
+
+/// What people call a component, and the variable that holds its extra arguments.
+const EXTRA_ARGS: [(&str, &str); 5] = [
+    ("{api,apiserver}", "`kube_kubeadm_apiserver_extra_args`"),
+    ("controller{,manager,mgr}", "`kube_kubeadm_controller_extra_args`"),
+    ("scheduler", "`kube_kubeadm_scheduler_extra_args`"),
+    ("kubelet", "`kubelet_custom_flags`, a list of flags, or `kubelet_config_extra_args` for fields"),
+    ("etcd", "`etcd_extra_vars`"),
+];
+
 /// Beginnings that mark a name as meant for Kubespray, and not as a helper of the user's own.
 const PREFIXES: [&str; 5] = ["kube_", "kubelet_", "kubeadm_", "etcd_", "apiserver_"];
 
@@ -83,19 +96,38 @@ pub fn check(view: &View, usage: &Usage, read: &HashSet<String>) -> Vec<Finding>
         match DEAD.iter().find(|(pattern, ..)| fits(pattern, name)) {
             Some((_, since, instead)) => Some(dead(definition, since, instead, view)),
             None if mentions.listed => None,
-            None => unused(definition, read),
+            None => misnamed_extra_args(definition, view).or_else(|| unused(definition, read)),
         }
     };
     // The hosts of a range share one definition.
     definitions.filter(|definition| seen.insert(std::rc::Rc::as_ptr(definition))).filter_map(|it| report(it)).collect()
 }
 
+/// `None` if the value is unknown.
+fn asks_for_something(definition: &Definition, view: &View) -> Option<bool> {
+    let Ok(value) = view.evaluate(definition) else { return Some(false) };
+    value.truth().map(|is_set| is_set && !matches!(value.as_str(), Some("false" | "0")))
+}
+
+fn misnamed_extra_args(definition: &Definition, view: &View) -> Option<Finding> {
+    let name = &definition.name;
+    let core: String =
+        name.to_lowercase().split('_').filter(|word| !["kube", "kubeadm", "k8s"].contains(word)).collect();
+    let is_meant = |component: &str| fits(&format!("{component}{{,extra,custom}}{{args,flags,opts,options}}"), &core);
+    let (_, meant) = EXTRA_ARGS.iter().find(|(component, _)| is_meant(component))?;
+    let severity =
+        if asks_for_something(definition, view) == Some(false) { Severity::Warning } else { Severity::Error };
+    let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
+    Some(UNUSED_VARIABLE.finding(severity, &definition.origin, message).setting(name).help(format!("set {meant}")))
+}
+
 fn dead(definition: &Definition, since: &str, instead: &str, view: &View) -> Finding {
-    let asks_for_something =
-        view.evaluate(definition).is_ok_and(|value| value.truth() != Some(false) && value.as_str() != Some("false"));
-    let (severity, help) = match asks_for_something && !instead.is_empty() {
-        true => (Severity::Error, format!("set {instead}")),
-        false => (Severity::Warning, "remove it".to_owned()),
+    let (severity, help) = match asks_for_something(definition, view) {
+        Some(true) | None if !instead.is_empty() => (Severity::Error, format!("set {instead}")),
+        Some(true) if !fits(IDLE, &definition.name) => {
+            (Severity::Error, "remove it; no variable takes its place".to_owned())
+        }
+        _ => (Severity::Warning, "remove it".to_owned()),
     };
     let message = format!("`{}` has no effect: Kubespray stopped reading it in v{since}", definition.name);
     DEAD_VARIABLE.finding(severity, &definition.origin, message).setting(&definition.name).help(help)

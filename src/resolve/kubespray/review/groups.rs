@@ -15,6 +15,12 @@ pub fn is_structural(name: &str) -> bool {
     known.contains(&name) || OLD_NAMES.iter().any(|(old, new)| name == *old || name == *new)
 }
 
+/// Today's name for a group of Kubespray's that had this one.
+pub fn renamed(name: &str) -> Option<&'static str> {
+    let lesser = [("calico-rr", "calico_rr"), ("no-floating", "no_floating")];
+    OLD_NAMES.into_iter().chain(lesser).find(|(old, _)| *old == name).map(|(_, new)| new)
+}
+
 pub fn old_names(inventory: &Inventory) -> Vec<Finding> {
     let in_cluster: HashSet<usize> = inventory.members(CLUSTER).into_iter().collect();
     let report = |(old, new): (&str, &str)| {

@@ -7,7 +7,8 @@ use crate::finding::{Finding, Severity};
 use crate::resolve::kubespray::codes::{BROKEN_TEMPLATE, CODES, EXTRA_ARG_COLLIDES, UNDEFINED_VARIABLE};
 
 /// What a shared hint may say, and what that is in Kubespray.
-const COUNTERPARTS: [(&str, &str); 13] = [
+const COUNTERPARTS: [(&str, &str); 14] = [
+    ("set `admission-control-config-file`", "set `kube_apiserver_admission_control_config_file: true`"),
     ("the settings of kube-apiserver", "`kube_kubeadm_apiserver_extra_args`"),
     ("the settings of kube-controller-manager", "`kube_kubeadm_controller_extra_args`"),
     ("the settings of kube-scheduler", "`kube_kubeadm_scheduler_extra_args`"),
@@ -32,9 +33,18 @@ pub fn reword(findings: &mut Vec<Finding>) {
     findings.retain(|finding| finding.code.name != "duplicate-flag" || !collisions.contains(&subject(finding)));
     // What follows from a value of the wrong shape is only noise.
     let is_misshapen = |finding: &Finding| *finding.code == BROKEN_TEMPLATE || *finding.code == UNDEFINED_VARIABLE;
-    let misshapen: HashSet<_> =
-        findings.iter().filter(|it| is_misshapen(it)).filter_map(|it| it.origin.via.clone()).collect();
-    findings.retain(|it| is_misshapen(it) || it.origin.via.as_ref().is_none_or(|name| !misshapen.contains(name)));
+    // One flag of a static pod says nothing about the others in its variable.
+    let flag = |it: &Finding| it.setting.clone().filter(|_| it.component.is_some_and(Component::is_static_pod));
+    let misshapen: HashSet<_> = findings
+        .iter()
+        .filter(|it| is_misshapen(it))
+        .filter_map(|it| Some((it.origin.via.clone()?, flag(it))))
+        .collect();
+    let follows = |it: &Finding| {
+        let is_in = |flag| it.origin.via.clone().is_some_and(|name| misshapen.contains(&(name, flag)));
+        is_in(None) || is_in(flag(it))
+    };
+    findings.retain(|it| is_misshapen(it) || !follows(it));
     for finding in findings.iter_mut().filter(|finding| !CODES.contains(&finding.code)) {
         // The API server and the controller manager do take this variable.
         if finding.component == Some(Component::Scheduler) && finding.origin.via.as_deref() == Some("kube_profiling") {
