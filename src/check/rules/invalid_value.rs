@@ -12,8 +12,16 @@ pub static INVALID_VALUE: Code = Code {
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for given in &subject.args {
-        let Some(Err(expected)) = &given.parsed else { continue };
         let name = given.flag.name;
+        // Before 1.34, these do not take empty text for their default.
+        let needs_address = matches!(name, "bind-address" | "advertise-address")
+            && subject.component.is_static_pod()
+            && subject.minor() < 34;
+        let expected = match &given.parsed {
+            Some(Err(expected)) => expected,
+            Some(Ok(_)) if needs_address && given.arg.text().is_empty() => given.flag.kind.expected(),
+            _ => continue,
+        };
         let message = match given.arg.text() {
             "" => format!("`{name}` has no value"),
             text => format!("`{name}` cannot be {}", subject.shown(name, &text.into())),

@@ -126,7 +126,9 @@ fn pods(subject: &Subject) -> Outcome {
             let message = format!("`{}` is for an IP family that the pod subnet lacks", size.name);
             return refuse(size.error(&INVALID_SUBNET, message), "take it out");
         }
-        if size("").is_some() && size(own).is_some() && !is_sized_by_kubeadm(subject, &cluster) {
+        // kubeadm's own check reads the flag for the family, and so passes a wrong general one.
+        let is_judged = is_sized_by_kubeadm(subject, &cluster) && given("").is_none();
+        if size("").is_some() && size(own).is_some() && !is_judged {
             fit(&cluster, net, given("").or_else(|| given(own)))?;
         }
     }

@@ -79,6 +79,11 @@ const CASES: &[(&str, &[&str])] = &[
     ),
     ("files: [{from: nodes.yaml, to: /etc/kubernetes/manifests/etcd.yaml.bak}]", &["error invalid-setting 1"]),
     ("files: [{from: nodes.yaml, to: /etc/x}, {from: nodes.yaml, to: /etc/x/y}]", &["error duplicate-setting 1"]),
+    ("kubernetes: 1.33.4\ncomponents: {kube-scheduler: {flags: {bind-address: ''}}}", &["error invalid-value 2"]),
+    (
+        "network: {podSubnet: 10.244.0.0/16}\ncomponents: {kube-controller-manager: {flags: {node-cidr-mask-size: 12}}}",
+        &["error invalid-subnet 2"],
+    ),
     ("ssh: {host: -oProxyCommand=x}", &["error invalid-setting 1"]),
     ("files: [{from: nodes.yaml, to: /etc/../x}]", &["error invalid-setting 1"]),
     ("featureGates: {MemoryQos: true}", &["error unknown-gate 1"]),
