@@ -38,6 +38,8 @@ END
   cat >timer <<END
 [Unit]
 Description=Deadline for burgee to confirm a change
+# Each step of a change restarts the timer, which may be more often than systemd allows by default.
+StartLimitIntervalSec=0
 [Timer]
 OnActiveSec=$seconds
 OnUnitInactiveSec=$seconds
