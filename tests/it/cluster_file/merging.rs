@@ -40,7 +40,7 @@ pools:
     assert_eq!(value(&folder, "w1", "kubelet", "/systemReserved/memory"), "1Gi");
     let unset = setting(&folder, "w2", "kubelet", "/maxPods");
     assert_eq!(history(&unset), ["110 default null", "60 pool 4", "50 cluster 1"]);
-    assert_eq!(unset["unset"]["line"], 5);
+    assert_eq!((&unset["unset"]["line"], &unset["overridden"][0]["value"]), (&json!(5), &json!(60)));
 }
 
 #[test]

@@ -25,7 +25,16 @@ pub fn settings(intent: &Intent, mut launch: Launch, catalogs: Catalogs) -> Sett
     {
         launch.dropped_args.extend(intent.args(&name, &loss.value));
     }
-    let field_loss = |loss: &Loss| Some((loss.pointer.strip_prefix("/config")?.to_owned(), loss.value.clone()));
+    let field_loss = |loss: &Loss| {
+        let pointer = loss.pointer.strip_prefix("/config")?;
+        // Only the values that won have been read by their field's type.
+        let typed =
+            intent.facts.field(pointer).zip(loss.value.text()).and_then(|(field, text)| field.kind.parse(text).ok());
+        Some((
+            pointer.to_owned(),
+            typed.map_or_else(|| loss.value.clone(), |it| Tree::from_json(&it, &loss.value.origin)),
+        ))
+    };
     launch.dropped_config = losses().filter_map(field_loss).collect();
 
     let mut settings = settle(intent.component, intent.version, launch, catalogs);
