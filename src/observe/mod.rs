@@ -21,7 +21,7 @@ use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::{Layer, Source, Tree, read_documents};
 
-/// An annotation that only makes the kubelet see a manifest as new. It is no setting.
+/// An annotation that only makes Kubernetes see a pod as new. It is no setting.
 pub const REVISION: &str = "burgee/revision";
 
 /// The nodes that a command is about.

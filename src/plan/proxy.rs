@@ -10,11 +10,10 @@ use super::work::Update;
 use super::{Action, Arm, ObjectPatch, Task};
 use crate::catalog::Component;
 use crate::kubeadm::{Arg, Launch, command_line, container};
+pub use crate::observe::REVISION;
 use crate::observe::{Api, digest, document};
 use crate::source::{Layer, Origin, Tree};
 
-/// The annotation on the DaemonSet's pods that changes with their configuration, which restarts them.
-pub const REVISION: &str = "burgee/revision";
 const NAME: &str = "kube-proxy";
 const KEY: &str = "config.conf";
 
