@@ -196,8 +196,13 @@ fn describe(mount: &Json, volume: &Json) -> Json {
     source.into_iter().chain(others).collect::<Vec<_>>().join(", ").into()
 }
 
+pub fn holds_secret(name: &str, value: &Json) -> bool {
+    let as_process_gets_it = value.as_str().map(|text| text.replace("$$", "$"));
+    masked(name, value).as_str() != as_process_gets_it.as_deref()
+}
+
 /// A value on a node may be a secret that its name gives away, such as a variable added by hand.
-pub fn masked(name: &str, value: &Json) -> Json {
+fn masked(name: &str, value: &Json) -> Json {
     match value {
         Json::String(text)
             if name.starts_with("env ") || name.contains("/extraEnvs/") || name.contains("/extraArgs/") =>

@@ -7,7 +7,7 @@ use crate::plan::codes::{
     NODE_IDENTITY, RESOURCE_POLICY, SECRET_DROPPED, SUBNET_CHANGED,
 };
 use crate::plan::static_pod::{etcd_data, image_tag};
-use crate::plan::values::{Reader, Values, masked};
+use crate::plan::values::{Reader, Values, holds_secret};
 use crate::source::Origin;
 
 /// When a change of a setting is a risk.
@@ -89,7 +89,7 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
         }
     }
     for (name, value) in before.0.iter().filter(|(name, _)| name.starts_with("env ") && after.get(name).is_none()) {
-        if masked(name, value) != *value {
+        if holds_secret(name, value) {
             findings.push(risk(
                 &SECRET_DROPPED,
                 name,

@@ -153,8 +153,10 @@ fn a_saved_plan_holds_until_the_file_or_a_node_changes() {
 #[test]
 fn a_secret_variable_is_not_dropped_in_silence() {
     let sim = plain();
-    apply(&sim, &file("components: {kube-apiserver: {env: {HTTPS_PROXY: 'http://me:hunter2@proxy', NO_PROXY: '*'}}}"));
+    apply(&sim, &file("components: {kube-apiserver: {env: {HTTPS_PROXY: 'http://me:hunter2@proxy', PRICE: $$5}}}"));
     assert_eq!(codes(&plan_of(&sim, &file("presets: []")), Warning), ["secret-dropped"]);
+    let keeps_secret = file("components: {kube-apiserver: {env: {HTTPS_PROXY: 'http://me:hunter2@proxy'}}}");
+    assert_eq!(codes(&plan_of(&sim, &keeps_secret), Warning), [""; 0]);
 }
 
 #[test]
