@@ -1,12 +1,12 @@
 //! Times a rolling change of one API server flag: by hand, and by burgee with and without its preset.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
 
 use super::LabArgs;
-use super::harness::{Lab, Shape};
+use super::harness::{Lab, Shape, eventually};
 
 const FLAG: &str = "default-not-ready-toleration-seconds";
 
@@ -21,9 +21,13 @@ pub fn bench(args: &BenchArgs) -> Result<()> {
     let with_flag = |seconds: u32, presets: Json| json!({"presets": presets, "components": {"kube-apiserver": {"flags": {FLAG: seconds}}}});
     let preset = json!(["graceful-restart-1"]);
     lab.reset()?;
+    forget_back_off(&lab)?;
     let by_hand = measure(&lab, || lab.control_plane().try_for_each(|node| change_by_hand(&lab, node, 11)))?;
+    forget_back_off(&lab)?;
     let stock = measure(&lab, || lab.apply(&with_flag(12, json!([]))).map(drop))?;
+    forget_back_off(&lab)?;
     lab.apply(&with_flag(12, preset.clone()))?;
+    forget_back_off(&lab)?;
     let graceful = measure(&lab, || lab.apply(&with_flag(13, preset)).map(drop))?;
     let planning = measure(&lab, || lab.expect_no_changes())?;
 
@@ -42,6 +46,16 @@ pub fn bench(args: &BenchArgs) -> Result<()> {
     let is_met = rows.iter().all(|(_, it, limit)| limit.is_none_or(|limit| it.seconds <= limit * by_hand.seconds));
     ensure!(is_met && graceful.failures == 0, "a target was missed");
     Ok(())
+}
+
+/// A leader exits when its API server restarts, and the kubelet doubles its wait each time until ten quiet minutes have
+/// passed. A new kubelet has no such memory, so that each row starts as the first did.
+fn forget_back_off(lab: &Lab) -> Result<()> {
+    lab.control_plane().try_for_each(|node| lab.on(node, "systemctl restart kubelet").map(drop))?;
+    // This is how long a kubelet takes to reach the API and look at its pods again.
+    std::thread::sleep(Duration::from_secs(8));
+    let runs = |node| ["kube-controller-manager", "kube-scheduler"].iter().all(|name| lab.pid(node, name).is_ok());
+    eventually("the control plane runs", || Ok(lab.control_plane().all(runs)))
 }
 
 struct Measured {
