@@ -60,7 +60,7 @@ fn group(finding: &Finding) -> Group<'static> {
 /// Only the one line is quoted, because its neighbours may hold secrets that nothing marks as such.
 fn snippet(place: &Place, kind: AnnotationKind, label: Option<String>) -> Element<'static> {
     let path = printable(&place.path().to_string_lossy()).into_owned();
-    let Some((range, line)) = super::quote::line_of(place) else {
+    let Some((range, line)) = super::quote::line_of(place).filter(|(_, line)| !line.trim().is_empty()) else {
         return Origin::path(path).line(place.line()).char_column(place.column()).into();
     };
     let show = |text: &str| printable(&text.replace('\t', "    ")).into_owned();

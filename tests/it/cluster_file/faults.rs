@@ -136,6 +136,8 @@ fn unreadable_input_names_its_cause() {
     let folder = Folder::new().with("latin1.yaml", b"a: 1\nb: caf\xe9\n").with("empty.yaml", "");
     assert_eq!(folder.findings("latin1.yaml"), ["error malformed 2"]);
     assert_eq!(folder.findings("empty.yaml"), ["error unknown-input 1"]);
+    let shown = folder.run("check empty.yaml").stdout;
+    assert!(shown.contains("empty.yaml:1:1") && !shown.contains('^'), "a blank line is quoted in {shown}");
     let missing = folder.run("check missing.yaml");
     assert_eq!((missing.status, missing.stderr.contains("cannot read missing.yaml")), (2, true));
 }
