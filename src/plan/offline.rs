@@ -129,6 +129,7 @@ fn compare(old: (&Resolved, &Node), new: (&Resolved, &Node)) -> Difference {
             difference.restarts.extend(file.restart.iter().filter(|_| is_new));
         }
     }
+    difference.findings.extend(difference.restarts.contains(&Component::Etcd).then(risks::fleet::etcd_restart));
     difference
 }
 

@@ -53,7 +53,7 @@ enum Task {
     RecordRules,
     /// Run scenarios on a real cluster; needs root, see lab/README.md
     Lab(lab::Args),
-    /// Try the prepare script, the renewal timer and expired certificates on one node off the lab
+    /// Try the steps that may shut a host down in the lab, on one node off it
     LoneNode(lone_node::Args),
     #[command(hide = true)]
     OnLoneNode { trial: lone_node::Trial },

@@ -16,6 +16,7 @@ pub static CODES: &[&Code] = &[
     &API_DOWN,
     &API_OUTAGE,
     &CLUSTER_EXISTS,
+    &ETCD_RESTART,
     &HOLDS_DATA,
     &certs::CANNOT_RENEW,
     &certs::CERTIFICATE_EXPIRING,
@@ -56,6 +57,15 @@ pub static API_OUTAGE: Code = Code {
     details: "With one control-plane node, nothing answers while its API server or etcd restarts. Running pods are \
               not affected.",
     example: "v: 2\n",
+};
+
+pub static ETCD_RESTART: Code = Code {
+    name: "etcd-restart",
+    summary: "an API server is out of service while the etcd beside it restarts",
+    details: "It talks to no other member. The kubelet may wait 30 s or more on that API server before it starts a \
+              changed etcd pod, and restarts an API server whose liveness probe fails for too long: after 80 s, \
+              with kubeadm's probe. burgee waits for both before it goes on to the next node.",
+    example: "snapshot-count: 5000\n",
 };
 
 pub static LEFT_OUT: Code = Code {

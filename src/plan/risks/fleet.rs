@@ -6,7 +6,7 @@ use super::settings::safe_sequence;
 use crate::catalog::Component::{self, ApiServer, Etcd};
 use crate::finding::Finding;
 use crate::plan::Action;
-use crate::plan::codes::{API_OUTAGE, ETCD_QUORUM, LAST_API_SERVER};
+use crate::plan::codes::{API_OUTAGE, ETCD_QUORUM, ETCD_RESTART, LAST_API_SERVER};
 use crate::plan::planner::Situation;
 use crate::plan::work::Work;
 use crate::resolve::cluster::Node;
@@ -113,5 +113,11 @@ pub fn check_node(node: &Node, spares: &[Spare]) -> Vec<Finding> {
         };
         Some(code.warning(&node.origin, message).component(spare.component).help(safe_sequence(code)))
     };
-    spares.iter().filter_map(finding).collect()
+    let pause = spares.iter().any(|spare| spare.component == Etcd).then(etcd_restart);
+    spares.iter().filter_map(finding).chain(pause).collect()
+}
+
+pub fn etcd_restart() -> Finding {
+    let message = "while etcd restarts on a node, the API server there does not serve, and the kubelet may restart it";
+    ETCD_RESTART.note(&Origin::default(), message)
 }

@@ -74,6 +74,17 @@ fn an_etcd_flag_restarts_only_etcd() {
 }
 
 #[test]
+fn a_plan_names_the_api_servers_that_pause_with_their_etcd() {
+    let paused = |component: &str| {
+        let settings = format!("controlPlane: {{nodes: {{cp2: {{components: {{{component}}}}}}}}}");
+        let findings = plan_of(&plain(), &file(&settings)).findings;
+        findings.into_iter().filter(|it| it.code.name == "etcd-restart").flat_map(|it| it.nodes).collect::<Vec<_>>()
+    };
+    assert_eq!(paused("etcd: {flags: {snapshot-count: 5000}}"), ["cp2"]);
+    assert_eq!(paused("kube-apiserver: {flags: {v: 2}}"), [""; 0]);
+}
+
+#[test]
 fn a_joined_etcd_member_keeps_its_membership_flags() {
     let sim = plain();
     let joined = "--initial-cluster=cp1=https://172.30.0.11:2380,cp2=";

@@ -51,6 +51,7 @@ fn two_files_show_risks_and_what_apply_would_refuse() {
         ("pools: {a: {taints: [tier=gpu:NoExecute]}}", "risks", "evicting-taint", "tier:NoExecute"),
         ("components: {kube-proxy: {enabled: false}}", "risks", "addon-switched", "kube-proxy is removed"),
         ("kubeadm: {cluster: {dns: {disabled: true}}}", "risks", "addon-switched", "coredns is removed"),
+        ("components: {etcd: {flags: {snapshot-count: 5000}}}", "notes", "etcd-restart", "does not serve"),
         ("kubernetes: 1.33.5", "notes", "version-differs", "upgrade --dry-run"),
         ("kubernetes: 1.32.4", "notes", "version-differs", "no way back"),
         ("kubernetes: 1.35.1", "notes", "version-differs", "skips 1.34"),

@@ -4,9 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::kubelet;
 use crate::lab::harness::{VERSION, eventually, output};
+use crate::real_kubeadm::documents;
 
 pub fn shell(script: &str) -> Result<String> {
     let mut command = Command::new("sh");
@@ -15,12 +17,14 @@ pub fn shell(script: &str) -> Result<String> {
 }
 
 pub fn describe(settings: &str) -> Result<()> {
-    let file = format!(
+    let base = format!(
         "{{apiVersion: burgee/v1, kind: Cluster, name: lone, kubernetes: {VERSION},
           kubeadm: {{cluster: {{dns: {{disabled: true}}}}}}, components: {{kube-proxy: {{enabled: false}}}},
-          controlPlane: {{nodes: {{cp1: {{address: 192.0.2.10}}}}}}, {settings}}}"
+          controlPlane: {{nodes: {{cp1: {{address: 192.0.2.10}}}}}}}}"
     );
-    Ok(fs::write("cluster.yaml", file)?)
+    let mut file = documents(&base)?.remove(0);
+    json_patch::merge(&mut file, &documents(&format!("{{{settings}}}"))?.pop().unwrap_or(json!({})));
+    Ok(fs::write("cluster.yaml", burgee::source::to_yaml(&file))?)
 }
 
 pub fn is_serving() -> bool {

@@ -1,4 +1,4 @@
-//! Stands in for the kubelet: it keeps the manifests' commands running as plain processes, and reports in.
+//! Stands in for the kubelet: it runs the manifests' commands as plain processes, follows their changes, and reports in.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -53,10 +53,15 @@ pub fn register() -> Result<()> {
 
 fn supervise() -> Result<()> {
     let (mut running, mut kubelet_start) = (BTreeMap::<Component, Running>::new(), None);
+    let mut started_from = BTreeMap::new();
     loop {
         for component in Component::STATIC_PODS {
+            let pod = manifest(component)?;
+            if started_from.insert(component, pod.clone()).is_some_and(|earlier| earlier != pod) {
+                running.remove(&component);
+            }
             if running.get_mut(&component).map(Running::ended).transpose()? != Some(None) {
-                let words = command_line(&manifest(component)?);
+                let words = command_line(&pod);
                 let log = format!("/var/log/{component}");
                 let process = Running::start(Command::new(&words[0]).args(&words[1..]), log.as_ref())?;
                 pose(&process, "cgroup", &format!("0::/pod{:032}\n", 0));

@@ -5,6 +5,7 @@
 
 mod cis;
 mod cluster;
+mod etcd;
 mod kubelet;
 mod prepare;
 mod renewal;
@@ -37,6 +38,7 @@ pub enum Trial {
     Timer,
     Expired,
     Cis,
+    Etcd,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -45,7 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
         let (began, node, name) = (Instant::now(), Node::new()?, format!("{trial:?}").to_lowercase());
         match trial {
             Trial::Prepare => prepare::trial(&node),
-            Trial::Timer | Trial::Expired | Trial::Cis => {
+            Trial::Timer | Trial::Expired | Trial::Cis | Trial::Etcd => {
                 node.install("burgee", fs::read(args.burgee.clone().map_or_else(|| build("dev"), Ok)?)?)?;
                 node.install("xtask", fs::read(std::env::current_exe()?)?)?;
                 let mut copy = Command::new("cp");
@@ -70,6 +72,7 @@ pub fn inside(trial: Trial) -> Result<()> {
         Trial::Timer => renewal::timer(),
         Trial::Expired => renewal::expired(),
         Trial::Cis => cis::trial(),
+        Trial::Etcd => etcd::trial(),
     }
 }
 
