@@ -27,7 +27,7 @@ const PASSING: [&str; 11] = [
 
 impl Run<'_> {
     pub(super) fn apply_addon(&mut self, step: &ApplyAddon) -> Result<(), Fault> {
-        let items: Vec<_> = step.objects.iter().map(|object| &object.json).collect();
+        let items: Vec<_> = step.objects.iter().map(|object| object.with_namespace()).collect();
         let call = Call::new(script!("addon"))
             .args(step.objects.iter().filter(|it| it.id.is_definition()).map(|it| &it.id.name))
             .input("objects.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())

@@ -33,7 +33,8 @@ impl Addons {
                 return Ok(Records::default());
             }
             let call = Call::new(script!("addons")).arg(question).timeout(node.rollout.timeout.max(PATIENCE));
-            let with = |call: Call, (number, it): (usize, &&Object)| call.input(path(number), it.json.to_string());
+            let with =
+                |call: Call, (number, it): (usize, &&Object)| call.input(path(number), it.with_namespace().to_string());
             fleet.ask(&node.name, &objects.iter().enumerate().fold(call, with))
         };
         let answer = ask("stored", &all)?;

@@ -1,6 +1,8 @@
 //! How an addon's object differs from what the cluster has, in a form that can be shown.
 
-use serde_json::Value as Json;
+use std::collections::BTreeSet;
+
+use serde_json::{Value as Json, json};
 
 use super::values::Values;
 use super::{Change, masking};
@@ -16,20 +18,51 @@ const BOOKKEEPING: [&str; 7] = [
     "/metadata/generation",
     "/metadata/annotations/deployment.kubernetes.io~1revision",
     "/metadata/annotations/deprecated.daemonset.template.generation",
-    "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration",
+    LAST_APPLIED,
 ];
+const LAST_APPLIED: &str = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 const MAX_FIELDS: usize = 12;
 const MAX_SHOWN_BYTES: usize = 200;
 
 /// Nothing if the two states of the object are the same.
 pub fn between(addon: &Addon, object: &Object, from: &Json, to: &Json) -> Vec<Change> {
-    let [from, to] = [from, to].map(fields);
-    let differing: Vec<&str> = from.differing(&to).collect();
+    changes(addon, object, &fields(from), &fields(to))
+}
+
+/// `tried` is a dry run's outcome. A real run also takes over the fields of a client-side `kubectl apply`, and so
+/// removes those that the manifest lacks (kubernetes/kubernetes#125607).
+pub fn of_applying(addon: &Addon, object: &Object, stored: &Json, tried: &Json) -> Vec<Change> {
+    let (from, mut to) = (fields(stored), fields(tried));
+    let earlier = stored.pointer(LAST_APPLIED).and_then(|text| serde_json::from_str::<Json>(text.as_str()?).ok());
+    // An object that does not differ is not applied, and so loses nothing.
+    if let Some(earlier) = earlier.filter(|_| from != to) {
+        let [earlier, written] = [&earlier, &object.with_namespace()].map(stored_pointers);
+        let is_filled = |pointer: &str| written.iter().any(|it| it.starts_with(&format!("{pointer}/")));
+        to.0.retain(|pointer, _| !earlier.contains(pointer) || written.contains(pointer) || is_filled(pointer));
+    }
+    changes(addon, object, &from, &to)
+}
+
+/// Where the API keeps the values that a manifest writes.
+fn stored_pointers(manifest: &Json) -> BTreeSet<String> {
+    let stored = |it: String| it.strip_prefix("/stringData/").map_or(it.clone(), |key| format!("/data/{key}"));
+    let is_written = |(pointer, value): &(String, Json)| {
+        !value.is_null()
+            && *value != json!({})
+            && !["/metadata/uid", "/metadata/creationTimestamp"].contains(&&**pointer)
+    };
+    fields(manifest).0.into_iter().filter(is_written).map(|(pointer, _)| stored(pointer)).collect()
+}
+
+fn changes(addon: &Addon, object: &Object, from: &Values, to: &Values) -> Vec<Change> {
+    let differing: Vec<&str> = from.differing(to).collect();
     if differing.len() > MAX_FIELDS {
-        return vec![whole(addon, object, "as it is", format!("{} fields changed", differing.len()))];
+        let removed = differing.iter().filter(|pointer| to.get(pointer).is_none()).count();
+        let loss = if removed > 0 { format!(", {removed} of them removed") } else { String::new() };
+        return vec![whole(addon, object, "as it is", format!("{} fields changed{loss}", differing.len()))];
     }
     let change = |pointer: &str| {
-        let [from, to] = [(&from, "(secret)"), (&to, "(new secret)")].map(|(values, hidden)| {
+        let [from, to] = [(from, "(secret)"), (to, "(new secret)")].map(|(values, hidden)| {
             values.get(pointer).map(|it| if object.id.is_secret() { hidden.into() } else { shown(pointer, it, hidden) })
         });
         Change { setting: format!("{} {pointer}", object.id), ..whole(addon, object, from, to) }
@@ -60,7 +93,7 @@ fn add(values: &mut Values, pointer: String, value: &Json, is_aggregated: bool) 
         }
         Json::Array(items) if items.iter().any(Json::is_object) => {
             let names: Vec<&str> = items.iter().filter_map(|item| item["name"].as_str()).collect();
-            let is_keyed = names.iter().collect::<std::collections::BTreeSet<_>>().len() == items.len();
+            let is_keyed = names.iter().collect::<BTreeSet<_>>().len() == items.len();
             for (at, item) in items.iter().enumerate() {
                 below(&if is_keyed { names[at].to_owned() } else { at.to_string() }, item);
             }

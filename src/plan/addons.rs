@@ -36,7 +36,7 @@ pub(super) fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, pl
         let Some(Trial { stored, applied }) = observed.trials.get(&object.id) else { continue };
         let changes = match (stored, applied) {
             (None, _) => vec![addon_changes::whole(addon, object, None::<&str>, "created")],
-            (Some(stored), Some(Ok(applied))) => addon_changes::between(addon, object, stored, applied),
+            (Some(stored), Some(Ok(applied))) => addon_changes::of_applying(addon, object, stored, applied),
             (Some(_), _) => vec![addon_changes::whole(addon, object, "not compared", "applied")],
         };
         differing.extend((!changes.is_empty()).then(|| (&**object, applied.as_ref().and_then(|it| it.as_ref().err()))));

@@ -107,6 +107,13 @@ impl ObjectId {
 }
 
 impl Object {
+    /// kubectl would fill in the namespace of the admin's context. It drops this one for a kind that has none.
+    pub fn with_namespace(&self) -> Json {
+        let mut json = self.json.clone();
+        json["metadata"]["namespace"] = self.id.namespace.as_deref().unwrap_or("default").into();
+        json
+    }
+
     /// Whether the other object cannot exist without this one.
     pub fn is_needed_by(&self, other: &ObjectId) -> bool {
         let spec = &self.json["spec"];

@@ -55,6 +55,29 @@ fn a_change_is_shown_by_its_field_and_a_secret_is_not() {
 }
 
 #[test]
+fn an_object_with_no_namespace_goes_to_default_whatever_the_admins_context() {
+    let sim = plain();
+    apply(&sim, &with_app(&APP.replace(", namespace: app", ""), ""));
+    let namespaces: Vec<_> = sim.world().around.objects.keys().filter_map(|id| id.namespace.clone()).collect();
+    assert_eq!(namespaces, ["default"; 2]);
+}
+
+#[test]
+fn what_a_client_side_apply_wrote_and_the_manifest_lacks_is_shown_as_removed() {
+    let sim = plain();
+    apply(&sim, &with_app(APP, ""));
+    for widget in sim.world().around.objects.values_mut().filter(|it| it["kind"] == "Widget") {
+        widget["spec"]["colour"] = "red".into();
+        let annotations = serde_json::json!({"kubectl.kubernetes.io/last-applied-configuration": widget.to_string()});
+        (widget["metadata"]["annotations"], widget["spec"]["ofAnother"]) = (annotations, true.into());
+    }
+    assert!(plan_of(&sim, &with_app(APP, "")).is_empty());
+    let plan = plan_of(&sim, &with_app(&APP.replace("size: 1", "size: 2"), ""));
+    let shown: Vec<_> = plan.changes.iter().map(|it| format!("{}: {} {}", it.setting, it.from, it.to)).collect();
+    assert_eq!(shown, [r#"Widget app/one /spec/colour: "red" null"#, "Widget app/one /spec/size: 1 2"]);
+}
+
+#[test]
 fn a_secret_that_follows_its_flag_is_not_shown() {
     let sim = plain();
     let with_args =

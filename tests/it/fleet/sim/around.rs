@@ -55,7 +55,9 @@ impl Around {
 
     fn admit(&self, object: &Json) -> Result<ObjectId, String> {
         let id = ObjectId::of(object).unwrap();
-        let has_namespace = |name: &String| name == "kube-system" || self.objects.keys().any(|it| it.name == *name);
+        let has_namespace = |name: &String| {
+            ["kube-system", "default"].contains(&&**name) || self.objects.keys().any(|it| it.name == *name)
+        };
         let is_defined = self.objects.values().any(|it| it["spec"]["group"] == *id.group);
         match &id.namespace {
             _ if self.refusals.contains_key(&id.name) => Err(self.refusals[&id.name].clone()),
@@ -67,13 +69,19 @@ impl Around {
 
     fn try_out(&self, call: &Call) -> String {
         let answer = |(name, text): (&str, &str)| {
-            let object: Json = serde_json::from_str(text).unwrap();
+            let object = in_scope(serde_json::from_str(text).unwrap());
             match (&*call.args[0], self.admit(&object)) {
                 ("stored", _) => {
                     let stored = self.objects.get(&ObjectId::of(&object).unwrap());
                     Records::line("objects", "", stored.map(Json::to_string).unwrap_or_default())
                 }
-                (_, Ok(_)) => Records::line("objects", "", text),
+                (_, Ok(id)) => {
+                    // A dry run leaves the fields of a client-side apply where they are.
+                    let is_client_side = |it: &&Json| it.to_string().contains("last-applied-configuration");
+                    let mut tried = self.objects.get(&id).filter(is_client_side).cloned().unwrap_or_default();
+                    json_patch::merge(&mut tried, &object);
+                    Records::line("objects", "", tried.to_string())
+                }
                 (_, Err(said)) => Records::line("refused", &format!("objects/{name}"), said),
             }
         };
@@ -83,7 +91,8 @@ impl Around {
     /// As kubectl does, it looks up every kind before it sends any object.
     fn apply(&mut self, call: &Call) -> Result<(), String> {
         let list: Json = serde_json::from_slice(input(call, "objects.json")).unwrap();
-        let admitted = list["items"].as_array().unwrap().iter().map(|it| Ok((self.admit(it)?, it.clone())));
+        let admitted =
+            list["items"].as_array().unwrap().iter().cloned().map(in_scope).map(|it| Ok((self.admit(&it)?, it)));
         self.objects.extend(admitted.collect::<Result<Vec<_>, String>>()?);
         Ok(())
     }
@@ -126,6 +135,15 @@ impl World {
         });
         Ok(String::new())
     }
+}
+
+/// As kubectl does for an admin whose context is in kube-system.
+fn in_scope(mut object: Json) -> Json {
+    let is_namespaced = object["kind"] != "Namespace" && object["kind"] != "CustomResourceDefinition";
+    let namespace = is_namespaced.then(|| object["metadata"]["namespace"].as_str().unwrap_or("kube-system"));
+    let patch = json!({"metadata": {"namespace": namespace}});
+    json_patch::merge(&mut object, &patch);
+    object
 }
 
 fn run_here(call: &Call) -> String {

@@ -85,10 +85,29 @@ pub fn addons(lab: &Lab) -> Result<()> {
     let planned = lab.burgee(&["plan"])?.expect(0, &["8 changes"])?;
     ensure!(!planned.said.contains("addon-refused"), "{}", planned.said);
 
+    taken_over(lab)?;
+
     lab.describe(&json!({}))?;
     lab.expect_no_changes()?;
     ensure!(size()? == "1", "an object went with its addon");
     lab.kubectl(&["delete", "--wait=false", "namespace/trial", "crd/widgets.example.com"]).map(drop)
+}
+
+/// An object of a client-side `kubectl apply`, with no namespace, while the admin's context names one.
+fn taken_over(lab: &Lab) -> Result<()> {
+    let manifest = |data| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "taken"}, "data": data});
+    let kubectl = |words: &str| lab.on("cp1", &format!("export KUBECONFIG=/etc/kubernetes/admin.conf; {words}"));
+    kubectl(&format!("echo '{}' | kubectl apply -f -", manifest(json!({"kept": "1", "lacked": "1"}))))?;
+    kubectl(r#"kubectl patch configmap taken -p '{"data": {"foreign": "1"}}'"#)?;
+    kubectl("kubectl config set-context --current --namespace=kube-system")?;
+    lab.write("taken.yaml", &manifest(json!({"kept": "2"})).to_string())?;
+    let applied = lab.apply(&json!({"addons": ["taken.yaml"]})).and_then(|it| lab.expect_no_changes().map(|()| it));
+    kubectl("kubectl config set-context --current --namespace=")?;
+    applied?.expect(0, &["/data/kept", "/data/lacked", "2 changes"])?;
+    let data =
+        kubectl("kubectl get configmap taken -o 'jsonpath={.data}' && kubectl delete configmap taken >/dev/null")?;
+    ensure!(data == r#"{"foreign":"1","kept":"2"}"#, "{data}");
+    Ok(())
 }
 
 fn variable(lab: &Lab, node: &str, program: &str, name: &str) -> Result<Option<String>> {
