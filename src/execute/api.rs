@@ -13,15 +13,20 @@ impl Run<'_> {
             self.set_cordon(true)?;
         }
         self.deadline = Instant::now() + timeout;
+        // A drain that is given up leaves the node in service.
+        self.has_changed = false;
         // Short tries leave the gateway free for the other nodes of the batch, and let Ctrl-C through.
         let drained = self.until(|run| {
             let options = ["--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3s"];
+            // A queue of tries at the gateway would hold up a node whose revert timer is running.
+            let _turn = run.draining.lock();
             match run.kubectl(["drain", &run.task.node].into_iter().chain(options))? {
                 Ok(_) => Ok(None),
                 Err(said) if said.contains("cannot delete") => Err(Fault::new(obstacle(&said))),
                 Err(said) => Ok(Some(obstacle(&said))),
             }
         });
+        self.has_changed = drained.is_ok();
         if drained.is_err() && cordon {
             self.set_cordon(false)?;
         }

@@ -24,8 +24,8 @@ mod proxy;
 mod upgrade;
 
 use std::collections::BTreeMap;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
 use crate::catalog::Component;
@@ -102,6 +102,10 @@ struct Run<'a> {
     executor: &'a Executor<'a>,
     task: &'a Task,
     stopping: &'a Once,
+    /// Held for one try of a drain.
+    draining: &'a Mutex<()>,
+    /// Giving up now would leave the node half done.
+    has_changed: bool,
     /// From the moment that arming is tried, until the change is confirmed.
     armed: bool,
     has_reverted: bool,
@@ -113,7 +117,7 @@ struct Run<'a> {
 
 impl Executor<'_> {
     pub fn run(&self, plan: &Plan) -> Report {
-        let (failed, stopping) = (AtomicBool::new(false), Once::new());
+        let (failed, stopping, draining) = (AtomicBool::new(false), Once::new(), Mutex::new(()));
         let attempt = |task: &Task| {
             if failed.load(Ordering::Relaxed) || self.stop.load(Ordering::Relaxed) {
                 return Ok(false);
@@ -122,6 +126,8 @@ impl Executor<'_> {
                 executor: self,
                 task,
                 stopping: &stopping,
+                draining: &draining,
+                has_changed: false,
                 armed: false,
                 has_reverted: false,
                 written_at: 0,
@@ -234,6 +240,7 @@ impl Run<'_> {
     /// Runs a script that changes the node, which gives the waiting after it the task's full time.
     /// Returns the node's time, if the script tells it.
     fn change(&mut self, call: &Call) -> Result<u64, remote::Error> {
+        self.has_changed = true;
         let answer = self.ask(call)?;
         self.deadline = Instant::now() + self.task.timeout;
         Ok(answer.parsed("now").unwrap_or_default())
@@ -250,7 +257,7 @@ impl Run<'_> {
     fn until(&mut self, mut look: impl FnMut(&mut Self) -> Result<Option<String>, Fault>) -> Result<(), Fault> {
         while let Some(missing) = look(self)? {
             if self.executor.stop.load(Ordering::Relaxed) {
-                if !self.armed {
+                if !self.armed && !self.has_changed {
                     return Err(Fault::Stopped);
                 }
                 self.stopping.call_once(|| (self.executor.progress)(Event::Stopping));

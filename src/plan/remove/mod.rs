@@ -105,7 +105,17 @@ impl Removal<'_> {
 
     fn needs_reset(&self) -> bool {
         let is_ours = |machine: &Machine| machine.joining().is_some_and(|it| it.cluster == self.at.cluster.name);
-        self.machine.is_some_and(|machine| machine.joined || is_ours(machine))
+        self.machine.is_some_and(|machine| machine.joined || is_ours(machine) || self.has_lost_kubeconfig(machine))
+    }
+
+    /// A reset would have taken the cluster's CA along with the kubelet's kubeconfig.
+    fn has_lost_kubeconfig(&self, machine: &Machine) -> bool {
+        self.is_ours_but_not_joined(machine)
+            && self.peers.iter().any(|(_, it)| !it.authorities.is_disjoint(&machine.authorities))
+    }
+
+    fn is_ours_but_not_joined(&self, machine: &Machine) -> bool {
+        !machine.joined && machine.record().is_some_and(|it| it.cluster == self.at.cluster.name)
     }
 
     fn is_reporting(&self) -> bool {
@@ -118,8 +128,7 @@ impl Removal<'_> {
 
     /// An earlier run got as far as the reset.
     fn is_reset(&self) -> bool {
-        let is_ours = |machine: &Machine| machine.record().is_some_and(|it| it.cluster == self.at.cluster.name);
-        self.machine.is_some_and(|machine| !machine.joined && is_ours(machine))
+        self.machine.is_some_and(|machine| self.is_ours_but_not_joined(machine) && !self.has_lost_kubeconfig(machine))
     }
 
     fn gateway(&self) -> Option<&Node> {

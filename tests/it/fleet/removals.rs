@@ -1,8 +1,13 @@
 //! `remove`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use burgee::catalog::Component::ApiServer;
+use burgee::execute::{Event, Executor};
 use burgee::finding::Severity;
 use burgee::observe::{Scope, observe_with_members};
-use burgee::plan::{Action, Leaving, Plan, remove};
+use burgee::plan::{Action, Leaving, Membership, Plan, remove};
 use burgee::remote::Fleet;
 use burgee::resolve::{Resolved, Role};
 
@@ -116,4 +121,34 @@ fn the_reset_spares_data_of_an_etcd_that_is_not_kubeadms_and_keeps_what_was_writ
     assert!(reset("{}", "w1").contains(r#""skipPhases":["remove-etcd-member"]"#));
     let old = reset(&format!("kubernetes: 1.30.3\nkubeadm: {{{EXTERNAL}, reset: {{skipPhases: [preflight]}}}}"), "cp1");
     assert!(old.contains("--skip-phases=preflight,remove-etcd-member"), "{old}");
+}
+
+#[test]
+fn a_node_that_has_only_lost_its_kubeconfig_is_still_reset() {
+    let (sim, resolved) = (super::plain(), file("components: {kubelet: {config: {maxPods: 90}}}"));
+    super::apply(&sim, &resolved);
+    sim.world().odd("cp3", "joined", "");
+    let plan = prepare(&sim, &resolved, "cp3", &[]).1;
+    assert_eq!(codes(&plan, Severity::Warning), ["node-alive"]);
+    assert!(plan.tasks().flat_map(|task| &task.actions).any(|it| matches!(it, Action::Kubeadm(_))));
+}
+
+#[test]
+fn a_node_that_has_been_changed_is_finished_after_a_first_interrupt() {
+    let (sim, resolved, stop) = (super::plain(), file("{}"), AtomicBool::new(false));
+    let (fleet, plan) = prepare(&sim, &resolved, "cp3", &[]);
+    // The API server is still there at the first look, by when the interrupt has come.
+    let server = sim.world().nodes["cp3"].processes[&ApiServer].clone();
+    let progress = |event: Event| match event {
+        Event::Started { action: Action::Membership(Membership::AwaitStopped { .. }), .. } => {
+            sim.world().nodes.get_mut("cp3").unwrap().processes.insert(ApiServer, server.clone());
+            stop.store(true, Ordering::Relaxed);
+        }
+        Event::Stopping => drop(sim.world().nodes.get_mut("cp3").unwrap().processes.remove(&ApiServer)),
+        _ => {}
+    };
+    let executor =
+        Executor { fleet: &fleet, progress: &progress, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() };
+    assert_eq!((executor.run(&plan).finished, stop.load(Ordering::Relaxed)), (1, true));
+    assert_eq!(sim.world().members(), ["cp1", "cp2"]);
 }
