@@ -19,9 +19,8 @@ impl Run<'_> {
         for ObjectPatch { kind, name, patch } in &arm.undo {
             call = call.input(format!("change/objects/{kind}.{name}"), patch.to_string());
         }
-        // If the script refuses, it has changed nothing. If its answer is lost, it may have.
         let answer = self.ask(&call);
-        self.armed = matches!(answer, Ok(_) | Err(Error::Lost | Error::TimedOut(..) | Error::Garbled(_)));
+        self.armed = answer.as_ref().err().is_none_or(may_have_run);
         self.deadline = std::time::Instant::now() + self.task.timeout;
         answer.map(drop).map_err(Fault::from)
     }
@@ -68,7 +67,10 @@ impl Run<'_> {
     }
 
     pub(super) fn confirm(&mut self, unused: &[String]) -> Result<(), Fault> {
-        self.change(&pending_call!("confirm").args(unused))?;
+        self.change(&pending_call!("confirm").args(unused)).map_err(|error| match may_have_run(&error) {
+            true => Fault::new(format!("{error}; if this step ran, the change is kept, and `plan` shows which")),
+            false => error.into(),
+        })?;
         self.armed = false;
         Ok(())
     }
@@ -79,4 +81,9 @@ impl Run<'_> {
         self.has_reverted = true;
         Ok(())
     }
+}
+
+/// If a script refuses, it has changed nothing. If its answer is lost, it may have.
+fn may_have_run(error: &Error) -> bool {
+    matches!(error, Error::Lost | Error::TimedOut(..) | Error::Garbled(_))
 }

@@ -20,6 +20,8 @@ remove_timer() {
   [ -e "$units/$timer" ] || return 0
   systemctl stop "$timer" 2>/dev/null || true
   rm -f "$units/timers.target.wants/$timer" "$units/$timer" "$units/burgee-revert.service"
+  # systemd would remember when a failed revert ended, and count the next change's time from then.
+  systemctl reset-failed burgee-revert.service 2>/dev/null || true
   systemctl daemon-reload
 }
 

@@ -36,7 +36,9 @@ if [ -d "$claimed" ]; then
   for patch in "$claimed"/objects/*; do
     [ -e "$patch" ] || continue
     object=${patch##*/}
-    kube patch -n kube-system "${object%%.*}" "${object#*.}" --patch-file "$patch" >/dev/null
+    # An object that has been deleted since has nothing to get back.
+    found=$(kube get -n kube-system "${object%%.*}" "${object#*.}" --ignore-not-found -o name)
+    if [ -n "$found" ]; then kube patch -n kube-system "$found" --patch-file "$patch" >/dev/null; fi
   done
   rm -rf "$state/done"
   mv -T "$claimed" "$state/done"
