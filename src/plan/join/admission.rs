@@ -87,7 +87,8 @@ fn leftovers(at: Situation, entrant: &Entrant) -> Option<String> {
 fn is_stored_configuration_left_behind(at: Situation) -> bool {
     let Some(gateway) = at.observed.gateway.as_ref().filter(|_| !at.scope.is_whole(at.cluster)) else { return false };
     let (Ok(shared), Some(kubelet)) = (&gateway.shared, at.reader(Component::Kubelet)) else { return false };
-    config_maps::update(&gateway.api, shared, kubelet).0.iter().any(|change| change.component == CLUSTER.0)
+    let shared = crate::plan::variants::to_store(at, &gateway.api, shared);
+    config_maps::update(&gateway.api, &shared, kubelet).0.iter().any(|change| change.component == CLUSTER.0)
 }
 
 pub fn duplicates(at: Situation, entrants: &[Entrant]) -> Vec<Finding> {

@@ -315,3 +315,14 @@ fn a_saved_plan_covers_the_settings_of_a_node_that_is_yet_to_be_prepared() {
     let saved = Saved::parse(planned(40).to_json().to_string().as_bytes()).unwrap();
     assert!(saved.check(&planned(40)).is_none() && saved.check(&planned(41)).is_some());
 }
+
+#[test]
+fn an_addon_that_is_off_by_its_phase_does_not_hold_up_a_join_of_one_node() {
+    let resolved = file("kubeadm: {init: {skipPhases: [addon/coredns]}}");
+    let sim = super::plain();
+    super::apply(&sim, &resolved);
+    sim.world().strip("cp3");
+    let scope = Scope { selected: ["cp3".into()].into(), ..Scope::default() };
+    let plan = plan_in(&connect(&sim, &resolved), &resolved, &scope, APPLY).unwrap();
+    assert!(codes(&plan, Severity::Error).is_empty() && !plan.is_empty(), "{:#}", plan.to_json());
+}
