@@ -73,11 +73,13 @@ impl Run<'_> {
             "--selector=k8s-app=kube-proxy",
             &columns,
         ])?;
+        // Another DaemonSet, such as `kube-proxy-windows`, may have the same label.
+        let is_own = |pod: &str| pod.rsplit_once('-').is_some_and(|(owner, _)| owner == "kube-proxy");
         Ok(answer.map(|text| {
             let (mut desired, mut pods) = (0, Vec::new());
             for row in text.split_whitespace() {
                 match row.split(',').collect::<Vec<_>>()[..] {
-                    ["", name, node, revision, started, deleted, restarts] => pods.push(Pod {
+                    ["", name, node, revision, started, deleted, restarts] if is_own(name) => pods.push(Pod {
                         name: name.into(),
                         node: node.into(),
                         revision: revision.into(),
@@ -85,8 +87,8 @@ impl Run<'_> {
                         is_ending: !deleted.is_empty(),
                         restarts: restarts.parse().unwrap_or_default(),
                     }),
-                    [count, ..] => desired += count.parse().unwrap_or(0),
-                    [] => {}
+                    [count, "kube-proxy", ..] => desired = count.parse().unwrap_or(0),
+                    _ => {}
                 }
             }
             (desired, pods)

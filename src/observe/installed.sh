@@ -2,9 +2,9 @@
 # [FLAG]...: the versions of a node's binaries, how far its upgrade has come, and which flags the kubelet on disk refuses.
 { kubeadm version -o short 2>/dev/null || true; } | emit kubeadm
 
-kubelet=$(systemctl show -p ExecStart --value kubelet | sed -n 's/^{ path=\([^ ]*\) .*/\1/p' | head -n 1)
-"$kubelet" --version 2>/dev/null | cut -d ' ' -f 2 | emit kubelet
-"/proc/$(pid_of kubelet)/exe" --version 2>/dev/null | cut -d ' ' -f 2 | emit running
+kubelet=$(kubelet_path)
+version_of "$kubelet" | emit kubelet
+version_of "/proc/$(pid_of kubelet)/exe" | emit running
 
 # kubeadm outlives the connection of a run that was cut off.
 grep -lsx kubeadm /proc/[0-9]*/comm | cut -d / -f 3 | while read -r pid; do

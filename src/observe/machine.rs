@@ -20,6 +20,8 @@ pub struct Machine {
     /// The node's clock, in milliseconds since 1970.
     pub now: u64,
     pub kubeadm: Option<Version>,
+    /// The versions of the running kubelet and of the one on disk, where that is another file.
+    pub replaced_kubelet: Option<(Version, Version)>,
     pub has_kubectl: bool,
     /// The kubelet has its kubeconfig.
     pub joined: bool,
@@ -81,6 +83,7 @@ impl Machine {
             hostname: records.required("hostname")?,
             now: records.required("now")?,
             kubeadm: records.parsed("kubeadm"),
+            replaced_kubelet: records.parsed("running-kubelet").zip(records.parsed("waiting-kubelet")),
             has_kubectl: records.text("kubectl").is_some(),
             joined: records.text("joined").is_some(),
             authorities: records.all("authority").flat_map(|(_, bundle)| certificates(bundle)).collect(),

@@ -31,8 +31,15 @@ for component in kubelet kube-apiserver kube-controller-manager kube-scheduler e
 done
 grep -hosE 'pod[0-9a-f_-]{32,36}' /proc/[0-9]*/cgroup | tr _ - | sort -u | wc -l | emit pods
 
-# The unit is read from disk, not from systemd, which may not have loaded the latest edit.
 kubelet=$(pid_of kubelet)
+# A package may have brought another kubelet, which the next restart would start.
+if [ -n "$kubelet" ] && on_disk=$(kubelet_path) && [ -n "$on_disk" ] &&
+  [ "$(stat -L -c %d:%i "$on_disk" "/proc/$kubelet/exe" 2>/dev/null | uniq | wc -l)" = 2 ]; then
+  version_of "/proc/$kubelet/exe" | emit running-kubelet
+  version_of "$on_disk" | emit waiting-kubelet
+fi
+
+# The unit is read from disk, not from systemd, which may not have loaded the latest edit.
 { [ -z "$kubelet" ] || tr '\0' ' ' <"/proc/$kubelet/cmdline" || true; } >launch
 echo >>launch
 for unit in "$(systemctl show -p FragmentPath --value kubelet)" \

@@ -42,6 +42,7 @@ pub fn plan(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: 
     if !planner.plan.findings.iter().any(Finding::is_error) {
         planner.compare();
         super::certs::extend(at, &mut planner.plan);
+        planner.plan.findings.extend(risks::node::replaced_kubelets(at, &planner.plan));
     }
     planner.plan.findings.extend(super::certs::expiry_notes(at));
     Plan { findings: risks::merge(planner.plan.findings), ..planner.plan }

@@ -50,7 +50,7 @@ impl Proxy {
         Tree::from_json(&self.template, &Origin::of(Layer::Kubeadm))
     }
 
-    fn launch(&self) -> Launch {
+    pub fn launch(&self) -> Launch {
         let args = command_line(&self.pod(), Component::Proxy);
         Launch { args, config: document(KEY, self.config.as_bytes()), ..Launch::default() }
     }
@@ -68,7 +68,7 @@ impl Proxy {
         ]
     }
 
-    fn awaited(&self, absent: &BTreeSet<String>) -> Action {
+    pub fn awaited(&self, absent: &BTreeSet<String>) -> Action {
         Action::AwaitProxy { revision: self.revision().to_owned(), absent: absent.clone() }
     }
 }

@@ -102,7 +102,12 @@ impl Stock {
         api.config(CLUSTER.0, CLUSTER.1).is_some_and(|it| it.at(self.field()).is_some_and(|it| it.to_json() == true))
     }
 
-    fn is_removed(self, at: Situation, api: &Api) -> bool {
+    /// Whether the file leaves it on, and the cluster has nothing of its name.
+    pub fn is_missing(self, at: Situation, api: &Api) -> bool {
+        self.is_wanted(&at.cluster.skipped_addons) && !self.is_there(api)
+    }
+
+    pub fn is_removed(self, at: Situation, api: &Api) -> bool {
         !self.is_wanted(&at.cluster.skipped_addons) && self.is_there(api) && !self.is_foreign(at, api)
     }
 }

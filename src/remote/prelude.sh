@@ -32,6 +32,19 @@ now_ms() {
   echo $(($(date +%s%N) / 1000000))
 }
 
+# COMPONENT UID: whether that static pod only runs the same program, as an `etcd-events` does. Its log folder has its
+# name, which ends in the node's.
+is_namesake() {
+  for logs in /var/log/pods/kube-system_kube-controller-manager-*; do
+    node=${logs#*_kube-controller-manager-}
+    node=${node%_*}
+    for pod in /var/log/pods/*-"${node}_$2"; do
+      if [ -d "$pod" ] && [ "${pod##*/}" != "kube-system_$1-${node}_$2" ]; then return 0; fi
+    done
+  done
+  return 1
+}
+
 # COMPONENT: its process id, if it runs. A static pod's UID has no hyphens, unlike any other pod's.
 pid_of() {
   if [ "$1" = kubelet ]; then
@@ -39,8 +52,19 @@ pid_of() {
     return
   fi
   grep -lsx "$(printf %.15s "$1")" /proc/[0-9]*/comm | cut -d / -f 3 | while read -r candidate; do
-    if grep -qsE 'pod[0-9a-f]{32}' "/proc/$candidate/cgroup"; then echo "$candidate"; fi
+    uid=$(grep -osE 'pod[0-9a-f]{32}' "/proc/$candidate/cgroup" | tail -n 1)
+    if [ -n "$uid" ] && ! is_namesake "$1" "${uid#pod}"; then echo "$candidate"; fi
   done | tail -n 1
+}
+
+# The program that the kubelet's unit would start.
+kubelet_path() {
+  systemctl show -p ExecStart --value kubelet | sed -n 's/^{ path=\([^ ]*\) .*/\1/p' | head -n 1
+}
+
+# PROGRAM
+version_of() {
+  "$1" --version 2>/dev/null | cut -d ' ' -f 2
 }
 
 # PID NAME: the last value of a flag on a process's command line.

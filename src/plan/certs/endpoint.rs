@@ -16,6 +16,7 @@ use crate::plan::config_maps::CLUSTER;
 use crate::plan::planner::Situation;
 use crate::plan::risks::on;
 use crate::plan::sequence::timer_seconds;
+use crate::plan::variants::Stock;
 use crate::plan::{Action, Arm, Change, ObjectPatch, Plan, Task, rollout};
 use crate::render::{Endpoint, Signing};
 use crate::resolve::Role;
@@ -175,7 +176,7 @@ impl<'a> Move<'a> {
     }
 
     fn proxy_task(&self, plan: &mut Plan) -> Option<Task> {
-        let (at, api) = (self.at, self.at.api()?);
+        let (at, api) = (self.at, self.at.api().filter(|api| !Stock::KubeProxy.is_removed(self.at, api))?);
         let before = api.config_text(PROXY.0, PROXY.1)?;
         let kubeconfig = api.config(PROXY.0, PROXY.1)?;
         let url =

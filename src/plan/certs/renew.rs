@@ -62,6 +62,7 @@ pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope:
         workers.iter().filter_map(|it| Some((it.guard.node, it.task(Vec::new(), it.kubelet_steps(it.bootstrap()))?)));
     plan.stages.extend(rollout::worker_stages(cluster, workers.collect()));
     plan.stages.retain(|stage| !stage.is_empty());
+    plan.findings.extend(risks::node::replaced_kubelets(at, &plan));
     Plan { findings: risks::merge(plan.findings), ..plan }
 }
 

@@ -20,6 +20,7 @@ pub static RISKS: &[&Code] = &[
     &ETCD_VERSION,
     &EVICTING_TAINT,
     &ISSUER_REPLACED,
+    &KUBELET_REPLACED,
     &LAST_API_SERVER,
     &MAX_PODS,
     &MIXED_CLUSTERS,
@@ -121,6 +122,15 @@ pub static ISSUER_REPLACED: Code = Code {
               ok.\n\nKeep the old value beside the new one (`$prepend`) and apply; once every pod has restarted \
               and no old token is left, remove it, with `--allow`.",
     example: "service-account-issuer: https://oidc.example.com\n",
+};
+
+pub static KUBELET_REPLACED: Code = Code {
+    name: "kubelet-replaced",
+    summary: "a restart would start a kubelet of another minor",
+    details: "The kubelet on disk is not the one that runs. It would start without the drain and the steps of an \
+              upgrade, perhaps ahead of the API servers, and no revert brings the old one back.\n\nRun \
+              `burgee upgrade` first, or install the running version again.",
+    example: "burgee certs renew cluster.yaml\n",
 };
 
 pub static LAST_API_SERVER: Code = Code {

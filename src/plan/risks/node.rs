@@ -4,12 +4,12 @@ use super::encryption;
 use super::settings::{self, safe_sequence};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
-use crate::plan::codes::{ETCD_DATA, EVICTING_TAINT, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
-use crate::plan::marks;
+use crate::plan::codes::{ETCD_DATA, EVICTING_TAINT, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
 use crate::plan::planner::Situation;
 use crate::plan::static_pod::etcd_data;
 use crate::plan::values::Values;
 use crate::plan::work::Work;
+use crate::plan::{Plan, Task, marks};
 use crate::resolve::cluster::Taint;
 use crate::source::Origin;
 
@@ -68,4 +68,16 @@ pub fn evicting_taint(taint: &Taint) -> Option<Finding> {
         let message = format!("the taint `{}` evicts every pod that does not tolerate it", marks::name(taint));
         EVICTING_TAINT.warning(&Origin::default(), message).help(safe_sequence(&EVICTING_TAINT))
     })
+}
+
+/// For the plans that do not upgrade.
+pub fn replaced_kubelets(at: Situation, plan: &Plan) -> Vec<Finding> {
+    let risk = |task: &Task| {
+        let versions = at.observed.machines.get(&task.node)?.replaced_kubelet;
+        let (running, waiting) = versions.filter(|(running, waiting)| running.series() != waiting.series())?;
+        let message = format!("restarting the kubelet {running} starts {waiting} in its place");
+        let risk = KUBELET_REPLACED.warning(&Origin::default(), message).help(safe_sequence(&KUBELET_REPLACED));
+        task.restarts().contains(&Kubelet).then(|| Finding { nodes: vec![task.node.clone()], ..risk })
+    };
+    plan.tasks().filter_map(risk).collect()
 }

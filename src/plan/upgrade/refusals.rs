@@ -9,6 +9,7 @@ use crate::plan::codes::{NOT_JOINED, UNSUPPORTED_CHANGE, VERSION_DIFFERS};
 use crate::plan::config_maps::cluster_values;
 use crate::plan::hooks::hook;
 use crate::plan::risks::{self, on};
+use crate::plan::variants::Stock;
 use crate::resolve::Role;
 use crate::resolve::cluster::{HookPoint, Node};
 use crate::source::Origin;
@@ -127,6 +128,12 @@ impl Upgrade<'_> {
             let error =
                 UNSUPPORTED_CHANGE.error(&origin("/etcd/external"), "etcd cannot move between local and external");
             findings.push(error.help("write `kubeadm.cluster.etcd` as the cluster has it"));
+        }
+        if self.at.api().is_some_and(|api| Stock::CoreDns.is_missing(self.at, api)) && !self.is_control_plane_done() {
+            let message =
+                "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
+            let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";
+            findings.push(APPLY_FIRST.error(&origin("/dns/disabled"), message).help(help));
         }
         if self.has_coredns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =

@@ -111,26 +111,48 @@ impl<'a> Upgrade<'a> {
         let wanted = Proxy::wanted(staged, &self.at.cluster.proxy_args, &current);
         let update = proxy::update(reader, &current, &wanted);
         plan.findings.extend(verify::lost_settings(reader, &update));
-        for node in self.at.selected() {
-            plan.changes.extend(update.changes.iter().map(|it| Change { node: Some(node.name.clone()), ..it.clone() }));
-        }
+        self.show_on_nodes(&update.changes, plan);
         let is_interrupted = self.control_plane().any(|node| self.at.has_pending_proxy(node));
         (update.restarts || is_interrupted).then_some((current, wanted))
     }
 
+    /// Only what the file writes can be compared, until the new kubeadm has filled in its defaults.
+    fn predict_proxy(&self, plan: &mut Plan) {
+        let Some((current, reader)) = self.at.api().and_then(Proxy::current).zip(self.at.reader(Component::Proxy))
+        else {
+            return;
+        };
+        let mut changes = reader.changes(&reader.read(current.launch()), &reader.values_of(reader.wanted));
+        changes.retain(|change| change.origin.is_some());
+        self.show_on_nodes(&changes, plan);
+    }
+
+    fn show_on_nodes(&self, changes: &[Change], plan: &mut Plan) {
+        for node in self.at.selected() {
+            plan.changes.extend(changes.iter().map(|it| Change { node: Some(node.name.clone()), ..it.clone() }));
+        }
+    }
+
     /// The last control-plane node's kubeadm rolls kube-proxy with the config that it finds.
     pub(super) fn proxy_upload(&self, plan: &mut Plan) -> Option<Action> {
+        if self.staged().is_none() {
+            self.predict_proxy(plan);
+        }
         self.proxy(plan)?;
         let (config, _) = self.staged()?.as_ref().ok()?.proxy.as_ref()?;
         let patch = json!({"data": {"config.conf": config}});
         Some(Action::Patch(ObjectPatch { kind: "configmap", name: "kube-proxy", patch }))
     }
 
-    /// kubeadm writes the DaemonSet anew, without the file's flags. They come back before any node is drained.
+    /// kubeadm writes the DaemonSet anew, without the file's flags. They come back, and the new pods must run,
+    /// before any node is drained.
     pub(super) fn proxy_repair(&self, plan: &mut Plan) -> Option<Task> {
-        let (at, (current, wanted)) = (self.at, self.proxy(plan)?);
+        let (at, absent) = (self.at, self.at.absent(self.at.api()?));
+        let Some((current, wanted)) = self.proxy(plan) else {
+            let actions = vec![Proxy::current(at.api()?)?.awaited(&absent)];
+            return Some(Task { actions, ..at.task_on(at.gateway()) });
+        };
         let interrupted = self.control_plane().find(|node| at.has_pending_proxy(node));
-        let absent = at.absent(at.api()?);
         let task = at.task_on(interrupted.unwrap_or(at.gateway()));
         Some(proxy::task(task, &current, &wanted, interrupted.is_some(), &absent))
     }

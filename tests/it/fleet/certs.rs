@@ -334,3 +334,18 @@ fn an_endpoint_does_not_move_past_an_api_server_unasked() {
     let plan = plan_in(&connect(&sim, &new), &new, &scope(&new, &["cp3"]));
     assert_eq!(codes(&plan, Severity::Warning), ["endpoint-moved"]);
 }
+
+#[test]
+fn an_endpoint_moves_while_kube_proxy_is_taken_away() {
+    let sim = cluster(ALONE);
+    sim.world().pki.endpoints.push(NEW.into());
+    apply(&sim, &with(ALONE, "endpoint: api.example.com:6443\ncomponents: {kube-proxy: {enabled: false}}"));
+    assert_eq!(sim.world().nodes["w1"].server(KUBELET_CONF), NEW);
+}
+
+#[test]
+fn a_renewal_does_not_start_a_kubelet_that_waits_for_its_upgrade() {
+    let sim = cluster(SMALL);
+    sim.world().nodes.get_mut("w1").unwrap().binaries = burgee::catalog::Version::new(1, 34, 3);
+    assert_eq!(codes(&renew(&sim, &file(SMALL), &[]), Severity::Warning), ["kubelet-replaced"]);
+}

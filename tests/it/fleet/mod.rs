@@ -13,6 +13,7 @@ mod offline;
 mod recorded;
 mod removals;
 mod risks;
+mod scripts;
 pub mod sim;
 mod transport;
 mod upgrade;

@@ -419,3 +419,39 @@ fn what_1_35_takes_away_is_seen_in_time() {
     let prepared = history.iter().map(|world| &world.nodes["cp1"]).find(|node| node.binaries.minor == 35).unwrap();
     assert_eq!(prepared.text(flags), usual);
 }
+
+#[test]
+fn kube_proxy_is_shown_before_the_new_kubeadm_is_there_and_must_run_before_a_drain() {
+    let (flagless, moded) = ("components: {kube-proxy: null}", "components: {kube-proxy: {config: {mode: ipvs}}}");
+    let of_proxy =
+        |plan: Plan| changed(&plan).into_iter().filter(|it| it.starts_with("w1 kube-proxy")).collect::<Vec<_>>();
+    let sim = cluster("1.33.4", "{}");
+    assert_eq!(of_proxy(preview(&sim, &file("1.34.3", "{}"))), [""; 0]);
+    assert_eq!(of_proxy(preview(&sim, &file("1.34.3", moded))), ["w1 kube-proxy /mode"]);
+
+    let (sim, new) = (cluster("1.33.4", flagless), file("1.34.3", flagless));
+    sim.world().api.is_proxy_crashing = true;
+    let failures = try_upgrade(&sim, &new, &scope(&new, &[])).unwrap_err();
+    assert!(failures[0].reason.contains("kube-proxy keeps crashing"), "{failures:?}");
+    assert!(!sim.world().log.iter().any(|it| it.ends_with("drain")));
+}
+
+#[test]
+fn a_missing_coredns_must_be_written() {
+    let sim = cluster("1.33.4", "{}");
+    sim.world().api.objects.retain(|it| it["kind"] != "Deployment");
+    assert_refused(&preview(&sim, &file("1.34.3", "{}")), "apply-first", "no CoreDNS");
+    upgrade(&sim, &file("1.34.3", "kubeadm: {cluster: {dns: {disabled: true}}}"));
+}
+
+#[test]
+fn apply_does_not_start_a_kubelet_that_waits_for_its_upgrade() {
+    let sim = cluster("1.33.4", "{}");
+    let risks = |running, settings| {
+        sim.world().nodes.get_mut("w2").unwrap().running_kubelet = running;
+        codes(&plan_of(&sim, &file("1.33.4", settings)), Severity::Warning)
+    };
+    let restart = "components: {kubelet: {config: {maxPods: 90}}}";
+    assert_eq!(risks(Version::new(1, 32, 3), restart), ["kubelet-replaced"]);
+    assert_eq!([risks(Version::new(1, 32, 3), "{}"), risks(Version::new(1, 33, 1), restart)], [[""; 0]; 2]);
+}

@@ -20,6 +20,7 @@ pub struct Api {
     pub guarded: BTreeSet<String>,
     /// Nodes that have no lease yet, and whether their last heartbeat is recent.
     pub without_lease: BTreeMap<String, bool>,
+    pub is_proxy_crashing: bool,
 }
 
 impl Api {
@@ -80,14 +81,18 @@ impl Api {
                 return Ok(format!(",{}", time(if is_up(name) { now } else { 0 })));
             }
             (_, ["get", "lease", ..]) => return Ok(format!("{},{}", time(0), time(now))),
-            (_, ["get", "configmap", "coredns", ..]) => {}
+            (_, ["get", "configmap", "coredns", ..] | ["logs", ..]) => {}
             (_, ["get", "node", ..]) => return Ok("True".into()),
             (_, ["get", "daemonsets,pods", ..]) => {
                 let revision = self.object("daemonset", "kube-proxy")["spec"]["template"]["metadata"]["annotations"]
                     [REVISION]
                     .clone();
-                let pod = |node| format!(",proxy-{node},{node},{},running,,0 ", revision.as_str().unwrap_or_default());
-                return Ok(format!("{},kube-proxy,,,,, {}", nodes.len(), nodes.keys().map(pod).collect::<String>()));
+                let state = if self.is_proxy_crashing { ",,2" } else { "running,,0" };
+                let revision = revision.as_str().unwrap_or_default();
+                let pods: String =
+                    nodes.keys().map(|it| format!(",kube-proxy-{it},{it},{revision},{state} ")).collect();
+                let foreign = "1,kube-proxy-windows,,,,, ,kube-proxy-windows-x,win1,,running,,0";
+                return Ok(format!("{},kube-proxy,,,,, {pods}{foreign}", nodes.len()));
             }
             (_, ["drain", name, ..]) if self.guarded.contains(*name) => {
                 return Err("it would violate the pod's disruption budget".into());

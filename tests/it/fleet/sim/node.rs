@@ -191,6 +191,8 @@ impl Node {
         let facts = [
             ("hostname", &*self.name),
             ("kubeadm", &format!("v{}", self.binaries)),
+            ("running-kubelet", &format!("v{}", self.running_kubelet)),
+            ("waiting-kubelet", &format!("v{}", self.binaries)),
             ("kubectl", "kubectl"),
             ("joined", "yes"),
             ("pods", "8"),
