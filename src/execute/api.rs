@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::{Fault, Run};
-use crate::plan::{CORDONED, Marks};
+use crate::plan::{CONTROL_PLANE, CORDONED, Marks};
 
 impl Run<'_> {
     pub(super) fn drain(&mut self, cordon: bool, timeout: Duration) -> Result<(), Fault> {
@@ -44,8 +44,14 @@ impl Run<'_> {
     /// The record of what is burgee's changes between the removals and the additions, so it never misses one.
     pub(super) fn mark(&mut self, marks: &Marks) -> Result<(), Fault> {
         self.taint(marks.remove_taints.iter().map(|it| format!("{}:{}-", it.key, it.effect)).collect())?;
+        let added = |is_kubeadms: bool| {
+            let chosen = marks.add_taints.iter().filter(|it| (it.key == CONTROL_PLANE) == is_kubeadms);
+            chosen.map(|it| format!("{}={}:{}", it.key, it.value, it.effect)).collect()
+        };
+        // Only the old record says that kubeadm's own taint is to come back.
+        self.taint(added(true))?;
         self.patch_node(&json!({"metadata": {"labels": marks.labels, "annotations": marks.annotations}}))?;
-        self.taint(marks.add_taints.iter().map(|it| format!("{}={}:{}", it.key, it.value, it.effect)).collect())
+        self.taint(added(false))
     }
 
     fn taint(&self, taints: Vec<String>) -> Result<(), Fault> {

@@ -34,7 +34,7 @@ pub use codes::{CODES, RISKS};
 pub use join::{Growth, grow};
 pub use kubelet::USUAL_RESOLVERS;
 pub use kubelet_flags::{EXTRA as EXTRA_ARGS, NODE_FLAGS};
-pub use marks::{CORDONED, own_marks};
+pub use marks::{CONTROL_PLANE, CORDONED, own_marks};
 pub use membership::Membership;
 pub use model::{Action, Arm, Await, Change, FileWrite, Kubeadm, Marks, ObjectPatch, Plan, Task};
 pub use offline::against;

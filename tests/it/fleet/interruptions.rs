@@ -159,3 +159,17 @@ fn a_change_to_encryption_never_reverts_by_itself() {
     apply(&sim, &file(SMALL));
     assert_healed(&sim.world());
 }
+
+#[test]
+fn kubeadms_taint_comes_back_wherever_its_return_is_cut_off() {
+    let (sim, lifted) = (small(), file(&format!("{SMALL}controlPlane: {{taints: []}}")));
+    apply(&sim, &lifted);
+    let before = sim.history().len();
+    apply(&sim, &file(SMALL));
+    for world in &sim.history()[before..] {
+        let resumed = Sim::new(world.without_burgee());
+        apply(&resumed, &file(SMALL));
+        let is_tainted = |node: &str| resumed.world().api.nodes[node]["spec"]["taints"][0]["effect"] == "NoSchedule";
+        assert!(["cp1", "cp2", "cp3"].into_iter().all(is_tainted), "after {:?}", world.log.last());
+    }
+}
