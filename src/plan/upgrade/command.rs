@@ -54,6 +54,19 @@ pub fn is_off(node: &Node, applies: bool, field: &str) -> bool {
     written(node, verb(applies)).iter().any(|entry| entry.key == field && entry.value.to_json() == false)
 }
 
+pub fn never_pulls(node: &Node, applies: bool) -> bool {
+    let policy = |key, pointer: &str| node.bundle.kubeadm.get(key)?.text_at(pointer);
+    let own = policy("upgrade", &format!("/{}/imagePullPolicy", verb(applies)));
+    own.or(policy("init", "/nodeRegistration/imagePullPolicy")) == Some("Never")
+}
+
+pub fn ignores_coredns_checks(node: &Node) -> bool {
+    let lists = written(node, verb(true)).iter().filter(|entry| entry.key == "ignorePreflightErrors");
+    let ignored: Vec<&str> = lists.flat_map(|entry| entry.value.items()).filter_map(Tree::text).collect();
+    let is_ignored = |check: &str| ignored.iter().any(|it| it.eq_ignore_ascii_case(check));
+    is_ignored("all") || COREDNS_CHECKS.into_iter().all(is_ignored)
+}
+
 impl Upgrade<'_> {
     pub(super) fn kubeadm_upgrade(&self, node: &Node, applies: bool) -> Kubeadm {
         let verb = verb(applies);
@@ -144,9 +157,7 @@ impl Upgrade<'_> {
 
     /// `None` where the images are loaded by other means.
     pub(super) fn pull_images(&self, node: &Node, applies: bool) -> Option<Kubeadm> {
-        let policy = |key, pointer: &str| node.bundle.kubeadm.get(key)?.text_at(pointer);
-        let own = policy("upgrade", &format!("/{}/imagePullPolicy", verb(applies)));
-        if own.or(policy("init", "/nodeRegistration/imagePullPolicy")) == Some("Never") {
+        if never_pulls(node, applies) {
             return None;
         }
         let config = kubeadm_input(self.at.resolved, node, &self.at.observed.machines[&node.name]);

@@ -2,6 +2,7 @@
 
 use super::Upgrade;
 use super::codes::{APPLY_FIRST, OLD_BINARIES, UPGRADE_BLOCKED};
+use super::command::ignores_coredns_checks;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::observe::{ApiNode, Machine, Process, Readiness};
@@ -129,7 +130,8 @@ impl Upgrade<'_> {
                 UNSUPPORTED_CHANGE.error(&origin("/etcd/external"), "etcd cannot move between local and external");
             findings.push(error.help("write `kubeadm.cluster.etcd` as the cluster has it"));
         }
-        if self.at.api().is_some_and(|api| Stock::CoreDns.is_missing(self.at, api)) && !self.is_control_plane_done() {
+        let checks_coredns = self.first().is_some_and(|first| !ignores_coredns_checks(first));
+        if checks_coredns && self.at.api().is_some_and(|api| Stock::CoreDns.is_missing(self.at, api)) {
             let message =
                 "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
             let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";

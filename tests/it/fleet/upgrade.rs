@@ -437,10 +437,20 @@ fn kube_proxy_is_shown_before_the_new_kubeadm_is_there_and_must_run_before_a_dra
 }
 
 #[test]
+fn kube_proxy_is_not_waited_for_where_a_hook_has_yet_to_load_its_image() {
+    let unpulled = "pools: {a: {kubeadm: {upgrade: {node: {imagePullPolicy: Never}}}}}";
+    let (sim, new) = (cluster("1.33.4", "{}"), file("1.34.3", unpulled));
+    sim.world().api.lacks_proxy_image.insert("w1".into());
+    upgrade(&sim, &new);
+}
+
+#[test]
 fn a_missing_coredns_must_be_written() {
     let sim = cluster("1.33.4", "{}");
     sim.world().api.objects.retain(|it| it["kind"] != "Deployment");
     assert_refused(&preview(&sim, &file("1.34.3", "{}")), "apply-first", "no CoreDNS");
+    let unchecked = file("1.34.3", "kubeadm: {upgrade: {apply: {ignorePreflightErrors: [all]}}}");
+    assert_eq!(codes(&preview(&sim, &unchecked), Severity::Error), [""; 0]);
     upgrade(&sim, &file("1.34.3", "kubeadm: {cluster: {dns: {disabled: true}}}"));
 }
 
@@ -453,5 +463,7 @@ fn apply_does_not_start_a_kubelet_that_waits_for_its_upgrade() {
     };
     let restart = "components: {kubelet: {config: {maxPods: 90}}}";
     assert_eq!(risks(Version::new(1, 32, 3), restart), ["kubelet-replaced"]);
+    let revertible = "pools: {b: {files: [{from: prepare.sh, to: /etc/motd}]}}";
+    assert_eq!(risks(Version::new(1, 32, 3), revertible), ["kubelet-replaced"]);
     assert_eq!([risks(Version::new(1, 32, 3), "{}"), risks(Version::new(1, 33, 1), restart)], [[""; 0]; 2]);
 }

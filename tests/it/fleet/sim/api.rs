@@ -21,6 +21,7 @@ pub struct Api {
     /// Nodes that have no lease yet, and whether their last heartbeat is recent.
     pub without_lease: BTreeMap<String, bool>,
     pub is_proxy_crashing: bool,
+    pub lacks_proxy_image: BTreeSet<String>,
 }
 
 impl Api {
@@ -87,10 +88,14 @@ impl Api {
                 let revision = self.object("daemonset", "kube-proxy")["spec"]["template"]["metadata"]["annotations"]
                     [REVISION]
                     .clone();
-                let state = if self.is_proxy_crashing { ",,2" } else { "running,,0" };
+                let state = |node| match (self.is_proxy_crashing, self.lacks_proxy_image.contains(node)) {
+                    (true, _) => ",,2",
+                    (_, true) => ",,0",
+                    _ => "running,,0",
+                };
                 let revision = revision.as_str().unwrap_or_default();
                 let pods: String =
-                    nodes.keys().map(|it| format!(",kube-proxy-{it},{it},{revision},{state} ")).collect();
+                    nodes.keys().map(|it| format!(",kube-proxy-{it},{it},{revision},{} ", state(it))).collect();
                 let foreign = "1,kube-proxy-windows,,,,, ,kube-proxy-windows-x,win1,,running,,0";
                 return Ok(format!("{},kube-proxy,,,,, {pods}{foreign}", nodes.len()));
             }
