@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Observed, Scope, observe};
 use crate::catalog::Version;
-use crate::remote::{Call, Error, Fleet, NodeError, script};
+use crate::remote::{Call, Error, Fleet, NodeError, Script};
 use crate::resolve::Resolved;
 use crate::resolve::cluster::Cluster;
 
@@ -53,7 +53,8 @@ pub enum Reached {
 
 impl Installed {
     pub fn read(fleet: &Fleet, node: &str, kubelet_flags: &[String]) -> Result<Self, Error> {
-        let records = fleet.ask(node, &Call::new(script!("installed")).args(kubelet_flags))?;
+        let text = concat!(include_str!("binaries.sh"), include_str!("installed.sh"));
+        let records = fleet.ask(node, &Call::new(Script { name: "installed", text }).args(kubelet_flags))?;
         let unreadable = |error| Error::Garbled(format!("{PROGRESS_PATH}: {error}"));
         Ok(Self {
             kubeadm: records.parsed("kubeadm"),

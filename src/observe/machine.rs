@@ -75,7 +75,7 @@ pub struct Record {
 
 impl Machine {
     pub fn read(fleet: &Fleet, node: &str) -> Result<Self, Error> {
-        let text = concat!(include_str!("machine.sh"), include_str!("certificates.sh"));
+        let text = concat!(include_str!("binaries.sh"), include_str!("machine.sh"), include_str!("certificates.sh"));
         let records = fleet.ask(node, &Call::new(Script { name: "machine", text }))?;
         let process = |component| Some((component, Process::of(&records, component)?));
         let unconfirmed = records.all("unconfirmed").filter_map(|(name, _)| Component::named(name));

@@ -32,8 +32,9 @@ done
 grep -hosE 'pod[0-9a-f_-]{32,36}' /proc/[0-9]*/cgroup | tr _ - | sort -u | wc -l | emit pods
 
 kubelet=$(pid_of kubelet)
-# A package may have brought another kubelet, which the next restart would start.
-if [ -n "$kubelet" ] && on_disk=$(kubelet_path) && [ -n "$on_disk" ] &&
+# A package may have brought another kubelet, which the next restart would start. A wrapper is never run.
+on_disk=$(kubelet_path)
+if [ -n "$kubelet" ] && [ "${on_disk##*/}" = kubelet ] && [ "$(head -c 2 "$on_disk" 2>/dev/null)" != '#!' ] &&
   [ "$(stat -L -c %d:%i "$on_disk" "/proc/$kubelet/exe" 2>/dev/null | uniq | wc -l)" = 2 ]; then
   version_of "/proc/$kubelet/exe" | emit running-kubelet
   version_of "$on_disk" | emit waiting-kubelet

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Comes before every script.
+# Comes before every script. The renewal timer's is one, so an edit here makes `plan` show that timer as out of date.
 set -eu
 
 die() {
@@ -55,16 +55,6 @@ pid_of() {
     uid=$(grep -osE 'pod[0-9a-f]{32}' "/proc/$candidate/cgroup" | tail -n 1)
     if [ -n "$uid" ] && ! is_namesake "$1" "${uid#pod}"; then echo "$candidate"; fi
   done | tail -n 1
-}
-
-# The program that the kubelet's unit would start.
-kubelet_path() {
-  systemctl show -p ExecStart --value kubelet | sed -n 's/^{ path=\([^ ]*\) .*/\1/p' | head -n 1
-}
-
-# PROGRAM
-version_of() {
-  "$1" --version 2>/dev/null | cut -d ' ' -f 2
 }
 
 # PID NAME: the last value of a flag on a process's command line.

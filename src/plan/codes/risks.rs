@@ -118,8 +118,8 @@ pub static ETCD_VERSION: Code = Code {
 pub static ISSUER_REPLACED: Code = Code {
     name: "issuer-replaced",
     summary: "existing service account tokens would be refused",
-    details: "Every running pod holds a token of the old issuer and key. They get 401 while /readyz stays \
-              ok.\n\nKeep the old value beside the new one (`$prepend`) and apply; once every pod has restarted \
+    details: "Every running pod holds a token of the old issuer, key and audiences. They get 401 while /readyz \
+              stays ok.\n\nKeep the old value beside the new one (`$prepend`) and apply; once every pod has restarted \
               and no old token is left, remove it, with `--allow`.",
     example: "service-account-issuer: https://oidc.example.com\n",
 };
@@ -127,9 +127,9 @@ pub static ISSUER_REPLACED: Code = Code {
 pub static KUBELET_REPLACED: Code = Code {
     name: "kubelet-replaced",
     summary: "a restart would start a kubelet of another minor",
-    details: "The kubelet on disk is not the one that runs. It would start without the drain and the steps of an \
-              upgrade, perhaps ahead of the API servers, and no revert brings the old one back.\n\nRun \
-              `burgee upgrade` first, or install the running version again.",
+    details: "The kubelet on disk is not the one that runs. A restart or a revert would start it without the \
+              drain and the steps of an upgrade, perhaps ahead of the API servers, and nothing brings the old one \
+              back.\n\nRun `burgee upgrade` first, or install the running version again.",
     example: "burgee certs renew cluster.yaml\n",
 };
 

@@ -55,6 +55,11 @@ impl Keys {
 
 impl Key {
     fn all(provider: &str, settings: &Tree) -> Vec<Self> {
+        // Each version of KMS stores its data under a prefix of its own.
+        let provider = match provider {
+            "kms" => &format!("kms {}", settings.text_at("/apiVersion").unwrap_or("v1")),
+            other => other,
+        };
         let key = |tree: &Tree| {
             let [name, secret] = ["/name", "/secret"].map(|field| tree.text_at(field).unwrap_or_default().to_owned());
             Self { provider: provider.to_owned(), name, secret }

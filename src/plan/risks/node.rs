@@ -4,12 +4,15 @@ use super::encryption;
 use super::settings::{self, safe_sequence};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
-use crate::plan::codes::{ETCD_DATA, EVICTING_TAINT, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
+use crate::observe::digest;
+use crate::plan::codes::{
+    ETCD_DATA, EVICTING_TAINT, ISSUER_REPLACED, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE,
+};
 use crate::plan::planner::Situation;
 use crate::plan::static_pod::etcd_data;
 use crate::plan::values::Values;
 use crate::plan::work::Work;
-use crate::plan::{Plan, Task, marks};
+use crate::plan::{Action, Plan, Task, marks};
 use crate::resolve::cluster::Taint;
 use crate::source::Origin;
 
@@ -20,6 +23,7 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
         changed.flat_map(|(&component, it)| settings::check(site.reader(component), &it.before, &it.after)).collect();
     let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
     findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
+    findings.extend(overwritten_token_keys(work));
 
     let kubelet = work.updates.get(&Kubelet).filter(|_| work.updates.contains_key(&ApiServer));
     let folder = static_pod_folder;
@@ -70,14 +74,36 @@ pub fn evicting_taint(taint: &Taint) -> Option<Finding> {
     })
 }
 
+/// A file of `files` keeps its path, so the flag that names it does not show the change.
+fn overwritten_token_keys(work: &Work) -> Option<Finding> {
+    const FLAG: &str = "service-account-key-file";
+    let site = &work.site;
+    let is_overwritten = |path: &str| {
+        site.placed(path).zip(site.machine.files.get(path)).is_some_and(|(new, old)| digest(&new.content) != old.digest)
+    };
+    let named =
+        site.paths.iter().find(|it| it.component == ApiServer && it.setting == FLAG && is_overwritten(&it.path))?;
+    let origin = site.reader(ApiServer).setting(FLAG).map(|it| it.origin.clone()).unwrap_or_default();
+    let message = format!("{} is overwritten: tokens of a key that it loses would get 401", named.path);
+    Some(
+        ISSUER_REPLACED
+            .warning(&origin, message)
+            .component(ApiServer)
+            .setting(FLAG)
+            .help(safe_sequence(&ISSUER_REPLACED)),
+    )
+}
+
 /// For the plans that do not upgrade.
 pub fn replaced_kubelets(at: Situation, plan: &Plan) -> Vec<Finding> {
     let risk = |task: &Task| {
         let versions = at.observed.machines.get(&task.node)?.replaced_kubelet;
         let (running, waiting) = versions.filter(|(running, waiting)| running.series() != waiting.series())?;
-        let message = format!("restarting the kubelet {running} starts {waiting} in its place");
+        let message =
+            format!("a restart of the kubelet {running}, which a revert makes too, starts {waiting} in its place");
         let risk = KUBELET_REPLACED.warning(&Origin::default(), message).help(safe_sequence(&KUBELET_REPLACED));
-        task.restarts().contains(&Kubelet).then(|| Finding { nodes: vec![task.node.clone()], ..risk })
+        let saves_files = task.actions.iter().any(|it| matches!(it, Action::Arm(arm) if arm.undo.is_empty()));
+        (saves_files || task.restarts().contains(&Kubelet)).then(|| Finding { nodes: vec![task.node.clone()], ..risk })
     };
     plan.tasks().filter_map(risk).collect()
 }

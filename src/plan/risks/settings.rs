@@ -11,6 +11,8 @@ use crate::plan::static_pod::{etcd_data, image_tag};
 use crate::plan::values::{Reader, Values};
 use crate::source::Origin;
 
+const AUDIENCES: &str = "api-audiences";
+
 /// When a change of a setting is a risk.
 #[derive(Clone, Copy)]
 enum When {
@@ -100,6 +102,12 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
     }
     match reader.component {
         ApiServer => {
+            let [from, to] = [before, after].map(audiences);
+            let is_written = before.get(AUDIENCES).or(after.get(AUDIENCES)).is_some();
+            if is_written && !from.is_empty() && from.iter().all(|audience| !to.contains(audience)) {
+                let message = format!("the API's audiences no longer include {}: pods' tokens would get 401", from[0]);
+                findings.push(risk(&ISSUER_REPLACED, AUDIENCES, message));
+            }
             let [from, to] = [before, after].map(authorizers);
             if to.contains(&"AlwaysAllow") && !from.contains(&"AlwaysAllow") {
                 let message = "`authorization-mode` becomes AlwaysAllow: every caller may then do anything";
@@ -141,6 +149,11 @@ fn is_risky(reader: Reader, setting: &str, when: When, before: &Values, after: &
         When::Shrunk => from.iter().any(|item| !to.contains(item)),
         When::Replaced => !from.is_empty() && from.iter().all(|item| !to.contains(item)),
     }
+}
+
+/// A pod's token is made for all of them, and needs one.
+fn audiences(values: &Values) -> Vec<&str> {
+    Some(values.items(AUDIENCES)).filter(|it| !it.is_empty()).unwrap_or_else(|| values.items("service-account-issuer"))
 }
 
 /// Empty where a file decides.

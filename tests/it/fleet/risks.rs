@@ -19,6 +19,8 @@ fn each_change_that_breaks_a_green_cluster_is_a_risk_and_its_safe_form_is_not() 
     for (settings, expected) in [
         (api("service-account-issuer: https://new"), &["issuer-replaced"][..]),
         (api("service-account-issuer: {$prepend: [https://new]}"), &[]),
+        (api("api-audiences: [vault]"), &["issuer-replaced"]),
+        (api("api-audiences: [vault, https://kubernetes.default.svc.cluster.local]"), &[]),
         (api("etcd-prefix: /other"), &["etcd-data"]),
         (api("etcd-prefix: /registry"), &[]),
         (api("authorization-mode: [RBAC]"), &["node-authorizer-dropped"]),
@@ -113,6 +115,7 @@ fn encryption_keys_rotate_only_in_the_safe_order() {
     let with = |providers: &[&str]| {
         let provider = |name: &&str| match *name {
             "identity" => "{identity: {}}".to_owned(),
+            version @ ("v1" | "v2") => format!("{{kms: {{name: vault, apiVersion: {version}}}}}"),
             key => format!("{{aescbc: {{keys: [{{name: {key}, secret: material-of-{key}}}]}}}}"),
         };
         let providers: Vec<String> = providers.iter().map(provider).collect();
@@ -135,6 +138,22 @@ fn encryption_keys_rotate_only_in_the_safe_order() {
     }
     assert_eq!(risks(&with(&["one"])), ["encryption-key-dropped"]);
     assert_eq!(risks(&file("{}")), ["encryption-key-dropped"]);
+    apply(&sim, &with(&["one", "identity", "v1"]));
+    assert_eq!(risks(&with(&["one", "identity", "v2"])), ["encryption-key-dropped"]);
+    assert_eq!(risks(&with(&["one", "identity", "v1", "v2"])), [""; 0]);
+}
+
+#[test]
+fn a_file_of_token_keys_is_not_overwritten_in_silence() {
+    let settings = "components: {kube-apiserver: {files: [{from: keys, to: /etc/kubernetes/pki/more.pub}], \
+                    flags: {service-account-key-file: {$add: [/etc/kubernetes/pki/more.pub]}}}}";
+    let (sim, with) = (plain(), |keys: &str| file_with(settings, &MemoryFiles::default().with("keys", keys)));
+    for node in ["cp1", "cp2", "cp3"] {
+        sim.world().edit(node, "/etc/kubernetes/pki/sa.pub", |_| "kubeadm's".into());
+    }
+    assert_eq!(codes(&plan_of(&sim, &with("first")), Warning), [""; 0]);
+    apply(&sim, &with("first"));
+    assert_eq!(codes(&plan_of(&sim, &with("second")), Warning), ["issuer-replaced"]);
 }
 
 #[test]

@@ -78,10 +78,7 @@ pub fn risks(lab: &Lab) -> Result<()> {
 
     // A script that only names a version stands in for a new package. Nothing starts it.
     lab.describe(&worker(json!({"components": {"kubelet": {"config": {"maxPods": 80}}}})))?;
-    lab.on(
-        "w1",
-        "cd /usr/bin; mv kubelet kubelet.real; printf '#!/bin/sh\\necho Kubernetes v1.32.3' >kubelet; chmod +x kubelet",
-    )?;
+    lab.on("w1", "cd /usr/bin; mv kubelet kubelet.real; echo 'echo Kubernetes v1.32.3' >kubelet; chmod +x kubelet")?;
     let planned = lab.burgee(&["plan"]);
     lab.on("w1", "mv /usr/bin/kubelet.real /usr/bin/kubelet")?;
     planned?.expect(0, &["kubelet-replaced", "starts 1.32.3"])?;
