@@ -10,6 +10,7 @@ mod interruptions;
 mod joins;
 mod kubelet_units;
 mod offline;
+mod pending;
 mod recorded;
 mod removals;
 mod risks;
