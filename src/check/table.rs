@@ -3,6 +3,7 @@
 use super::chosen::is_chosen;
 use super::subject::Subject;
 use super::value::{Value, spelled};
+use crate::catalog::go;
 use crate::source::Layer;
 
 /// A question about one setting, named by flag or by JSON pointer.
@@ -16,7 +17,7 @@ pub enum Test {
     /// Equals this or, as a list, holds it.
     Is(&'static str, &'static str),
     IsNot(&'static str, &'static str),
-    /// Is a number above this one.
+    /// Is a number or a quantity above this one.
     Over(&'static str, u32),
     Gate(&'static str),
 }
@@ -46,7 +47,7 @@ impl Test {
             Self::Given(name) => subject.given(name).next().is_some(),
             Self::Is(_, item) => value.has(item),
             Self::IsNot(_, item) => !value.has(item),
-            Self::Over(_, limit) => value.number()? > f64::from(limit),
+            Self::Over(_, limit) => value.number().or_else(|| go::parse_quantity(&value.text()))? > f64::from(limit),
         };
         Some((answer, value))
     }

@@ -23,12 +23,13 @@ const CIPHER_SUITES: &str = "TLS_AES_128_GCM_SHA256 TLS_AES_256_GCM_SHA384 TLS_C
     TLS_RSA_WITH_3DES_EDE_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA256 \
     TLS_RSA_WITH_AES_128_GCM_SHA256 TLS_RSA_WITH_AES_256_CBC_SHA TLS_RSA_WITH_AES_256_GCM_SHA384 TLS_RSA_WITH_RC4_128_SHA";
 
-/// What all but etcd share.
+/// What all but etcd and kube-proxy share.
 const KUBERNETES: Table = &[
     row("tls-min-version", "VersionTLS10 VersionTLS11 VersionTLS12 VersionTLS13"),
     row("tls-cipher-suites", CIPHER_SUITES),
-    row("logging-format", "! text json"),
 ];
+
+const LOGGING: Table = &[row("logging-format", "! text json")];
 
 const API_SERVER: Table = &[
     row("storage-backend", "etcd3"),
@@ -126,11 +127,11 @@ const ETCD: Table = &[
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
-        Component::ApiServer => &[KUBERNETES, API_SERVER],
-        Component::ControllerManager => &[KUBERNETES, CLIENT, CLOUD, CONTROLLER_MANAGER],
-        Component::Scheduler => &[KUBERNETES, CLIENT, SCHEDULER],
-        Component::Kubelet => &[KUBERNETES, CLOUD, KUBELET],
-        Component::Proxy => &[PROXY],
+        Component::ApiServer => &[KUBERNETES, LOGGING, API_SERVER],
+        Component::ControllerManager => &[KUBERNETES, LOGGING, CLIENT, CLOUD, CONTROLLER_MANAGER],
+        Component::Scheduler => &[KUBERNETES, LOGGING, CLIENT, SCHEDULER],
+        Component::Kubelet => &[KUBERNETES, LOGGING, CLOUD, KUBELET],
+        Component::Proxy => &[LOGGING, PROXY],
         Component::Etcd => &[ETCD],
     };
     for (value, words) in demands(subject, tables) {

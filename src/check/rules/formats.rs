@@ -22,6 +22,7 @@ const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_som
 const PORT_RANGE: Form = (|text| go::parse_port_range(text).is_some(), "a port range");
 const CACHE_SIZE: Form = (is_cache_size, "`RESOURCE#SIZE`, as in `pods#100`");
 const DIRECTIVE: Form = (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`");
+const VMODULE: Form = (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`");
 const NAME: Form = (|text| !text.trim().is_empty(), "a name");
 const PATTERN: Form = (is_pattern, "a regular expression");
 const PINNED_PATTERN: Form = (is_pinned_pattern, "a pattern that pins both ends of a host, as in `//example\\.com$`");
@@ -41,7 +42,8 @@ const SERVING: Table = &[
     row("requestheader-extra-headers-prefix requestheader-allowed-names", NAME).since(29),
 ];
 
-const LOGGING: Table = &[row("vmodule", (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`"))];
+/// As a field, `vmodule` is a list of objects.
+const LOGGING: Table = &[row("vmodule", VMODULE).when(&[Given("vmodule")])];
 
 const KUBELET: Table = &[
     row("node-ip", NODE_IPS).since(20),
@@ -71,7 +73,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
         Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
         Component::ControllerManager | Component::Scheduler => &[SERVING, LOGGING],
-        Component::Kubelet => &[KUBELET],
+        Component::Kubelet => &[KUBELET, LOGGING],
         Component::Proxy => &[PROXY],
         Component::Etcd => &[ETCD],
     };

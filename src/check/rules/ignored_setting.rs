@@ -27,8 +27,12 @@ const CONTROLLER_MANAGER: &[Row<&str, (Test, Severity)>] = &[row(
 const KUBELET: &[Row<&str, (Test, Severity)>] =
     &[row("/tlsCipherSuites", (IsNot("/tlsMinVersion", "VersionTLS13"), Severity::Note))];
 
+/// These flags are set up after the config file is read, and write their default over their field.
+const SPLIT_STREAMS: [&str; 2] = ["log-json-split-stream", "log-text-split-stream"];
+
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     beside_config_file(subject, findings);
+    findings.extend(SPLIT_STREAMS.iter().filter_map(|flag| reset_by_its_flag(subject, flag)));
     let table = match subject.component {
         Component::ApiServer => API_SERVER,
         Component::ControllerManager => CONTROLLER_MANAGER,
@@ -42,6 +46,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             findings.push(value.finding(&IGNORED_SETTING, severity, message).help(help));
         }
     }
+}
+
+fn reset_by_its_flag(subject: &Subject, flag: &'static str) -> Option<Finding> {
+    if !subject.chosen.has(flag) || subject.given(flag).next().is_some() {
+        return None;
+    }
+    let field = On(flag).passing(subject)?;
+    let message = format!("{} turns `{}` off again after it has read its config file", subject.component, field.name);
+    Some(field.warning(&IGNORED_SETTING, message).help("take it out"))
 }
 
 fn beside_config_file(subject: &Subject, findings: &mut Vec<Finding>) {

@@ -103,6 +103,7 @@ pub static CODES: &[&Code] = &[
     &needs::MISSING_SETTING,
     &needs::NEEDS_GATE,
     &overridden_field::OVERRIDDEN_FIELD,
+    &plugins::DENIES_EVERY_WRITE,
     &plugins::REMOVED_PLUGIN,
     &plugins::UNKNOWN_PLUGIN,
     &probes::PROBE_FAILS,

@@ -103,9 +103,11 @@ const PROXY: Table = &[
 
 const LOGGING: Table = &[
     row(Is("logging-format", "json"), Gate("LoggingBetaOptions")),
-    row(On("log-json-split-stream"), Gate("LoggingAlphaOptions")),
-    row(IsNot("log-text-info-buffer-size", "0"), Gate("LoggingAlphaOptions")),
-    row(On("log-text-split-stream"), Gate("LoggingAlphaOptions")),
+    row(Over("log-json-info-buffer-size", 0), Gate("LoggingAlphaOptions")),
+    row(Over("log-text-info-buffer-size", 0), Gate("LoggingAlphaOptions")),
+    // As fields, these two are lost before they are validated.
+    row(On("log-json-split-stream"), Gate("LoggingAlphaOptions")).when(&[Given("log-json-split-stream")]),
+    row(On("log-text-split-stream"), Gate("LoggingAlphaOptions")).when(&[Given("log-text-split-stream")]),
 ];
 
 /// Settings that may not be empty, each with the condition under which that holds.
@@ -129,8 +131,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
         Component::ControllerManager => &[CONTROLLER_MANAGER, SERVING, LOGGING],
         Component::Scheduler => &[SERVING, LOGGING],
-        Component::Kubelet => &[KUBELET],
-        Component::Proxy => &[PROXY],
+        Component::Kubelet => &[KUBELET, LOGGING],
+        Component::Proxy => &[PROXY, LOGGING],
         Component::Etcd => &[],
     };
     findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));

@@ -1,4 +1,4 @@
-//! Admission plugins and controllers that the component lacks.
+//! Admission plugins and controllers that the component lacks, or cannot work with.
 
 use super::*;
 use crate::check::names::Lookup;
@@ -18,6 +18,14 @@ pub static REMOVED_PLUGIN: Code = Code {
     example: flag_example!("apiServer:", "enable-admission-plugins" = "NodeRestriction,PodSecurityPolicy"),
 };
 
+pub static DENIES_EVERY_WRITE: Code = Code {
+    name: "denies-every-write",
+    summary: "the admission plugin `AlwaysDeny` is enabled",
+    details: "It refuses every write, the API server's own too. A new cluster's API server exits, as it cannot make \
+              its priority classes, and on a running one no lease can be renewed.",
+    example: flag_example!("apiServer:", "enable-admission-plugins" = "NodeRestriction,AlwaysDeny"),
+};
+
 pub const fn lookup(topic: Topic, noun: &'static str) -> Lookup {
     Lookup { topic, noun, unknown: &UNKNOWN_PLUGIN, removed: &REMOVED_PLUGIN }
 }
@@ -31,6 +39,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::ControllerManager => (lookup(Topic::Controller, "controller"), &["controllers"]),
         _ => return,
     };
+    for flag in ["enable-admission-plugins", "admission-control"] {
+        findings.extend(Is(flag, "AlwaysDeny").passing(subject).map(|list| {
+            let message = "`AlwaysDeny` refuses every write to the cluster";
+            DENIES_EVERY_WRITE.error(list.origin_of("AlwaysDeny"), message).setting(&list.name).help("take it out")
+        }));
+    }
     for list in flags.iter().filter_map(|flag| subject.value(flag)) {
         for item in list.items() {
             let name = match kind.topic {

@@ -177,7 +177,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::ControllerManager => &[CLIENT, CONTROLLER_MANAGER, LOGGING],
         Component::Scheduler => &[CLIENT, SCHEDULER, LOGGING],
         Component::Kubelet => &[KUBELET, LOGGING],
-        Component::Proxy => &[PROXY],
+        Component::Proxy => &[PROXY, LOGGING],
         Component::Etcd => &[ETCD],
     };
     let values = demands_or(subject, tables, |bound| match *bound {
