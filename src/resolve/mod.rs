@@ -75,8 +75,9 @@ fn resolve_by_kind(input: Input, options: &Options, files: &dyn Files, catalogs:
         Input::File(path, bytes) => (path, bytes),
         Input::Folder(path) => return kubespray::resolve(path, options, files, catalogs),
     };
-    let read =
-        Source::from_bytes(path, bytes).and_then(|source| Ok((read_documents(&source, Layer::Cluster)?, source)));
+    let source = Source::from_bytes(path, bytes);
+    let read = source.clone().and_then(|source| Ok((read_documents(&source, Layer::Cluster)?, source)));
+    let documents = read.as_ref().map_or(&[][..], |(documents, _)| documents);
     match read {
         Ok((documents, source)) if cluster::recognises(&documents) => {
             cluster::resolve(&source, documents, options, files, catalogs)
@@ -85,7 +86,7 @@ fn resolve_by_kind(input: Input, options: &Options, files: &dyn Files, catalogs:
             kubeadm::resolve(&source, documents, options, files, catalogs)
         }
         Ok((documents, source)) if aks::recognises(&documents) => aks::resolve(&source, documents, options, catalogs),
-        _ if Source::from_bytes(path, bytes).is_ok_and(|source| kubespray::recognises(&source)) => {
+        _ if source.as_ref().is_ok_and(|source| kubespray::is_inventory(source, documents)) => {
             kubespray::resolve(path, options, files, catalogs)
         }
         // With a checkout named, the reader of inventories can say better what is wrong with it.

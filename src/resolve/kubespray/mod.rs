@@ -23,7 +23,7 @@ mod variables;
 use std::path::Path;
 
 pub use codes::CODES;
-pub use inventory::recognises;
+pub use inventory::{is_inventory, recognises};
 pub use review::wording::reword;
 
 use self::checkout::{Checkout, Play};

@@ -71,8 +71,12 @@ pub struct Aliases {
 
 /// Whether a file is an inventory, by its content.
 pub fn recognises(source: &std::sync::Arc<Source>) -> bool {
-    ini::recognises(source.text())
-        || read_documents(source, Layer::Cluster).is_ok_and(|documents| documents.first().is_some_and(yaml::recognises))
+    is_inventory(source, &read_documents(source, Layer::Cluster).unwrap_or_default())
+}
+
+/// The same, for a file that has been read. It has no documents if it is not YAML.
+pub fn is_inventory(source: &Source, documents: &[Tree]) -> bool {
+    ini::recognises(source.text()) || documents.first().is_some_and(yaml::recognises)
 }
 
 /// The layer of a group's variables.
