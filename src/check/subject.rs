@@ -153,7 +153,7 @@ impl<'a> Subject<'a> {
             let json = self.facts.config_default(pointer).unwrap_or_default();
             Value { name: spelled(pointer), json, origin: &DEFAULT, parts: &[] }
         });
-        if is_zero_duration(field.kind, &value.json) {
+        if is_zero_text(field.kind, &value.json) {
             value.json = 0.into();
         }
         Some(value)
@@ -161,7 +161,7 @@ impl<'a> Subject<'a> {
 
     /// Whether the component takes this value of a field for no value at all.
     pub fn is_replaced_zero(&self, pointer: &str, json: &Json) -> bool {
-        let is_replaced = |kind| !json.is_array() && is_zero(json) || is_zero_duration(kind, json);
+        let is_replaced = |kind| !json.is_array() && is_zero(json) || is_zero_text(kind, json);
         self.facts.field(pointer).is_some_and(|field| !field.keeps_zero && is_replaced(field.kind))
     }
 
@@ -260,14 +260,19 @@ fn typed<'a>(flag: &Flag, mut value: Value<'a>) -> Value<'a> {
         {
             value.json = 0.into();
         }
+        FlagType::Quantity if is_zero_text(FieldType::Quantity, &value.json) => value.json = 0.into(),
         _ => {}
     }
     value
 }
 
-fn is_zero_duration(kind: FieldType, json: &Json) -> bool {
-    matches!(kind, FieldType::Duration | FieldType::DurationOrNanoseconds)
-        && json.as_str().and_then(go::parse_duration) == Some(0)
+/// Such as `0s` or `0Ki`.
+fn is_zero_text(kind: FieldType, json: &Json) -> bool {
+    match kind {
+        FieldType::Duration | FieldType::DurationOrNanoseconds => json.as_str().and_then(go::parse_duration) == Some(0),
+        FieldType::Quantity => json.as_str().and_then(go::parse_quantity) == Some(0.0),
+        _ => false,
+    }
 }
 
 fn switches<'a>(settings: &'a Settings, args: &[Given<'a>]) -> Vec<Switch<'a>> {

@@ -3,7 +3,6 @@
 use super::chosen::is_chosen;
 use super::subject::Subject;
 use super::value::{Value, spelled};
-use crate::catalog::go;
 use crate::source::Layer;
 
 /// A question about one setting, named by flag or by JSON pointer.
@@ -17,7 +16,7 @@ pub enum Test {
     /// Equals this or, as a list, holds it.
     Is(&'static str, &'static str),
     IsNot(&'static str, &'static str),
-    /// Is a number or a quantity above this one.
+    /// Is a number above this one.
     Over(&'static str, u32),
     Gate(&'static str),
 }
@@ -47,7 +46,7 @@ impl Test {
             Self::Given(name) => subject.given(name).next().is_some(),
             Self::Is(_, item) => value.has(item),
             Self::IsNot(_, item) => !value.has(item),
-            Self::Over(_, limit) => value.number().or_else(|| go::parse_quantity(&value.text()))? > f64::from(limit),
+            Self::Over(_, limit) => value.number()? > f64::from(limit),
         };
         Some((answer, value))
     }

@@ -103,8 +103,8 @@ const PROXY: Table = &[
 
 const LOGGING: Table = &[
     row(Is("logging-format", "json"), Gate("LoggingBetaOptions")),
-    row(Over("log-json-info-buffer-size", 0), Gate("LoggingAlphaOptions")),
-    row(Over("log-text-info-buffer-size", 0), Gate("LoggingAlphaOptions")),
+    row(On("log-json-info-buffer-size"), Gate("LoggingAlphaOptions")),
+    row(On("log-text-info-buffer-size"), Gate("LoggingAlphaOptions")),
     // As fields, these two are lost before they are validated.
     row(On("log-json-split-stream"), Gate("LoggingAlphaOptions")).when(&[Given("log-json-split-stream")]),
     row(On("log-text-split-stream"), Gate("LoggingAlphaOptions")).when(&[Given("log-text-split-stream")]),

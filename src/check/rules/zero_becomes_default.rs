@@ -25,7 +25,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let default = is_meant.then(|| subject.facts.config_default(&pointer)).flatten();
         zeros.extend(
             default
-                .filter(|default| !subject.is_replaced_zero(&pointer, default) && default != "0")
+                .filter(|default| !subject.is_replaced_zero(&pointer, default))
                 .map(|default| (pointer, leaf, default)),
         );
     }
