@@ -22,7 +22,7 @@ pub static DENIES_EVERY_WRITE: Code = Code {
     name: "denies-every-write",
     summary: "the admission plugin `AlwaysDeny` is enabled",
     details: "It refuses every write, the API server's own too. A new cluster's API server exits, as it cannot make \
-              its priority classes, and on a running one no lease can be renewed.",
+              its priority classes.",
     example: flag_example!("apiServer:", "enable-admission-plugins" = "NodeRestriction,AlwaysDeny"),
 };
 
