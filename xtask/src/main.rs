@@ -8,13 +8,11 @@ mod fuzz;
 mod import_trip;
 mod kubespray;
 mod lab;
-mod lone_node;
 mod real_kubeadm;
 mod record_kubeadm;
 mod schema_trial;
 mod shell_files;
 mod trials;
-mod upgrade_trip;
 
 use clap::Parser;
 
@@ -30,13 +28,6 @@ enum Task {
     },
     /// Import each clean kubeadm case, and compare what the real kubeadm makes of the case and of the new file
     ImportTrip,
-    /// Give the steps of `upgrade` to the real kubeadm of each next minor, in scratch roots with no network
-    UpgradeTrip {
-        /// Only the trips to this version, or `addons`
-        only: Option<String>,
-    },
-    #[command(hide = true)]
-    SandboxedUpgrade(upgrade_trip::Trip),
     /// Give the cluster file's JSON Schema to check-jsonschema, with files that must pass and files that must not
     SchemaTrial,
     /// Write the man pages and the shell completions of a release into a folder
@@ -53,10 +44,6 @@ enum Task {
     RecordRules,
     /// Run scenarios on a real cluster; needs root, see lab/README.md
     Lab(lab::Args),
-    /// Try the steps that may shut a host down in the lab, on one node off it
-    LoneNode(lone_node::Args),
-    #[command(hide = true)]
-    OnLoneNode { trial: lone_node::Trial },
     /// Record what plain nodes in the lab answer, into tests/fixtures/lab
     RecordLab(lab::RecordArgs),
     /// Time `check` beside the real kubeadm, `plan` on a simulated fleet, and the refusal of input past the limits
@@ -93,8 +80,6 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::RecordKubeadm { only } => record_kubeadm::run(only.as_deref()),
         Task::Lab(args) => lab::run(&args),
-        Task::LoneNode(args) => lone_node::run(&args),
-        Task::OnLoneNode { trial } => lone_node::inside(trial),
         Task::RecordLab(args) => lab::record(&args),
         Task::Bench(args) => bench::run(&args),
         Task::SandboxedBench { kubeadm, burgee, runs } => bench::sandboxed(&kubeadm, &burgee, runs),
@@ -102,8 +87,6 @@ fn main() -> anyhow::Result<()> {
         Task::BenchRollout(args) => lab::bench(&args),
         Task::BenchCreate(args) => lab::bench_create(&args),
         Task::ImportTrip => import_trip::run(),
-        Task::UpgradeTrip { only } => upgrade_trip::run(only.as_deref()),
-        Task::SandboxedUpgrade(trip) => upgrade_trip::sandboxed(&trip),
         Task::SchemaTrial => schema_trial::run(),
         Task::ShellFiles { folder } => shell_files::write(&folder),
         Task::CatalogValues => catalog::values::record(),
