@@ -53,9 +53,9 @@ enum Task {
     /// Feed the parsers with seeded changes of the examples and fixtures
     Fuzz(fuzz::Args),
     /// Time a rollout in the lab, beside the same change by hand
-    BenchRollout(lab::BenchArgs),
+    BenchRollout(lab::Program),
     /// Time `create` against plain kubeadm, in the lab
-    BenchCreate(lab::BenchArgs),
+    BenchCreate(lab::CreateArgs),
     /// Compare burgee's verdict on mutated configurations with that of the real programs
     Differential {
         #[arg(long, default_value_t = 1)]

@@ -5,22 +5,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
 
-use super::LabArgs;
-use super::harness::{Lab, Shape, eventually};
+use super::Program;
+use super::harness::{Client, Counted, Lab, PLAIN, Shape, eventually};
 
 const FLAG: &str = "default-not-ready-toleration-seconds";
 
-#[derive(clap::Args)]
-pub struct BenchArgs {
-    #[command(flatten)]
-    pub(super) lab: LabArgs,
-}
-
-pub fn bench(args: &BenchArgs) -> Result<()> {
-    let lab = Lab::start(&args.lab, Shape { control_plane: 3, workers: 1, bare: None }, "release")?;
+pub fn bench(program: &Program) -> Result<()> {
+    let lab = Lab::start(&program.path()?, Shape::new(3, 1, PLAIN))?;
     let with_flag = |seconds: u32, presets: Json| json!({"presets": presets, "components": {"kube-apiserver": {"flags": {FLAG: seconds}}}});
     let preset = json!(["graceful-restart-1"]);
-    lab.reset()?;
+    // burgee's first change to a cluster also restarts an etcd member, which is no part of what is timed.
+    lab.apply(&with_flag(10, json!([])))?;
     forget_back_off(&lab)?;
     let by_hand = measure(&lab, || lab.control_plane().try_for_each(|node| change_by_hand(&lab, node, 11)))?;
     forget_back_off(&lab)?;
@@ -41,10 +36,13 @@ pub fn bench(args: &BenchArgs) -> Result<()> {
     for (work, it, limit) in rows {
         let (ratio, limit) =
             (it.seconds / by_hand.seconds, limit.map_or(String::new(), |limit: f64| limit.to_string()));
-        println!("| {work} | {:.1} | {ratio:.3} | {limit} | {} of {} |", it.seconds, it.failures, it.requests);
+        println!(
+            "| {work} | {:.1} | {ratio:.3} | {limit} | {} of {} |",
+            it.seconds, it.client.failures, it.client.requests
+        );
     }
     let is_met = rows.iter().all(|(_, it, limit)| limit.is_none_or(|limit| it.seconds <= limit * by_hand.seconds));
-    ensure!(is_met && graceful.failures == 0, "a target was missed");
+    ensure!(is_met && graceful.client.failures == 0, "a target was missed");
     Ok(())
 }
 
@@ -60,26 +58,15 @@ fn forget_back_off(lab: &Lab) -> Result<()> {
 
 struct Measured {
     seconds: f64,
-    requests: usize,
-    failures: usize,
+    client: Counted,
 }
 
-/// Times the work while a client reads an object through the load balancer, ten times a second.
+/// Times the work while a client asks ten times a second.
 fn measure(lab: &Lab, work: impl FnOnce() -> Result<()>) -> Result<Measured> {
-    let client = r#"for part in certificate key; do
-          kubectl config view --raw -o "jsonpath={..client-$part-data}" | base64 -d >client.$part
-        done
-        exec curl --silent --insecure --cert client.certificate --key client.key --http1.1 --header 'Connection: close' \
-          --max-time 10 --rate 10/s --write-out '%{stderr}status %{http_code}\n' \
-          'https://172.30.0.1:6443/api/v1/namespaces/default?n=[1-100000]' >/dev/null"#;
-    let mut client = lab.spawn(&["sh", "-c", client])?;
-    client.until_it_says("status 200")?;
+    let client = Client::start(lab, 10)?;
     let began = Instant::now();
     work()?;
-    let seconds = began.elapsed().as_secs_f64();
-    let said = client.said()?;
-    let requests = said.matches('\n').count();
-    Ok(Measured { seconds, requests, failures: requests - said.matches("status 200\n").count() })
+    Ok(Measured { seconds: began.elapsed().as_secs_f64(), client: client.stop()? })
 }
 
 fn change_by_hand(lab: &Lab, node: &str, seconds: u32) -> Result<()> {

@@ -11,8 +11,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-pub use bench::{BenchArgs, bench};
-pub use bench_create::bench_create;
+pub use bench::bench;
+pub use bench_create::{CreateArgs, bench_create};
 use harness::{Lab, Shape};
 pub use record::{RecordArgs, record};
 pub use scenarios::snapshot::save as save_snapshot;
@@ -20,34 +20,41 @@ pub use scenarios::snapshot::save as save_snapshot;
 /// To add one, write a function in `scenarios/` and list it in `scenarios::ALL`.
 pub struct Scenario {
     name: &'static str,
-    /// The fewest nodes that it needs. Scenarios that share a cluster get the largest.
     shape: Shape,
-    /// Starts on bare nodes or on a cluster that matches [`Lab::base`], and may leave any setting behind.
+    /// Builds what else it needs, before any node is up.
+    prepare: fn() -> Result<()>,
+    /// It may leave anything behind.
     run: fn(&Lab) -> Result<()>,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// If none is named, all but those that may shut the host down
+    /// If none is named, all of them
     scenarios: Vec<String>,
     /// Only print their names
     #[arg(long)]
     list: bool,
-    #[command(flatten)]
-    lab: LabArgs,
-}
-
-#[derive(clap::Args)]
-pub struct LabArgs {
-    /// Leave the lab up afterwards. A lab that is up already is used as it is, and always left up
+    /// Stop at the first failure, and leave the lab up then or at the end. A lab that is up is used as it is
     #[arg(long)]
     keep: bool,
     /// Also renew the recordings that the scenarios make in tests/fixtures/lab
     #[arg(long)]
     record: bool,
-    /// Use this program instead of building one
+    #[command(flatten)]
+    program: Program,
+}
+
+#[derive(clap::Args)]
+pub struct Program {
+    /// Use this program instead of a release build
     #[arg(long, value_name = "PATH")]
     burgee: Option<PathBuf>,
+}
+
+impl Program {
+    fn path(&self) -> Result<PathBuf> {
+        self.burgee.clone().map_or_else(|| harness::build("release"), Ok)
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -59,46 +66,44 @@ pub fn run(args: &Args) -> Result<()> {
         chosen.iter().for_each(|scenario| println!("{}", scenario.name));
         return Ok(());
     }
-    let (own, shared): (Vec<&Scenario>, Vec<_>) = chosen.into_iter().partition(|it| it.shape.bare.is_some());
-    let mut failed = Vec::new();
-    // A cluster with one control-plane node changes several times as fast, so those scenarios have their own.
-    let (small, large): (Vec<&Scenario>, Vec<_>) = shared.into_iter().partition(|it| it.shape.control_plane == 1);
-    for shared in [small, large].into_iter().filter(|group| !group.is_empty()) {
-        let shape = shared.iter().fold(Shape::default(), |shape, scenario| shape.holding(scenario.shape));
-        let lab = Lab::start(&args.lab, shape, "dev")?;
-        for scenario in shared {
-            lab.reset()?;
-            failed.extend(failure(scenario, &lab));
+    let burgee = args.program.path()?;
+    chosen.iter().try_for_each(|scenario| (scenario.prepare)())?;
+    let (mut failed, mut spare) = (Vec::new(), None);
+    for (at, scenario) in chosen.iter().enumerate() {
+        let mut lab = spare.take().map_or_else(|| Lab::start(&burgee, scenario.shape), Ok)?;
+        lab.records = args.record;
+        let has_passed = passes(scenario, &mut lab)?;
+        failed.extend((!has_passed).then_some(scenario.name));
+        let next = chosen.get(at + 1);
+        if args.keep && (!has_passed || next.is_none()) {
+            lab.leave_up();
+            break;
         }
-    }
-    for scenario in own {
-        failed.extend(failure(scenario, &Lab::start(&args.lab, scenario.shape, "dev")?));
+        let saved = scenario.shape.saved_name();
+        if has_passed && saved.is_some() && next.is_some_and(|next| next.shape.saved_name() == saved) && lab.is_plain()
+        {
+            spare = Some(lab);
+        }
     }
     ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
     Ok(())
 }
 
 fn named(name: &str) -> Result<&'static Scenario> {
-    let among = |list: &'static [Scenario]| list.iter().find(|it| it.name == name);
-    if let Some(hazard) = among(scenarios::HAZARDS) {
-        ensure_disposable_host(name)?;
-        return Ok(hazard);
-    }
-    among(scenarios::ALL).with_context(|| format!("there is no scenario `{name}`; see `cargo xtask lab --list`"))
+    let found = scenarios::ALL.iter().find(|it| it.name == name);
+    found.with_context(|| format!("there is no scenario `{name}`; see `cargo xtask lab --list`"))
 }
 
-fn ensure_disposable_host(step: &str) -> Result<()> {
-    let is_disposable = std::env::var_os("LAB_DISPOSABLE_HOST").is_some_and(|it| !it.is_empty());
-    ensure!(is_disposable, "`{step}` may take this host down; see lab/README.md");
-    Ok(())
-}
-
-fn failure(scenario: &Scenario, lab: &Lab) -> Option<&'static str> {
+fn passes(scenario: &Scenario, lab: &mut Lab) -> Result<bool> {
+    lab.log_as(scenario.name)?;
     let began = Instant::now();
     let outcome = (scenario.run)(lab);
+    let seconds = began.elapsed().as_secs();
     match &outcome {
-        Ok(()) => println!("passed: {} ({} s)", scenario.name, began.elapsed().as_secs()),
-        Err(error) => println!("FAILED: {}: {error:#}", scenario.name),
+        Ok(()) => println!("passed: {} ({seconds} s)", scenario.name),
+        Err(error) => {
+            println!("FAILED: {} ({seconds} s, see {}): {error:#}", scenario.name, lab.log_state()?.display())
+        }
     }
-    outcome.is_err().then_some(scenario.name)
+    Ok(outcome.is_ok())
 }

@@ -9,15 +9,15 @@ use burgee::remote::{Call, Error, Fleet, OpenSsh, Output, Session, Target, Trans
 use burgee::resolve::{Input, Options, resolve};
 use burgee::source::MemoryFiles;
 
-use super::LabArgs;
-use super::harness::{Lab, Shape, root};
+use super::Program;
+use super::harness::{Lab, PLAIN, Shape, root};
 
 const RECORDED: [&str; 3] = ["cp1", "cp2", "w1"];
 
 #[derive(clap::Args)]
 pub struct RecordArgs {
     #[command(flatten)]
-    lab: LabArgs,
+    program: Program,
     /// The cluster file, once this runs inside the lab's network
     #[arg(long, hide = true)]
     inside: Option<PathBuf>,
@@ -35,7 +35,7 @@ pub fn record(args: &RecordArgs) -> Result<()> {
     if let Some(path) = &args.inside {
         return observe_from_inside(path, root().join("tests/fixtures/lab").join(&args.into));
     }
-    let lab = Lab::start(&args.lab, Shape { control_plane: 3, workers: 1, bare: None }, "dev")?;
+    let lab = Lab::start(&args.program.path()?, Shape::new(3, 1, PLAIN))?;
     lab.describe(&serde_json::json!({}))?;
     record_plan(&lab, ".")
 }

@@ -95,10 +95,6 @@ impl Running {
         self.ended()
     }
 
-    pub fn id(&self) -> u32 {
-        self.child.id()
-    }
-
     pub fn age(&self) -> Duration {
         self.started.elapsed()
     }

@@ -30,7 +30,7 @@ const RESTORE: &str = r#"set -e
 const KUBECTL: &str = "kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system";
 
 pub fn plain(lab: &Lab) -> Result<()> {
-    let file = adopt(lab, ".", &["imageTag: 3.5.16-0", "ssh: {user: ops}"])?;
+    let file = adopt(lab, ".", &[&format!("imageTag: {}", lab.etcd), "ssh: {user: ops}"])?;
     ensure!(!file.contains("components"), "a plain cluster needs no settings:\n{file}");
     Ok(())
 }
@@ -121,11 +121,11 @@ fn with_edits(
 }
 
 /// Adopts and plans, and gives the file. It must hold each of `kept`.
-fn adopt(lab: &Lab, recording: &str, kept: &[&str]) -> Result<String> {
+pub fn adopt(lab: &Lab, recording: &str, kept: &[&str]) -> Result<String> {
     let (burgee, before) = (lab.burgee.to_string_lossy(), lab.fingerprint()?);
     let host = format!("ops@{}", lab.address("cp1"));
     lab.spawn(&[&burgee, "adopt", &host, "-o", "cluster.yaml", "--force"])?.wait()?.expect(0, &["wrote"])?;
-    let file = std::fs::read_to_string(lab.folder.path().join("cluster.yaml"))?;
+    let file = lab.read("cluster.yaml")?;
     ensure!(kept.iter().all(|text| file.contains(text)), "expected each of {kept:?} in:\n{file}");
     lab.expect_no_changes().map_err(|error| error.context(file.clone()))?;
     ensure!(lab.fingerprint()? == before, "a node has changed");

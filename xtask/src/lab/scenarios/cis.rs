@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use crate::lab::harness::{Lab, eventually};
 
-pub const FLAGS: [(&str, &str); 6] = [
+const FLAGS: [(&str, &str); 6] = [
     ("kube-apiserver", "--profiling=false"),
     ("kube-apiserver", "--enable-admission-plugins=NodeRestriction,DenyServiceExternalIPs"),
     ("kube-apiserver", "--service-account-extend-token-expiration=false"),
@@ -78,7 +78,7 @@ fn expect_audit(lab: &Lab, node: &str) -> Result<()> {
     expect_metadata_only(&lab.on(node, "grep audited /var/log/kubernetes/audit.log")?)
 }
 
-pub fn expect_metadata_only(lines: &str) -> Result<()> {
+fn expect_metadata_only(lines: &str) -> Result<()> {
     let events = lines.lines().map(serde_json::from_str).collect::<Result<Vec<Json>, _>>()?;
     ensure!(
         events.iter().any(|it| it["verb"] == "create") && events.iter().all(|it| it["level"] == "Metadata"),

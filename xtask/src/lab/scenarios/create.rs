@@ -1,7 +1,5 @@
 //! Clusters made from bare nodes.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
 
@@ -48,7 +46,7 @@ pub fn expect_fragile_settings(lab: &Lab, nodes: &[&str]) -> Result<()> {
     lab.expect_no_changes()
 }
 
-fn expect_no_proxy_of_any_kind(lab: &Lab, nodes: &[&str]) -> Result<()> {
+pub fn expect_no_proxy_of_any_kind(lab: &Lab, nodes: &[&str]) -> Result<()> {
     ensure!(!lab.kubectl(&["get", "daemonsets,configmaps", "-n=kube-system", "-o=name"])?.contains("kube-proxy"));
     for node in nodes {
         ensure!(lab.pid(node, "kube-proxy").is_err(), "kube-proxy runs on {node}");
@@ -121,10 +119,7 @@ pub fn resumed(lab: &Lab) -> Result<()> {
     lab.describe(&settings)?;
     let mut second = lab.start_burgee(&["create", "--yes"])?;
     second.until_it_says("cp2  join the control plane\n")?;
-    while lab.on("cp2", "test -e /etc/kubernetes/manifests/etcd.yaml").is_err() {
-        ensure!(second.child.try_wait()?.is_none(), "{}", second.said()?);
-        std::thread::sleep(Duration::from_millis(100));
-    }
+    second.until("cp2 has an etcd", || lab.on("cp2", "test -e /etc/kubernetes/manifests/etcd.yaml").is_ok())?;
     output(lab_command(&["kill", "cp2"]))?;
     drop(second);
     output(lab_command(&["start", "cp2"]))?;
@@ -138,26 +133,23 @@ pub fn resumed(lab: &Lab) -> Result<()> {
 }
 
 pub fn oldest(lab: &Lab) -> Result<()> {
-    // Before 1.31 kubeadm's preflight needs crictl, which the lab lacks.
-    let skip = json!({"skipPhases": ["preflight"]});
-    let variants = json!({"kubeadm": {"init": skip, "join": skip}, "components": {"kube-proxy": {"enabled": false}}});
-    lab.create(&merged([fragile_settings(lab), variants]))?;
+    lab.create(&merged([fragile_settings(lab), json!({"components": {"kube-proxy": {"enabled": false}}})]))?;
     expect_fragile_settings(lab, &["cp1", "cp2", "w1"])?;
     expect_no_proxy_of_any_kind(lab, &["cp1", "cp2", "w1"])
 }
 
 /// etcd runs as a plain service on the worker. Only the first node holds its client files; the second gets copies.
 pub fn external_etcd(lab: &Lab) -> Result<()> {
-    let url = format!("https://{}:2379", lab.address("w1"));
+    let (url, tag) = (format!("https://{}:2379", lab.address("w1")), &lab.etcd);
     lab.on(
         "w1",
         &format!(
             "set -e; mkdir /opt/etcd; cd /opt/etcd; v=$(kubeadm version -o short)
-        tar -xOf /mnt/${{v#v}}/etcd.tar layer.tar | tar -x
+        mkdir image; ctr -n k8s.io images mount registry.k8s.io/etcd:{tag} $PWD/image
         for name in etcd-ca etcd-server apiserver-etcd-client; do
           kubeadm init phase certs $name --cert-dir $PWD/pki --kubernetes-version $v
         done
-        systemd-run --unit=outside $PWD/usr/bin/etcd --data-dir $PWD/data --listen-client-urls {url} \
+        systemd-run --unit=outside $PWD/image/usr/bin/etcd --data-dir $PWD/data --listen-client-urls {url} \
           --advertise-client-urls {url} --client-cert-auth --trusted-ca-file $PWD/pki/etcd/ca.crt \
           --cert-file $PWD/pki/etcd/server.crt --key-file $PWD/pki/etcd/server.key"
         ),

@@ -1,80 +1,92 @@
 mod adopt;
 mod around;
 mod certs;
-pub mod cis;
+mod cis;
 mod create;
 mod drift;
 mod endpoint;
 mod failures;
 mod membership;
+mod prepared;
+mod previous;
 mod refusals;
 mod rollout;
 mod settings;
 pub mod snapshot;
+mod upgrade;
 
+use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use super::harness::VERSION;
-use super::{Scenario, Shape};
+use super::Scenario;
+use super::harness::Start::{self, Bare, Blank};
+use super::harness::{Lab, PLAIN, Shape};
 
-const fn scenario(name: &'static str, nodes: (usize, usize), run: fn(&super::Lab) -> anyhow::Result<()>) -> Scenario {
-    Scenario { name, shape: Shape { control_plane: nodes.0, workers: nodes.1, bare: None }, run }
+const fn scenario(name: &'static str, nodes: (usize, usize), start: Start, run: fn(&Lab) -> Result<()>) -> Scenario {
+    Scenario { name, shape: Shape::new(nodes.0, nodes.1, start), prepare: || Ok(()), run }
 }
 
 impl Scenario {
-    const fn on_bare_nodes(mut self, version: &'static str) -> Self {
-        self.shape.bare = Some(version);
+    const fn of_version(mut self, version: &'static str) -> Self {
+        self.shape.version = version;
         self
+    }
+
+    const fn after(self, prepare: fn() -> Result<()>) -> Self {
+        Self { prepare, ..self }
     }
 }
 
-/// Each with its control-plane nodes and workers.
+/// Each with its control-plane nodes and workers. Neighbours of one shape share a cluster while it stays plain.
 pub static ALL: &[Scenario] = &[
-    scenario("bad-input", (1, 1), refusals::bad_input),
-    scenario("risks", (1, 1), refusals::risks),
-    scenario("settings", (1, 2), settings::settings),
-    scenario("text-and-secrets", (1, 1), settings::text_and_secrets),
-    scenario("drift", (1, 1), drift::drift),
-    scenario("kubespray-layout", (1, 1), drift::kubespray_layout),
-    scenario("adopt-plain", (3, 1), adopt::plain),
-    scenario("addons", (1, 1), around::addons),
-    scenario("hooks-and-proxy", (1, 1), around::hooks_and_proxy),
-    scenario("variants", (1, 1), around::variants),
-    scenario("slow-hardware", (1, 1), around::slow_hardware),
-    scenario("repair", (1, 0), drift::repair),
-    scenario("drain", (1, 2), rollout::drain),
-    scenario("labels", (1, 1), rollout::labels),
-    scenario("kubelet-and-proxy-crash", (1, 1), failures::kubelet_and_proxy_crash),
-    scenario("kubeconfig", (1, 0), certs::kubeconfig),
-    scenario("cert-sans", (1, 0), endpoint::names),
-    scenario("endpoint", (1, 1), endpoint::endpoint),
-    scenario("certs-approve", (1, 1), certs::approve),
-    scenario("certs-external-ca", (1, 0), certs::external_ca),
-    scenario("certs-renew", (1, 1), certs::renew),
-    scenario("create-and-join", (1, 2), create::and_join).on_bare_nodes(VERSION),
-    scenario("create-resumed", (2, 1), create::resumed).on_bare_nodes(VERSION),
-    scenario("create-1.29", (2, 1), create::oldest).on_bare_nodes("1.29.4"),
-    scenario("external-etcd", (2, 1), create::external_etcd).on_bare_nodes(VERSION),
-    scenario("dual-stack", (1, 1), create::dual_stack).on_bare_nodes(VERSION),
-    scenario("replace", (4, 0), membership::replace).on_bare_nodes(VERSION),
-];
-
-/// These may have shut a host down (see lab/README.md), and run only by name, on a disposable one.
-pub static HAZARDS: &[Scenario] = &[
-    scenario("adopt-hand-edited", (3, 1), adopt::hand_edited),
-    scenario("adopt-kubespray", (3, 1), adopt::kubespray),
-    scenario("dead-node", (3, 1), rollout::dead_node),
-    scenario("snapshot", (3, 0), snapshot::snapshot),
-    scenario("lock", (3, 1), failures::lock),
-    scenario("crash", (3, 1), failures::crash),
-    scenario("killed", (3, 1), failures::killed),
-    scenario("link-cut", (3, 1), failures::link_cut),
-    scenario("reboot", (3, 1), failures::reboot),
-    scenario("resume", (3, 1), failures::resume),
-    scenario("etcd", (3, 0), rollout::etcd),
-    scenario("certs-timer", (3, 0), certs::timer),
-    scenario("certs-expired", (3, 1), certs::expired),
-    scenario("cis", (2, 1), cis::cis).on_bare_nodes(VERSION),
+    scenario("bad-input", (1, 1), PLAIN, refusals::bad_input),
+    scenario("repair", (1, 1), PLAIN, drift::repair),
+    scenario("kubeconfig", (1, 1), PLAIN, certs::kubeconfig),
+    scenario("certs-external-ca", (1, 1), PLAIN, certs::external_ca),
+    scenario("certs-renew", (1, 1), PLAIN, certs::renew),
+    scenario("labels", (1, 1), PLAIN, rollout::labels),
+    scenario("kubelet-and-proxy-crash", (1, 1), PLAIN, failures::kubelet_and_proxy_crash),
+    scenario("addons", (1, 1), PLAIN, around::addons),
+    scenario("hooks-and-proxy", (1, 1), PLAIN, around::hooks_and_proxy),
+    scenario("drift", (1, 1), PLAIN, drift::drift),
+    scenario("risks", (1, 1), PLAIN, refusals::risks),
+    scenario("text-and-secrets", (1, 1), PLAIN, settings::text_and_secrets),
+    scenario("kubespray-layout", (1, 1), PLAIN, drift::kubespray_layout),
+    scenario("variants", (1, 1), PLAIN, around::variants),
+    scenario("slow-hardware", (1, 1), PLAIN, around::slow_hardware),
+    scenario("cert-sans", (1, 1), PLAIN, endpoint::names),
+    scenario("endpoint", (1, 1), PLAIN, endpoint::endpoint),
+    scenario("certs-approve", (1, 1), PLAIN, certs::approve),
+    scenario("settings", (1, 2), PLAIN, settings::settings),
+    scenario("drain", (1, 2), PLAIN, rollout::drain),
+    scenario("adopt-plain", (3, 1), PLAIN, adopt::plain),
+    scenario("adopt-hand-edited", (3, 1), PLAIN, adopt::hand_edited),
+    scenario("adopt-kubespray", (3, 1), PLAIN, adopt::kubespray),
+    scenario("snapshot", (3, 1), PLAIN, snapshot::snapshot),
+    scenario("certs-timer", (3, 1), PLAIN, certs::timer),
+    scenario("crash", (3, 1), PLAIN, failures::crash),
+    scenario("killed", (3, 1), PLAIN, failures::killed),
+    scenario("link-cut", (3, 1), PLAIN, failures::link_cut),
+    scenario("reboot", (3, 1), PLAIN, failures::reboot),
+    scenario("certs-expired", (3, 1), PLAIN, certs::expired),
+    scenario("lock", (3, 1), PLAIN, failures::lock),
+    scenario("resume", (3, 1), PLAIN, failures::resume),
+    scenario("etcd", (3, 1), PLAIN, rollout::etcd),
+    scenario("dead-node", (3, 1), PLAIN, rollout::dead_node),
+    scenario("create-and-join", (1, 2), Bare, create::and_join),
+    scenario("create-resumed", (2, 1), Bare, create::resumed),
+    scenario("create-1.29", (2, 1), Bare, create::oldest).of_version("1.29.4"),
+    scenario("create-prepared", (1, 1), Blank, prepared::create),
+    scenario("external-etcd", (2, 1), Bare, create::external_etcd),
+    scenario("dual-stack", (1, 1), Bare, create::dual_stack),
+    scenario("replace", (4, 0), Bare, membership::replace),
+    scenario("cis", (2, 1), Bare, cis::cis),
+    scenario("previous-release", (3, 1), previous::CREATED, previous::plan).after(previous::build),
+    scenario("upgrade", (3, 1), upgrade::CREATED, upgrade::highly_available).after(upgrade::prepare_next),
+    scenario("upgrade-interrupted", (1, 1), PLAIN, upgrade::interrupted).after(upgrade::prepare_next),
+    scenario("upgrade-every-minor", (1, 1), upgrade::STOCK, upgrade::every_minor)
+        .of_version(upgrade::MINORS[0])
+        .after(upgrade::prepare_every_minor),
 ];
 
 /// Settings for one component on one node.

@@ -90,9 +90,11 @@ pub fn text_and_secrets(lab: &Lab) -> Result<()> {
     ]))?;
     let planned = lab.burgee(&["plan", "--format=json", "-o", "plan.json"])?.expect(0, &[])?;
 
+    // The brackets keep the pattern from matching its own command line.
+    let watch = format!("while sleep 0.2; do grep -las '[c]{}' /proc/[0-9]*/cmdline; done >/root/seen", &SECRET[1..]);
+    lab.on("cp1", &format!("systemd-run --unit=watch sh -c \"{watch}\""))?;
     let mut applying = lab.start_burgee(&["apply", "--yes"])?;
     while applying.child.try_wait()?.is_none() {
-        // The nodes share this machine's kernel, so their command lines show here too.
         for process in std::fs::read_dir("/proc")? {
             let words = std::fs::read(process?.path().join("cmdline")).unwrap_or_default();
             ensure!(!String::from_utf8_lossy(&words).contains(SECRET), "the secret is on a command line");
@@ -100,8 +102,12 @@ pub fn text_and_secrets(lab: &Lab) -> Result<()> {
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
     let applied = applying.wait()?.expect(0, &[])?;
+    ensure!(
+        lab.on("cp1", "systemctl stop watch && cat /root/seen")?.is_empty(),
+        "a command line on cp1 had the secret"
+    );
     let stored = lab.kubectl(&["get", "configmaps", "--all-namespaces", "-o=yaml"])?;
-    let saved = std::fs::read_to_string(lab.folder.path().join("plan.json"))?;
+    let saved = lab.read("plan.json")?;
     ensure!(
         ![planned.said, applied.said, stored, saved].iter().any(|text| text.contains(SECRET)),
         "the secret was shown"

@@ -1,36 +1,24 @@
-//! Starts the lab, and runs burgee, kubectl and shell commands in it.
+//! Runs burgee, kubectl and shell commands in the lab.
+
+mod client;
+mod process;
+mod start;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
-use super::LabArgs;
+pub use client::{Client, Counted};
+pub use process::{Ended, Running};
+pub use start::{PLAIN, Shape, Start};
 
 pub const VERSION: &str = "1.33.4";
 const PATIENCE: Duration = Duration::from_secs(360);
-
-#[derive(Clone, Copy, Default)]
-pub struct Shape {
-    pub control_plane: usize,
-    pub workers: usize,
-    /// A lab of its own, of this version, on which kubeadm has not run.
-    pub bare: Option<&'static str>,
-}
-
-impl Shape {
-    pub fn holding(self, other: Self) -> Self {
-        Self {
-            control_plane: self.control_plane.max(other.control_plane),
-            workers: self.workers.max(other.workers),
-            ..self
-        }
-    }
-}
 
 /// Nodes are `cp1`, `cp2`… and `w1`, `w2`…, and each worker is alone in a pool: `pool-w1`.
 pub struct Lab {
@@ -39,19 +27,12 @@ pub struct Lab {
     /// Holds the cluster file and what it names.
     pub folder: TempDir,
     pub records: bool,
+    /// The tags of the two releases of etcd that the registry has.
+    pub etcd: String,
+    pub later_etcd: String,
     version: &'static str,
+    log: PathBuf,
     takes_down: bool,
-}
-
-/// How a command ended. `said` is its standard output and then its standard error.
-pub struct Ended {
-    pub code: Option<i32>,
-    pub said: String,
-}
-
-pub struct Running {
-    pub child: Child,
-    streams: [NamedTempFile; 2],
 }
 
 pub fn root() -> &'static Path {
@@ -60,7 +41,7 @@ pub fn root() -> &'static Path {
 
 /// Where `lab/lab` keeps what it has built.
 pub fn home() -> PathBuf {
-    std::env::var_os("LAB_HOME").map_or_else(|| "/var/tmp/k8s-lab".into(), PathBuf::from)
+    std::env::var_os("LAB_HOME").map_or_else(|| "/var/tmp/burgee-lab".into(), PathBuf::from)
 }
 
 pub fn lab(args: &[&str]) -> Command {
@@ -88,36 +69,16 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result
 }
 
 impl Lab {
-    pub fn start(args: &LabArgs, shape: Shape, profile: &str) -> Result<Self> {
-        let burgee = args.burgee.as_ref().map_or_else(|| build(profile), |path| Ok(fs::canonicalize(path)?))?;
-        let folder = tempfile::tempdir()?;
-        // A later build must not swap the program in the middle of a scenario.
-        fs::copy(burgee, folder.path().join("burgee"))?;
-        let running = output(lab(&["run", "sh", "-c", "cat \"$LAB_RUN/nodes\""])).ok();
-        let numbered = |prefix, count| (1..=count).map(move |number| format!("{prefix}{number}"));
-        let needed: Vec<String> = numbered("cp", shape.control_plane).chain(numbered("w", shape.workers)).collect();
-        let nodes = running.as_ref().map_or(needed.clone(), |names| names.lines().map(str::to_owned).collect());
-        ensure!(needed.iter().all(|node| nodes.contains(node)), "the lab that is up lacks some of {needed:?}");
-        let version = shape.bare.unwrap_or(VERSION);
-        let takes_down = running.is_none() && !args.keep;
-        let started =
-            Self { nodes, burgee: folder.path().join("burgee"), folder, records: args.record, version, takes_down };
-        if running.is_none() {
-            output(lab(&["prepare", version]))?;
-            output(lab(&["up", version].into_iter().chain(needed.iter().map(String::as_str)).collect::<Vec<_>>()))?;
-            if shape.bare.is_none() {
-                output(lab(&["kubeadm", &shape.control_plane.to_string()]))?;
-            }
-        }
-        Ok(started)
-    }
-
     /// Creates a cluster with these settings on bare nodes, and gives `kubectl` its kubeconfig.
     pub fn create(&self, settings: &Json) -> Result<Ended> {
         self.describe(settings)?;
         let created = self.burgee(&["create", "--yes"])?.expect(0, &["burgee kubeconfig"])?;
+        self.fetch_kubeconfig().map(|()| created)
+    }
+
+    pub fn fetch_kubeconfig(&self) -> Result<()> {
         let copy = "umask 077; ssh root@cp1 cat /etc/kubernetes/admin.conf >\"$LAB_RUN/kubeconfig\"";
-        output(lab(&["run", "sh", "-c", copy])).map(|_| created)
+        output(lab(&["run", "sh", "-c", copy])).map(drop)
     }
 
     pub fn control_plane(&self) -> impl Iterator<Item = &str> {
@@ -130,9 +91,11 @@ impl Lab {
 
     /// The cluster file that says nothing but what `lab kubeadm` said.
     pub fn base(&self) -> Json {
+        let one_cpu = json!({"nodeRegistration": {"ignorePreflightErrors": ["NumCPU"]}});
         let mut file = json!({
             "apiVersion": "burgee/v1", "kind": "Cluster", "name": "lab", "kubernetes": self.version,
-            "endpoint": "172.30.0.1:6443", "kubeadm": {"cluster": {"etcd": {"local": {"imageTag": "3.5.16-0"}}}},
+            "endpoint": "172.30.0.1:6443",
+            "kubeadm": {"cluster": {"etcd": {"local": {"imageTag": self.etcd}}}, "init": one_cpu, "join": one_cpu},
         });
         for node in &self.nodes {
             let pool = if node.starts_with("cp") {
@@ -156,19 +119,8 @@ impl Lab {
         Ok(fs::write(self.folder.path().join(name), content)?)
     }
 
-    /// Takes the cluster back to the base.
-    pub fn reset(&self) -> Result<()> {
-        self.describe(&json!({}))?;
-        let risks: Vec<&str> = burgee::plan::RISKS.iter().map(|code| code.name).collect();
-        self.burgee(&["apply", "--yes", "--allow", &risks.join(",")])?.expect(0, &[]).map(drop)
-    }
-
-    /// Starts a program in the lab's network. It takes the place of `lab`, so signals reach it.
-    pub fn spawn(&self, program: &[&str]) -> Result<Running> {
-        let streams = [NamedTempFile::new()?, NamedTempFile::new()?];
-        let mut command = lab(&[&["run"], program].concat());
-        command.current_dir(self.folder.path()).stdout(streams[0].reopen()?).stderr(streams[1].reopen()?);
-        Ok(Running { child: command.spawn()?, streams })
+    pub fn read(&self, name: &str) -> Result<String> {
+        Ok(fs::read_to_string(self.folder.path().join(name))?)
     }
 
     /// Starts `burgee COMMAND cluster.yaml OPTIONS…`.
@@ -228,61 +180,14 @@ impl Lab {
     }
 }
 
-impl Drop for Lab {
-    fn drop(&mut self) {
-        if let Some(Err(error)) = self.takes_down.then(|| output(lab(&["down"]))) {
-            eprintln!("{error:#}");
-        }
-    }
+pub fn build(profile: &str) -> Result<PathBuf> {
+    build_in(root(), profile)
 }
 
-pub fn build(profile: &str) -> Result<PathBuf> {
+pub fn build_in(checkout: &Path, profile: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root()).args(["build", "--package=burgee", "--message-format=json", "--profile", profile]);
+    cargo.current_dir(checkout).args(["build", "--package=burgee", "--message-format=json", "--profile", profile]);
     let messages = output(cargo)?;
     let executable = |line: &str| Some(serde_json::from_str::<Json>(line).ok()?["executable"].as_str()?.into());
     messages.lines().find_map(executable).context("cargo built no program")
-}
-
-impl Running {
-    pub fn said(&self) -> Result<String> {
-        Ok(fs::read_to_string(&self.streams[0])? + &fs::read_to_string(&self.streams[1])?)
-    }
-
-    pub fn until_it_says(&mut self, words: &str) -> Result<()> {
-        while !self.said()?.contains(words) {
-            let has_ended = self.child.try_wait()?.is_some();
-            ensure!(!has_ended || self.said()?.contains(words), "it ended before `{words}`:\n{}", self.said()?);
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Ok(())
-    }
-
-    pub fn signal(&self, name: &str) -> Result<()> {
-        let mut kill = Command::new("kill");
-        kill.args(["-s", name, &self.child.id().to_string()]);
-        output(kill).map(drop)
-    }
-
-    pub fn wait(mut self) -> Result<Ended> {
-        let code = self.child.wait()?.code();
-        Ok(Ended { code, said: self.said()? })
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-impl Ended {
-    pub fn expect(self, code: i32, phrases: &[&str]) -> Result<Self> {
-        ensure!(self.code == Some(code), "expected exit status {code}, not {:?}:\n{}", self.code, self.said);
-        for phrase in phrases {
-            ensure!(self.said.contains(phrase), "expected `{phrase}` in:\n{}", self.said);
-        }
-        Ok(self)
-    }
 }
