@@ -16,7 +16,7 @@ mod value;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use rules::{CODES, defaults_changed_since};
+pub use rules::{CODES, cgroup_driver_exception, defaults_changed_since};
 
 use self::subject::Subject;
 use crate::finding::Finding;
@@ -28,6 +28,7 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
     let mut findings: Vec<Finding> = rules::nearest_catalog(resolved).into_iter().collect();
     findings.extend(rules::changed_defaults(resolved));
     findings.extend(rules::local_etcd(resolved));
+    findings.extend(rules::images(resolved));
     let mut index_of = HashMap::new();
     let mut found_in: HashMap<_, Vec<usize>> = HashMap::new();
     for group in &resolved.groups {

@@ -6,7 +6,7 @@ use super::chosen::Chosen;
 use super::value::{Value, is_known, is_zero, spelled, text_of};
 use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Flag, FlagType, Stage, Topic, Version, go};
 use crate::finding::Severity;
-use crate::kubeadm::Arg;
+use crate::kubeadm::{Arg, Image};
 use crate::resolve::cluster::PATCH;
 use crate::resolve::{InputKind, Resolved, Setting, Settings};
 use crate::source::{Layer, Origin, Tree, pointer_keys, unknown};
@@ -89,10 +89,11 @@ impl<'a> Subject<'a> {
     /// How grave it is that the catalog lacks a name, or that a table lacks a choice.
     pub fn severity_of_unknown(&self, topic: Topic) -> Severity {
         // An image that a patch has put in may be any program, such as a scheduler with plugins of its own.
-        let pod = self.settings.launch.pod.as_ref();
-        let image =
-            pod.and_then(|pod| crate::kubeadm::container(pod, self.component)?.at("/image")).map(|image| &image.origin);
-        let is_other_image = image.is_some_and(|at| at.layer == Layer::Patch || at.via.as_deref() == Some(PATCH));
+        let image = self.settings.launch.pod.as_ref().and_then(|pod| Image::of(pod, self.component));
+        let is_other_image = image.is_some_and(|image| {
+            let is_etcd = self.component == Component::Etcd && image.name == "etcd" && image.etcd_version().is_some();
+            !is_etcd && (image.origin.layer == Layer::Patch || image.origin.via.as_deref() == Some(PATCH))
+        });
         if self.facts.is_complete(topic, self.settings.version) && !is_other_image {
             Severity::Error
         } else {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value as Json;
 
-use super::{Controls, Explanation, Shown};
+use super::{Explanation, Shown};
 use crate::report::SCHEMA_VERSION;
 use crate::resolve::Setting;
 use crate::source::Origin;
@@ -34,7 +34,7 @@ impl Serialize for Shown {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let sections = [("flags", &self.flags), ("config", &self.config)];
         serializer.collect_map(sections.map(|(name, settings)| {
-            let each = settings.iter().map(|(name, setting)| (name, SettingJson::of(name, setting, &self.controls)));
+            let each = settings.iter().map(|(name, setting)| (name, SettingJson::of(name, setting, self)));
             (name, each.collect::<BTreeMap<_, _>>())
         }))
     }
@@ -45,6 +45,8 @@ struct SettingJson<'a> {
     value: &'a Json,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unless: Option<&'static str>,
     origin: &'a Origin,
     #[serde(skip_serializing_if = "Option::is_none")]
     unset: Option<&'a Origin>,
@@ -62,7 +64,8 @@ struct BeatenJson<'a> {
 }
 
 impl<'a> SettingJson<'a> {
-    fn of(name: &str, setting: &'a Setting, controls: &Controls) -> Self {
+    fn of(name: &str, setting: &'a Setting, shown: &Shown) -> Self {
+        let controls = &shown.controls;
         let overridden = setting.overridden.iter().map(|lost| BeatenJson {
             value: &lost.value,
             origin: &lost.origin,
@@ -71,6 +74,7 @@ impl<'a> SettingJson<'a> {
         Self {
             value: &setting.value,
             reason: setting.unknown.as_deref(),
+            unless: shown.exceptions.get(name).copied(),
             origin: &setting.origin,
             unset: setting.unset.as_ref(),
             controls: controls.met_by(name, &setting.origin),

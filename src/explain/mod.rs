@@ -53,6 +53,8 @@ struct Shown {
     flags: BTreeMap<String, Setting>,
     config: BTreeMap<String, Setting>,
     controls: Controls,
+    /// By setting: what on the node would beat the value.
+    exceptions: BTreeMap<&'static str, &'static str>,
 }
 
 pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatch> {

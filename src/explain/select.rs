@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use super::{NoMatch, Query, Shown};
 use crate::catalog::{Component, Facts, FieldType};
+use crate::check::cgroup_driver_exception;
 use crate::finding::nearest;
 use crate::resolve::aks::Target;
 use crate::resolve::{Setting, Settings};
@@ -11,6 +12,7 @@ use crate::source::{Origin, is_within, looks_secret, mask_secrets, pointer_join,
 
 pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
     let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone(), ..Shown::default() };
+    shown.exceptions.extend(cgroup_driver_exception(settings, facts).map(|when| ("/cgroupDriver", when)));
     if query.all || query.setting.is_some() {
         add_defaults(&mut shown, settings, facts);
     }

@@ -46,7 +46,10 @@ fn table(component: Target, groups: &[(&[String], &Shown)]) -> String {
         let flags = shown.flags.iter().map(|(name, setting)| (name, format!("--{name}"), setting));
         let fields = shown.config.iter().map(|(pointer, setting)| (pointer, dotted(pointer), setting));
         for (key, name, setting) in flags.chain(fields) {
-            let lines = lines(&name, setting, |origin| shown.controls.met_by(key, origin));
+            let mut lines = lines(&name, setting, |origin| shown.controls.met_by(key, origin));
+            if let Some(when) = shown.exceptions.get(key.as_str()) {
+                lines.push((Style::new(), ["  unless", "", "", when].map(String::from)));
+            }
             let (rank, rows) = by_name.entry(name).or_insert((u8::MAX, Vec::new()));
             *rank = rank_of(setting).min(*rank);
             let nodes = nodes.iter().map(String::as_str);

@@ -145,7 +145,8 @@ pub(super) fn controller_manager(inputs: &Inputs) -> Launch {
     let plugins =
         args::last(&extra, "flex-volume-plugin-dir").map_or_else(|| Field::fixed(FLEX_VOLUME_DIR), Field::from);
     let mut volumes = volumes::certificates(inputs);
-    volumes.extend([Volume::kubeconfig(KUBECONFIG), Volume::folder("flexvolume-dir", &plugins, false)]);
+    volumes.push(Volume::kubeconfig(KUBECONFIG));
+    volumes.extend((!inputs.since(36)).then(|| Volume::folder("flexvolume-dir", &plugins, false)));
     let pod = StaticPod {
         component: Component::ControllerManager,
         image: image(inputs, Component::ControllerManager),

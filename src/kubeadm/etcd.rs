@@ -72,7 +72,7 @@ fn defaults(inputs: &Inputs) -> Vec<Arg> {
     } else {
         defaults.push(peer.map(|url| format!("{}={url}", name.text)).arg("initial-cluster"));
     }
-    if inputs.since(34) && version(inputs).minor >= 6 {
+    if inputs.since(36) || inputs.since(34) && reads_as_3_6(&tag(inputs).text) {
         defaults.push(fixed("feature-gates", "InitialCorruptCheck=true"));
         defaults.push(fixed("watch-progress-notify-interval", "5s"));
     } else {
@@ -80,6 +80,14 @@ fn defaults(inputs: &Inputs) -> Vec<Arg> {
         defaults.extend(inputs.since(25).then(|| fixed("experimental-watch-progress-notify-interval", "5s")));
     }
     defaults
+}
+
+/// kubeadm reads the whole tag as a semantic version, in which `3.6.0-0` comes before 3.6.0 and a digest has no place.
+fn reads_as_3_6(tag: &str) -> bool {
+    const FIRST: Version = Version::new(3, 6, 0);
+    let (core, suffix) = tag.split_at(tag.find(['-', '+']).unwrap_or(tag.len()));
+    let is_semantic = core.matches('.').count() == 2 && !suffix.contains(['@', '_']);
+    is_semantic && core.parse::<Version>().is_ok_and(|it| it > FIRST || it == FIRST && !suffix.starts_with('-'))
 }
 
 /// The probes go to the first of `listen-metrics-urls`.

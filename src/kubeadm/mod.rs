@@ -4,6 +4,7 @@ mod args;
 mod control_plane;
 pub mod convert;
 mod etcd;
+mod image;
 mod inputs;
 mod kubelet;
 mod launch;
@@ -16,6 +17,7 @@ mod volumes;
 
 pub use args::{extra_args, extra_args_pointer, extras};
 pub use control_plane::FLEX_VOLUME_DIR;
+pub use image::{Image, repository_of};
 pub use inputs::Inputs;
 pub use launch::{Arg, Launch, launch};
 pub use outputs::{CERTIFICATES_DIR, KUBECONFIGS, certificates_folder, certificates_in, is_made_by_kubeadm};

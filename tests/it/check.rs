@@ -263,3 +263,23 @@ fn no_command_shows_what_looks_like_a_secret() {
         assert!(said.contains("oidc-client-secret") && !said.contains("hunter2"), "{command}: {said}");
     }
 }
+
+#[test]
+fn a_cgroup_driver_is_not_shown_as_final_where_the_runtime_is_asked() {
+    let written = "components: {kubelet: {config: {cgroupDriver: cgroupfs}}}";
+    let gate = |on| format!("{written}\nfeatureGates: {{KubeletCgroupDriverFromCRI: {on}}}");
+    for (version, rest, is_asked) in [
+        ("1.30.3", written.to_owned(), false),
+        ("1.30.3", gate(true), true),
+        ("1.33.4", gate(false), false),
+        ("1.31.4", written.to_owned(), true),
+    ] {
+        let folder = Folder::new().with("in.yaml", cluster(version, &rest));
+        assert_eq!(folder.findings("in.yaml").contains(&"note ignored-setting 6".into()), is_asked, "{version} {rest}");
+        let table = folder.run("explain in.yaml kubelet cgroupDriver").stdout;
+        assert_eq!(table.contains("the runtime reports its own"), is_asked, "{table}");
+    }
+    let unwritten = Folder::new().with("in.yaml", cluster("1.34.3", ""));
+    let shown = &unwritten.json("explain in.yaml kubelet")["nodes"]["cp1"]["kubelet"]["config"]["/cgroupDriver"];
+    assert!(shown["value"] == "systemd" && shown["unless"].is_string() && unwritten.findings("in.yaml").is_empty());
+}

@@ -8,7 +8,8 @@ pub static IGNORED_SETTING: Code = Code {
     summary: "the setting has no effect beside the others",
     details: "The component starts and may even log the flag, but does nothing with it. The scheduler and kube-proxy \
               pass over many flags once they have a config file, the kubelet and kube-proxy reset \
-              `splitStream`, and the API server writes no audit event without a policy.",
+              `splitStream`, the API server writes no audit event without a policy, and from 1.31 a runtime \
+              that reports its cgroup driver beats the kubelet's `cgroupDriver`.",
     example: flag_example!("apiServer:", "audit-log-path" = "-"),
 };
 

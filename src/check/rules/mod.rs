@@ -2,6 +2,7 @@
 
 mod admission_default_lost;
 mod authorization_mode;
+mod cgroup_driver;
 mod changed_defaults;
 mod choices;
 mod conflicts;
@@ -9,11 +10,13 @@ mod controller_default_lost;
 mod deprecated_flag;
 mod duplicate_flag;
 mod environment;
+mod etcd_old_flags;
 mod eviction_defaults_lost;
 mod feature_gates;
 mod files;
 mod formats;
 mod ignored_setting;
+mod images;
 mod invalid_value;
 mod kubelet_resources;
 mod labels;
@@ -32,7 +35,9 @@ mod zero_becomes_default;
 
 use std::collections::BTreeMap;
 
+pub use cgroup_driver::exception as cgroup_driver_exception;
 pub use changed_defaults::{check as changed_defaults, since as defaults_changed_since};
+pub use images::check as images;
 pub use local_etcd::check as local_etcd;
 pub use nearest_catalog::check as nearest_catalog;
 use serde_json::Value as Json;
@@ -50,12 +55,14 @@ use crate::source::{Layer, Tree, pointer_join, unknown};
 pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
     admission_default_lost::check,
     authorization_mode::check,
+    cgroup_driver::check,
     choices::check,
     conflicts::check,
     controller_default_lost::check,
     deprecated_flag::check,
     duplicate_flag::check,
     environment::check,
+    etcd_old_flags::check,
     eviction_defaults_lost::check,
     feature_gates::check,
     files::check,
@@ -96,6 +103,9 @@ pub static CODES: &[&Code] = &[
     &files::FILE_NOT_WRITABLE,
     &formats::INVALID_FORMAT,
     &ignored_setting::IGNORED_SETTING,
+    &images::ETCD_LACKS_FLAG,
+    &images::OVERRIDDEN_IMAGE,
+    &images::PINNED_IMAGE,
     &invalid_value::INVALID_VALUE,
     &kubelet_resources::KUBELET_RESOURCES,
     &labels::INVALID_LABEL,

@@ -51,7 +51,8 @@ pub fn group_with(
     let settled = Component::ALL.into_iter().filter(runs).map(|component| {
         let mut launch = kubeadm::launch(inputs, component);
         adjust(component, &mut launch);
-        (component, Arc::new(settle(component, inputs.component_version(component), launch, catalogs)))
+        let version = launch.version(component, inputs.component_version(component));
+        (component, Arc::new(settle(component, version, launch, catalogs)))
     });
     Group {
         nodes,

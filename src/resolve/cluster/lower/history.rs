@@ -37,7 +37,8 @@ pub fn settings(intent: &Intent, mut launch: Launch, catalogs: Catalogs) -> Sett
     };
     launch.dropped_config = losses().filter_map(field_loss).collect();
 
-    let mut settings = settle(intent.component, intent.version, launch, catalogs);
+    let version = launch.version(intent.component, intent.version);
+    let mut settings = settle(intent.component, version, launch, catalogs);
     for (name, setting) in &mut settings.flags {
         let own: Vec<&Loss> = losses().filter(|loss| flag_of(loss).as_ref() == Some(name)).collect();
         setting.overridden.retain(|beaten| own.iter().all(|loss| loss.value.origin != beaten.origin));
