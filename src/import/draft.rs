@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::document::Document;
 use super::frame::Frame;
+use super::images::Images;
 use super::layers::{self, Member, Pinned, State, Value, component_of};
 use super::notes::{FAULT_KEPT, IMPORT_DIFFERS, Notes};
 use super::values::{Wanted, setting_name};
@@ -52,9 +53,10 @@ impl<'a> Draft<'a> {
             shared.extend(kubelet.map(|settings| (Component::Kubelet, Arc::new(settings))));
         }
         let mut frame = Frame { resolved: source, notes: &mut notes };
-        let top = frame.top(&groups, is_running);
+        let mut top = frame.top(&groups, is_running);
         let nodes = groups.iter().enumerate().flat_map(|(at, group)| group.nodes.iter().map(move |it| (it, at, group)));
         let members = nodes.map(|(name, index, group)| frame.member(name, index, group)).collect();
+        Images { source, is_running, top: &mut top, notes: &mut notes }.settle(&mut groups);
         Self { source, output, is_running, groups, shared, top, pinned: Pinned::default(), members, notes }
     }
 

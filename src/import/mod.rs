@@ -6,6 +6,7 @@
 mod document;
 mod draft;
 mod frame;
+mod images;
 mod intent;
 mod layers;
 mod mend;
@@ -16,6 +17,7 @@ mod yaml;
 
 use std::path::Path;
 
+pub use images::leave_image_to_kubeadm;
 pub use notes::CODES;
 
 use self::draft::Draft;

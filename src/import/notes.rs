@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::finding::{Code, Finding};
 use crate::source::{Layer, Origin, Place, Source, Tree, looks_secret, unknown};
 
-pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &UNMANAGED];
+pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &PINNED_TAG, &UNMANAGED];
 
 static INTENT_CARRIED: Code = Code {
     name: "intent-carried",
@@ -38,6 +38,15 @@ pub static FAULT_KEPT: Code = Code {
     details: "`adopt` writes what runs, and puts a `# burgee: ignore[CODE]` comment above the setting so that the \
               file can be used as it is. Mend the setting, and delete the comment.",
     example: "command:\n- kube-scheduler\n- --config=/etc/kubernetes/scheduler.yaml\n- --profiling=false\n",
+};
+
+pub static PINNED_TAG: Code = Code {
+    name: "pinned-tag",
+    summary: "the new cluster file holds etcd or CoreDNS at a tag",
+    details: "The tag is Kubespray's, or someone set it on the cluster. The file keeps it, so that applying the file \
+              moves nothing, and so `upgrade` does not move it either. Delete `imageTag` to follow kubeadm. From \
+              1.36 kubeadm needs etcd 3.6.",
+    example: "etcd_deployment_type: kubeadm\n",
 };
 
 pub static UNMANAGED: Code = Code {

@@ -43,7 +43,9 @@ pub fn extras(wanted: &Wanted, stock: &Settings) -> State {
     let mut state = State::new();
     for variable in list(pod, wanted.component, "env").iter().filter(|variable| variable.at("/valueFrom").is_none()) {
         let [name, text] = ["/name", "/value"].map(|key| variable.text_at(key).unwrap_or_default());
-        if withheld(name, text).is_none() && !text.contains("$(") && !text.contains("$$") {
+        // `proxy` gives some by itself.
+        let is_given = list(stock, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
+        if !is_given && withheld(name, text).is_none() && !text.contains("$(") && !text.contains("$$") {
             state.insert(pointer_join("/env", name), Value { json: text.into(), origin: variable.origin.clone() });
         }
     }
@@ -108,7 +110,7 @@ pub fn patch(wanted: &Wanted, has: &Settings, notes: &mut Notes) -> Option<Json>
     Differ { component, notes }.value("", Some(&from), &to)
 }
 
-fn own_container(pod: &mut Tree, component: Component) -> Option<&mut Tree> {
+pub fn own_container(pod: &mut Tree, component: Component) -> Option<&mut Tree> {
     let containers = pod.slot("spec", &Origin::default()).slot("containers", &Origin::default()).items_mut();
     containers.iter_mut().find(|it| it.text_at("/name") == Some(component.name()))
 }

@@ -1,6 +1,6 @@
 //! What a foreign input knows beyond component settings. Only `import` reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Group;
 use super::cluster::{Ssh, Taint};
@@ -19,6 +19,8 @@ pub struct Handover {
     pub carried: Vec<(Origin, String)>,
     /// What stays as it is on the nodes of a running cluster.
     pub unmanaged: Vec<LeftOut>,
+    /// The tags that its members of etcd run only because kubeadm picked them.
+    pub own_etcd_tags: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,6 +6,7 @@ mod cluster_file;
 mod codes;
 mod docs;
 mod fleet;
+mod images;
 mod import;
 mod kubeadm;
 mod kubespray;

@@ -36,7 +36,8 @@ const INSTALLED: [(&str, &str, &str, &str); 5] = [
         "loadbalancer_apiserver_localhost",
         "False",
         "each worker's local proxy to the API servers",
-        "give `endpoint` a load balancer",
+        "a worker that burgee joins gets none, and its kube-proxy needs one; copy a worker's nginx-proxy.yml and \
+         nginx.conf into the pool's `files`, or name a load balancer in `endpoint` and in kube-proxy's ConfigMap",
     ),
 ];
 
@@ -78,6 +79,7 @@ pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_ver
 pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover {
     let variables = first.variables;
     let mut handover = Handover { left_out: left_out(first, read), ..Handover::default() };
+    handover.left_out.extend(core_dns(groups).into_iter().chain(kernel_settings(groups)));
     let (mut imported, mut cleaned, mut assumed) = (Vec::new(), HashMap::new(), Vec::new());
     for group in groups {
         let mut group = group.clone();
@@ -102,6 +104,33 @@ pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover
         origin: variables.inventory.hosts[host].origin.clone(),
     }));
     Handover { groups: Some(imported), ..handover }
+}
+
+/// Kubespray skips kubeadm's CoreDNS, and installs one of its own.
+fn core_dns(groups: &[Group]) -> Option<LeftOut> {
+    let phases = groups.first()?.node_configuration.as_deref()?.at("/skipPhases")?;
+    let skip = phases.items().iter().find(|phase| phase.text() == Some("addon/coredns"))?;
+    Some(LeftOut {
+        what: "Kubespray's CoreDNS".to_owned(),
+        help:
+            "it keeps running, but `upgrade` does not move it and `create` installs none; put its manifest in `addons`"
+                .to_owned(),
+        origin: skip.origin.clone(),
+    })
+}
+
+/// With `protectKernelDefaults` a kubelet exits where it would have set these itself.
+fn kernel_settings(groups: &[Group]) -> Option<LeftOut> {
+    let kubelets = groups.iter().filter_map(|group| group.components.get(&Component::Kubelet));
+    let field = kubelets.filter_map(|it| it.config.get("/protectKernelDefaults")).find(|field| field.value == true)?;
+    Some(LeftOut {
+        what: "the tuning of the kernel that `protectKernelDefaults` needs".to_owned(),
+        help: "a new node's kubelet exits without it; delete the field, or have a `prepare` hook put these sysctls in \
+               /etc/sysctl.d: kernel.panic=10, kernel.panic_on_oops=1, kernel.keys.root_maxkeys=1000000, \
+               kernel.keys.root_maxbytes=25000000, vm.overcommit_memory=1 and vm.panic_on_oom=0"
+            .to_owned(),
+        origin: field.origin.clone(),
+    })
 }
 
 fn without_plumbing(component: Component, settings: &Settings) -> Settings {

@@ -61,3 +61,29 @@ fn the_address_that_ansible_connects_to_stands_in_for_a_missing_ip() {
     assert!(!text.contains("advertise-address"), "{text}");
     assert!(inventory.nodes(&[])["cp1"]["kube-apiserver"]["flags"]["advertise-address"]["value"].is_null());
 }
+
+#[test]
+fn what_kubespray_would_have_kept_up_is_told() {
+    let inventory = Inventory::with("kubelet_config_extra_args: {protectKernelDefaults: true}\n").file(
+        "group_vars/k8s_cluster.yml",
+        "loadbalancer_apiserver_localhost: true\nkubeadm_init_phases_skip: [addon/coredns]\n",
+    );
+    // The checkout, with a template that names images as the real one does.
+    let (from, to) = (Path::new(FIXTURES).join("checkout"), inventory.0.path("checkout"));
+    assert!(std::process::Command::new("cp").arg("-R").args([&from, &to]).status().unwrap().success());
+    let template = to.join("roles/kubernetes/control-plane/templates/kubeadm-config.v1beta4.yaml.j2");
+    let images =
+        "etcd: {local: {imageRepository: quay.io/coreos, imageTag: v3.5.26}}\ndns: {imageTag: v1.12.4}\nnetworking:";
+    fs::write(&template, fs::read_to_string(&template).unwrap().replace("networking:", images)).unwrap();
+
+    let ran = inventory.0.run("import hosts -o - --kubespray checkout");
+    for told in [
+        "warning[pinned-tag]: `imageTag` holds etcd at v3.5.26 through upgrades",
+        "Kubespray's CoreDNS is not imported",
+        "vm.overcommit_memory=1",
+        "a worker that burgee joins gets none",
+    ] {
+        assert!(ran.stderr.contains(told), "{told}\n{}", ran.stderr);
+    }
+    assert!(ran.stdout.contains("imageTag: v3.5.26") && !ran.stdout.contains("v1.12.4"), "{}", ran.stdout);
+}
