@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::node::{self, ON_NODE, with_origin};
-use super::{Error, Survey};
+use super::{Error, Survey, images, proxy};
 use crate::catalog::{Catalogs, Component, Version, go};
 use crate::import::{self, Imported};
 use crate::kubeadm::{CERTIFICATES_DIR, Launch, command_line};
@@ -29,6 +29,7 @@ const CHOSEN_FLAGS: [&str; 4] = ["node-ip", "node-labels", "provider-id", "regis
 struct Running<'a> {
     survey: &'a Survey,
     catalogs: Catalogs,
+    version: Version,
     documents: Documents,
     /// The nodes on which each thing stays as it is, by what it is and what to do about it.
     unmanaged: BTreeMap<(String, &'static str), Vec<&'a str>>,
@@ -46,9 +47,9 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     let mut kubelet = config("kubelet-config", "kubelet");
     kubelet.iter_mut().for_each(|config| node::drop_host_fields(config, None));
     let (documents, unread) = kubeadm::read([cluster].into_iter().chain(kubelet).collect(), version, catalogs);
-    let mut running = Running { survey, catalogs, documents, unmanaged: BTreeMap::new() };
+    let mut running = Running { survey, catalogs, version, documents, unmanaged: BTreeMap::new() };
 
-    let mut handover = Handover::default();
+    let mut handover = Handover { own_etcd_tags: survey.own_etcd_tags.clone(), ..Handover::default() };
     let mut groups = Vec::new();
     for (name, registered) in &survey.api.nodes {
         let details = running.details(name, registered);
@@ -65,6 +66,7 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     if survey.machines.values().any(|machine| machine.files.contains_key(TIMER_PATH)) {
         handover.settings.set("/certs/autoRenew", Tree::string("monthly", IN_THE_API));
     }
+    running.recover_proxy(&mut handover, groups.first());
     let left_out = |what: String, help: &str| LeftOut { what, help: help.to_owned(), origin: Origin::default() };
     let unread =
         unread.iter().filter(|finding| finding.is_error()).filter_map(|it| Some((it.setting.as_ref()?, &it.message)));
@@ -185,14 +187,47 @@ impl<'a> Running<'a> {
         }
         for (&component, settings) in group.components.iter_mut().filter(|(it, _)| **it != Component::Proxy) {
             match launches.remove(&component) {
-                Some(launch) => *settings = Arc::new(settle(component, settings.version, launch, self.catalogs)),
+                Some(launch) => {
+                    let version = launch.version(component, settings.version);
+                    *settings = Arc::new(settle(component, version, launch, self.catalogs));
+                }
                 None => {
                     self.leave(name, format!("the missing or unreadable file of {component}"), "`apply` writes it anew")
                 }
             }
         }
+        self.unpin_other_releases(name, machine, &mut group);
         self.list_files(name, machine, &group);
+        for unit in proxy::owners(machine) {
+            self.leave(name, format!("the proxy of {unit}"), "it stays in the node's unit, and a new node gets none");
+        }
         group
+    }
+
+    fn unpin_other_releases(&mut self, name: &'a str, machine: &Machine, group: &mut Group) {
+        let cluster = group.cluster_configuration.clone().unwrap_or_default();
+        for component in Component::STATIC_PODS {
+            if let Some(runs) = images::other_release(machine, component, &cluster, self.version) {
+                import::leave_image_to_kubeadm(group, component);
+                self.leave(name, format!("the version {runs} of {component}"), "an upgrade is unfinished; finish it");
+            }
+        }
+    }
+
+    fn recover_proxy(&mut self, handover: &mut Handover, first: Option<&Group>) {
+        let address =
+            first.and_then(|group| go::parse_ip(handover.nodes.get(group.nodes.first()?)?.addresses.first()?));
+        let cluster = self.documents.cluster.clone().unwrap_or_default();
+        let Some(found) = proxy::recover(self.survey, &handover.nodes, &cluster, address) else { return };
+        handover.settings.set("/proxy", Tree::from_json(&found.setting, &IN_THE_API));
+        handover.unmanaged.extend(found.keeps_password.then(|| LeftOut {
+            what: "the proxy's password, for which the file has `***`".into(),
+            help: "the nodes keep the one that they have; to change it, write it in place of `***`".into(),
+            origin: Origin::default(),
+        }));
+        for node in found.others {
+            self.leave(node, "another `proxy` than the file's".into(), "`apply` gives the file's to every node");
+        }
     }
 
     /// The files that have a say in what runs, and that the cluster file does not hold.

@@ -1,6 +1,6 @@
 //! Reads the API through one control-plane node, and then each node that it lists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::Component;
 use crate::observe::{Api, ApiNode, Machine};
@@ -13,6 +13,8 @@ pub struct Survey {
     pub machines: BTreeMap<String, Machine>,
     /// How to reach each Node.
     pub ssh: BTreeMap<String, Ssh>,
+    /// The tags that members of etcd run only because kubeadm picked them.
+    pub own_etcd_tags: BTreeSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,10 +60,11 @@ pub fn survey(transport: &dyn Transport, hosts: &[Target], skipped: &[String]) -
 
     let rest: Vec<String> =
         ssh.keys().filter(|name| !machines.contains_key(*name) && !skipped.contains(name)).cloned().collect();
-    let fleet = Fleet::new(transport, rest.iter().map(|name| Target { name: name.clone(), ssh: ssh[name].clone() }));
-    let read = fleet.each(&rest, |name| Machine::read(&fleet, name).inspect(|_| fleet.rest(name)));
+    let others = Fleet::new(transport, rest.iter().map(|name| Target { name: name.clone(), ssh: ssh[name].clone() }));
+    let read = others.each(&rest, |name| Machine::read(&others, name).inspect(|_| others.rest(name)));
     machines.extend(read.map_err(Error::Nodes)?);
-    Ok(Survey { api, machines, ssh })
+    let own_etcd_tags = super::images::own_etcd_tags(&fleet, (gateway, given[gateway].kubeadm), &api, &machines);
+    Ok(Survey { api, machines, ssh, own_etcd_tags })
 }
 
 /// A cloud provider may have named the Node, so its addresses count too.

@@ -1,9 +1,12 @@
 //! Gives the cluster file's `proxy` to a node's systemd services: the container runtime, and the kubelet if listed.
 
+mod stored;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
+pub use stored::{Stored, missing_password, stored};
 
 use super::certs::guard::Guard;
 use super::codes::{LEFT_OUT, UNSUPPORTED_CHANGE};
@@ -52,14 +55,19 @@ impl Service {
 }
 
 /// For a node that is about to be given to kubeadm. It belongs after `prepare`, which may install the runtime.
-pub fn on_bare_node(cluster: &Cluster, node: &Node) -> Option<Action> {
-    let proxy = cluster.http_proxy.as_ref()?;
+pub fn on_bare_node(at: Situation, node: &Node) -> Option<Action> {
+    let proxy = &stored::with_passwords(at, &node.name)?;
     let environment = Some(environment_file(&variables(proxy, node)));
     Some(Action::ServiceProxy(ServiceProxy { services: services(proxy), environment }))
 }
 
 /// One node at a time. Adds the changes and findings to `plan`.
 pub(super) fn stages(at: Situation, plan: &mut Plan) -> Vec<Vec<Task>> {
+    if let Some(error) = missing_password(at) {
+        // While the API is down the proxy is left as it is, and must not stand in the way of a repair.
+        plan.findings.extend(at.api().map(|_| error));
+        return Vec::new();
+    }
     let (mut own, mut health) = (Plan::default(), Health::of(at));
     let tasks: Vec<Task> = at.selected().flat_map(|node| tasks(at, node, &mut health, &mut own)).collect();
     if at.api().is_none() {
@@ -84,7 +92,8 @@ fn old_endpoint_is_caught(at: Situation) -> Option<Finding> {
 
 fn tasks(at: Situation, node: &Node, health: &mut Health, plan: &mut Plan) -> Vec<Task> {
     let Some(machine) = at.observed.machines.get(&node.name) else { return Vec::new() };
-    let proxy = at.cluster.http_proxy.as_ref();
+    let proxy = stored::with_passwords(at, &node.name);
+    let proxy = proxy.as_ref();
     let is_known = has_known_runtime(machine);
     if let Some(proxy) = proxy.filter(|_| !is_known) {
         let message = "the node's runtime is no containerd or crio service, so it does not get the proxy";

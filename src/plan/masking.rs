@@ -22,7 +22,12 @@ pub fn setting(name: &str, value: &Json) -> Json {
         {
             let line = format!("{name}=x");
             // The process gets `$` for `$$`.
-            if mask_line(&line) == line { setting("", &text.replace("$$", "$").into()) } else { HIDDEN.into() }
+            let is_known_by_name = looks_secret(name, text) && mask_secrets(text) == text.as_str();
+            if mask_line(&line) == line && !is_known_by_name {
+                setting("", &text.replace("$$", "$").into())
+            } else {
+                HIDDEN.into()
+            }
         }
         Json::String(text) => mask_secrets(text).into(),
         Json::Array(items) => items.iter().map(|item| setting(name, item)).collect(),

@@ -18,6 +18,8 @@ static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?:^|[^a-zA-Z0-9.-])[a-z0-9]{6}\.([a-z0-9]{16})(?:$|[^a-zA-Z0-9.-])",
         r#"(?:^|[ "'=])([0-9a-f]{64})"#,
         r"://[^/:@ ]*:([^/ ]+)@",
+        // A user with no password is a token.
+        r"(?:https?|socks5h?)://([^/:@ ]+)@",
         // The port tells it from an image's digest, and from a user such as `oidc:me@example.com`.
         r#"(?:^|[ "'`=])[^/:@ "'`=]+:([^/ ]+)@[^/@ ]+:[0-9]{1,5}(?:$|[^a-zA-Z0-9])"#,
     ])
@@ -134,6 +136,7 @@ fn names_secret(name: &str) -> bool {
 pub fn looks_secret(name: &str, text: &str) -> bool {
     let is_masked = |line: &str| mask_line(line) != line;
     mask_secrets(text) != text
+        || name.to_lowercase().ends_with("_proxy") && text.contains('@')
         || !is_harmless(text) && (names_secret(name) || is_masked(text) || is_masked(&format!("{name}={text}")))
 }
 

@@ -73,6 +73,7 @@ fn add_joins(at: Situation, exists: bool, growth: Growth, plan: &mut Plan) {
     entrants.sort_by_key(|it| (it.node.role, it.resumed.as_ref().is_none_or(|it| !it.founds), it.resumed.is_none()));
     let Some(first) = entrants.first_mut() else { return };
     first.founds = !exists;
+    plan.findings.extend(super::http_proxy::missing_password(at));
     let gateway = if exists { at.gateway() } else { first.node };
 
     let hook = |node: &Node| hooks::hook(at.resolved, node, HookPoint::Prepare).filter(|_| !growth.is_prepared);

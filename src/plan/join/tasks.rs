@@ -114,7 +114,7 @@ impl<'a> Entrant<'a> {
             let server = Signing::new(at.resolved, gateway).endpoint().url();
             Membership::Join { document: self.document(at), server, upload, timeout_seconds }
         };
-        let mut actions = Vec::from_iter(http_proxy::on_bare_node(at.cluster, node));
+        let mut actions = Vec::from_iter(http_proxy::on_bare_node(at, node));
         actions.extend([Action::Place { files: self.files(at) }, Action::Membership(kubeadm)]);
         let runs = at.resolved.groups[node.group].components.keys().copied().filter(|it| it.is_static_pod());
         let awaited = runs.chain((node.role == Role::Worker).then_some(Component::Kubelet));

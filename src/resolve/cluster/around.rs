@@ -167,6 +167,11 @@ impl HttpProxy {
         Some(url.split_once("://").map_or(url, |(_, rest)| rest).rsplit_once('@')?.0)
     }
 
+    /// Whether the URL has `***` for the user and password that the nodes have.
+    pub fn keeps_password(url: &str) -> bool {
+        Self::credentials(url) == Some("***")
+    }
+
     /// A proxy's URL as it may be shown.
     pub fn shown(url: &str) -> String {
         Self::credentials(url).map_or(url.to_owned(), |secret| url.replacen(&format!("{secret}@"), "***@", 1))
@@ -174,7 +179,8 @@ impl HttpProxy {
 
     /// Each password as written, and with its `%XX` decoded. A user with no password is a token.
     pub fn passwords(&self) -> Vec<String> {
-        let credentials = self.http.iter().chain(&self.https).filter_map(|url| Self::credentials(url));
+        let urls = self.http.iter().chain(&self.https).filter(|url| !Self::keeps_password(url));
+        let credentials = urls.filter_map(|url| Self::credentials(url));
         let passwords = credentials.map(|it| it.split_once(':').map_or(it, |(_, password)| password));
         let decoded = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
         passwords.filter(|it| !it.is_empty()).flat_map(|it| [it.to_owned(), decoded(it)]).collect()

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use around::{Addon, HookPoint, HookScript, Hooks, HttpProxy, Object, ObjectId};
 pub use codes::{CODES, DISCARDING};
+pub use read::http_proxy::always_direct;
 pub use read::{API_VERSION, PATCH, PRESETS};
 pub use schema::json_schema;
 pub use spec::{
@@ -120,6 +121,7 @@ fn resolve_layout(
         assembly.add_pool(pool, layers);
     }
     let (groups, nodes) = assembly.finish(layout, source.path());
+    findings.extend(http_proxy.as_ref().and_then(|proxy| read::http_proxy::check_hooks(proxy, &nodes)));
     known_version?;
     let (proxy_configuration, proxy_args) = shared.proxy.map(|proxy| (proxy.document, proxy.args)).unzip();
     let has_dns = Inputs { node: &first_init, ..inputs }.deploys_dns();

@@ -1,5 +1,8 @@
 //! `adopt`, and then a plan that has nothing to do: on the simulated fleet, and on recordings of a real one.
 
+mod images;
+mod proxy;
+
 use burgee::adopt;
 use burgee::resolve::cluster::Ssh;
 

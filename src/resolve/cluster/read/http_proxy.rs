@@ -8,8 +8,8 @@ use ipnet::IpNet;
 use super::shape::{self, check_keys, parsed};
 use crate::catalog::{Component, go};
 use crate::finding::Finding;
-use crate::resolve::cluster::HttpProxy;
 use crate::resolve::cluster::codes::INVALID_SETTING;
+use crate::resolve::cluster::{HttpProxy, Node};
 use crate::source::{Entry, Tree};
 
 /// With more nodes than this, their names are left out and their addresses are joined into ranges.
@@ -34,7 +34,7 @@ pub fn read(
     let components = listed("components").iter().filter_map(|it| component(it, has_credentials, findings)).collect();
 
     let mut direct: Vec<String> = listed("noProxy").iter().flat_map(|item| exceptions(item, findings)).collect();
-    direct.extend(cluster_itself(cluster, nodes));
+    direct.extend(always_direct(cluster, nodes.first().and_then(|(_, addresses)| addresses.first().copied())));
     let mut seen = HashSet::new();
     direct.retain(|item| seen.insert(item.clone()));
     let mut direct_nodes = uncovered(nodes, &direct);
@@ -103,10 +103,11 @@ fn exceptions(item: &Entry, findings: &mut Vec<Finding>) -> Vec<String> {
         .unwrap_or_default()
 }
 
-fn cluster_itself(cluster: &Tree, nodes: &[(&str, Vec<IpAddr>)]) -> Vec<String> {
+/// What follows the user's own `noProxy`. `first` is the first node's address, which stands in for an endpoint.
+pub fn always_direct(cluster: &Tree, first: Option<IpAddr>) -> Vec<String> {
     let endpoint = match cluster.text_at("/controlPlaneEndpoint") {
         Some(endpoint) => Some(go::host_of(endpoint).to_owned()),
-        None => nodes.first().and_then(|(_, addresses)| addresses.first()).map(IpAddr::to_string),
+        None => first.map(|address| address.to_string()),
     };
     let subnets = [cluster.text_at("/networking/serviceSubnet").or(Some("10.96.0.0/12"))];
     let subnets = subnets.into_iter().chain([cluster.text_at("/networking/podSubnet")]).flatten();
@@ -136,6 +137,18 @@ fn uncovered(nodes: &[(&str, Vec<IpAddr>)], direct: &[String]) -> Vec<String> {
     addresses.sort();
     let text = |it: &IpNet| if it.prefix_len() == it.max_prefix_len() { it.addr().to_string() } else { it.to_string() };
     addresses.iter().map(text).chain(names).collect()
+}
+
+/// A hook may run on a node that has no password yet, and its output is masked by the file's.
+pub fn check_hooks(proxy: &HttpProxy, nodes: &[Node]) -> Option<Finding> {
+    let keeps_password = proxy.http.iter().chain(&proxy.https).any(|url| HttpProxy::keeps_password(url));
+    (keeps_password && nodes.iter().any(|node| !node.hooks.scripts.is_empty())).then(|| {
+        let finding =
+            INVALID_SETTING.error(&proxy.origin, "hooks get the proxy's URL, whose password is not in the file");
+        finding
+            .setting("proxy")
+            .help("write the user and the password in place of `***`, perhaps in a file that this one extends")
+    })
 }
 
 /// The variables, as a `components` block for the static pods that are listed.
