@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::{Fault, Run};
+use crate::observe::workloads::pods_on;
 use crate::plan::{CONTROL_PLANE, CORDONED, Marks};
+use crate::remote::Error;
 
 impl Run<'_> {
     pub(super) fn drain(&mut self, cordon: bool, timeout: Duration) -> Result<(), Fault> {
@@ -16,21 +18,55 @@ impl Run<'_> {
         // A drain that is given up leaves the node in service.
         self.has_changed = false;
         // Short tries leave the gateway free for the other nodes of the batch, and let Ctrl-C through.
-        let drained = self.until(|run| {
-            let options = ["--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3s"];
-            // A queue of tries at the gateway would hold up a node whose revert timer is running.
-            let _turn = run.draining.lock();
-            match run.kubectl(["drain", &run.task.node].into_iter().chain(options))? {
-                Ok(_) => Ok(None),
-                Err(said) if said.contains("cannot delete") => Err(Fault::new(obstacle(&said))),
-                Err(said) => Ok(Some(obstacle(&said))),
-            }
-        });
+        let drained = self.until(|run| run.try_to_drain());
         self.has_changed = drained.is_ok();
         if drained.is_err() && cordon {
             self.set_cordon(false)?;
         }
         drained
+    }
+
+    /// Names what is still to wait for. Left to itself, kubectl evicts nothing from a node that has a pod with an
+    /// `emptyDir` or without a controller, so the pods are read only then.
+    fn try_to_drain(&self) -> Result<Option<String>, Fault> {
+        // A queue of tries at the gateway would hold up a node whose revert timer is running.
+        let _turn = self.draining.lock();
+        let evict = |option| self.kubectl(["drain", &self.task.node, "--ignore-daemonsets", "--timeout=3s", option]);
+        let mut answer = evict("--delete-emptydir-data=false")?;
+        if answer.as_ref().is_err_and(|said| said.contains("cannot delete")) {
+            if let Some(awaited) = self.pod_to_spare()? {
+                return Ok(Some(awaited));
+            }
+            answer = evict("--delete-emptydir-data=true")?;
+        }
+        match answer {
+            Ok(_) => Ok(None),
+            Err(said) if said.contains("more than one PodDisruptionBudget") => Err(Fault::new(obstacle(&said))),
+            Err(said) => Ok(Some(obstacle(&said))),
+        }
+    }
+
+    /// Fails on a pod that must not be deleted, unless it is a Job's and so ends by itself.
+    fn pod_to_spare(&self) -> Result<Option<String>, Fault> {
+        let pods = match pods_on(self.executor.fleet, &self.task.gateway, &self.task.node) {
+            Ok(pods) => pods,
+            Err(Error::Failed(said)) => return Ok(Some(said)),
+            Err(error) => return Err(error.on(&self.task.gateway).into()),
+        };
+        let mut awaited = None;
+        for pod in pods.iter().filter(|pod| pod.is_evicted()) {
+            let Some(workload) = pod.workload() else {
+                return Err(Fault::new(format!("cannot delete the pod `{}`, which has no controller", pod.metadata)));
+            };
+            if pod.has_run() && !pod.volumes_at_stake().is_empty() && !self.expendable.contains(&workload) {
+                let loss = format!("the pod `{}` has emptyDir data, and the plan did not name it", pod.metadata);
+                if workload.kind != "Job" {
+                    return Err(Fault::new(loss));
+                }
+                awaited = Some(loss);
+            }
+        }
+        Ok(awaited)
     }
 
     /// The annotation and the cordon come and go together, so that no crash can part them.
@@ -70,7 +106,7 @@ impl Run<'_> {
 
 /// The line of kubectl's complaints that says most about what holds a drain up.
 fn obstacle(said: &str) -> String {
-    let telling = ["cannot delete", "disruption budget", "error"];
+    let telling = ["cannot delete", "more than one PodDisruptionBudget", "disruption budget", "error"];
     let line = telling.iter().find_map(|words| said.lines().rfind(|line| line.contains(words)));
     line.unwrap_or(said).replace(" (use --force to override)", "")
 }

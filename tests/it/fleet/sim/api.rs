@@ -18,6 +18,10 @@ pub struct Api {
     pub nodes: BTreeMap<String, Json>,
     /// Nodes whose pods a disruption budget protects.
     pub guarded: BTreeSet<String>,
+    pub pods: Vec<Json>,
+    pub budgets: Vec<Json>,
+    /// The path of each list that was fetched.
+    pub listed: Vec<String>,
     /// Nodes that have no lease yet, and whether their last heartbeat is recent.
     pub without_lease: BTreeMap<String, bool>,
     pub is_proxy_crashing: bool,
@@ -102,7 +106,8 @@ impl Api {
             (_, ["drain", name, ..]) if self.guarded.contains(*name) => {
                 return Err("it would violate the pod's disruption budget".into());
             }
-            (_, ["drain", name, ..]) => self.nodes.get_mut(*name).unwrap()["spec"]["unschedulable"] = true.into(),
+            (_, ["drain", name, options @ ..]) => self.drain(name, options.contains(&"--delete-emptydir-data=true"))?,
+            (_, ["get", "--raw", path]) if path.contains("/pod") => return Ok(self.list(path).to_string()),
             (_, ["patch", "node", name, _, patch]) => {
                 json_patch::merge(
                     self.nodes.get_mut(*name).unwrap(),
@@ -113,6 +118,37 @@ impl Api {
             _ => panic!("the simulated API cannot do {args:?}"),
         }
         Ok(String::new())
+    }
+
+    fn drain(&mut self, node: &str, deletes_data: bool) -> Result<(), String> {
+        self.nodes.get_mut(node).unwrap()["spec"]["unschedulable"] = true.into();
+        let is_evicted = |pod: &Json| {
+            pod["spec"]["nodeName"] == node && pod["metadata"]["ownerReferences"][0]["kind"] != "DaemonSet"
+        };
+        for pod in self.pods.iter().filter(|pod| is_evicted(pod)) {
+            if !deletes_data && pod["spec"]["volumes"].to_string().contains("emptyDir") {
+                return Err("cannot delete Pods with local storage (use --delete-emptydir-data to override)".into());
+            } else if pod["metadata"]["ownerReferences"].is_null() {
+                return Err("cannot delete Pods that declare no controller (use --force to override)".into());
+            }
+        }
+        self.pods.retain(|pod| !is_evicted(pod));
+        Ok(())
+    }
+
+    /// One page of the pods or the budgets.
+    fn list(&mut self, path: &str) -> Json {
+        self.listed.push(path.to_owned());
+        let value = |key: &str| path.split_once(key).and_then(|(_, rest)| rest.split('&').next());
+        let all = if path.starts_with("/api/v1/pods") { &self.pods } else { &self.budgets };
+        let node = value("spec.nodeName%3D");
+        let chosen: Vec<&Json> =
+            all.iter().filter(|it| node.is_none_or(|node| it["spec"]["nodeName"] == node)).collect();
+        let [from, limit] = ["&continue=", "&limit="].map(|key| value(key).and_then(|it| it.parse::<usize>().ok()));
+        let from = from.unwrap_or(0);
+        let to = limit.map_or(chosen.len(), |limit| chosen.len().min(from + limit));
+        let next = if to < chosen.len() { to.to_string() } else { String::new() };
+        json!({"metadata": {"continue": next}, "items": chosen[from..to]})
     }
 
     fn taint(&mut self, node: &str, taint: &str) {
