@@ -18,7 +18,7 @@ pub enum Format {
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Verbosity {
-    /// Show each command that is run on a node
+    /// Show each command that is run on a node, and every change in a plan
     #[arg(short, long, global = true, conflicts_with = "quiet", display_order = 100)]
     verbose: bool,
     /// Show no progress; data, findings, errors and questions remain

@@ -18,7 +18,7 @@ pub fn to_markdown(plan: &Plan) -> String {
         let findings: Vec<Finding> = plan.findings.iter().filter(|it| it.severity == severity).cloned().collect();
         parts.extend(section(title, &report::to_text(&findings)));
     }
-    for Block { component, nodes, lines } in plan_text::blocks(plan, diff_lines) {
+    for Block { component, nodes, lines } in plan_text::blocks(&plan.changes, diff_lines) {
         let heading = match component {
             _ if nodes.is_empty() => code(component),
             "node" => code(&name_list(&nodes)),

@@ -5,26 +5,35 @@ use std::collections::BTreeMap;
 use anstyle::{AnsiColor, Style};
 use serde_json::Value as Json;
 
+use super::{output, upgrade_text};
 use crate::finding::{Finding, Severity};
 use crate::observe::PROGRESS_PATH;
 use crate::plan::certs::Step;
 use crate::plan::upgrade;
-use crate::plan::{Action, Change, Plan, Task};
+use crate::plan::{Action, Change, Plan, Task, own_edits};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
 /// A change whose two values are longer together gets a line for each.
 const ONE_LINE: usize = 70;
+const DEFAULT_CHANGED: &str = "default-changes";
 
 pub fn to_text(plan: &Plan) -> String {
-    if plan.findings.iter().any(Finding::is_error) {
-        return changes(plan) + &report::to_text(&plan.findings);
+    let is_upgrade = own_edits::is_upgrade(plan);
+    let (defaults, findings): (Vec<Finding>, Vec<Finding>) =
+        plan.findings.iter().cloned().partition(|it| is_upgrade && it.code.name == DEFAULT_CHANGED);
+    let lead = match is_upgrade {
+        true => upgrade_text::lead(&plan.changes, &defaults, output::is_verbose()),
+        false => changes(&plan.changes),
+    };
+    if findings.iter().any(Finding::is_error) {
+        return lead + &report::to_text(&findings);
     }
     let steps = steps(plan);
     let steps = if steps.is_empty() { steps } else { format!("{BOLD}Steps{BOLD:#}\n{steps}\n") };
-    changes(plan) + &steps + &report::to_text(&plan.findings) + &totals(plan) + "\n"
+    lead + &steps + &report::to_text(&findings) + &totals(plan) + "\n"
 }
 
 /// One sentence, with none of the user's text.
@@ -49,9 +58,12 @@ pub struct Block<'a> {
     pub lines: String,
 }
 
-pub fn blocks(plan: &Plan, line: fn(&Change) -> String) -> impl Iterator<Item = Block<'_>> {
+pub fn blocks<'a>(
+    changes: impl IntoIterator<Item = &'a Change>,
+    line: fn(&Change) -> String,
+) -> impl Iterator<Item = Block<'a>> {
     let mut blocks = Grouped::default();
-    for change in &plan.changes {
+    for change in changes {
         blocks.add((change.node.as_deref(), &*change.component), line(change));
     }
     let mut headings = Grouped::default();
@@ -62,7 +74,7 @@ pub fn blocks(plan: &Plan, line: fn(&Change) -> String) -> impl Iterator<Item = 
     groups.map(|((component, lines), nodes)| Block { component, nodes: nodes.into_iter().flatten().collect(), lines })
 }
 
-fn changes(plan: &Plan) -> String {
+pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
     let block = |Block { component, nodes, lines }| {
         let heading = match component {
             _ if nodes.is_empty() && is_addon(component) => format!("{BOLD}{}{BOLD:#}", printable(component)),
@@ -72,7 +84,7 @@ fn changes(plan: &Plan) -> String {
         };
         format!("{heading}\n{lines}\n")
     };
-    blocks(plan, line).map(block).collect()
+    blocks(changes, line).map(block).collect()
 }
 
 fn is_addon(component: &str) -> bool {
