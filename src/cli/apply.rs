@@ -6,6 +6,7 @@ use super::input::load_cluster_file;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{CannotRun, Outcome, Status};
 use super::plan::make;
+use super::review;
 use super::rollout::RolloutArgs;
 use crate::plan::{Growth, Saved};
 use crate::resolve::Resolved;
@@ -45,7 +46,7 @@ pub fn converge(
     let cluster = cluster_of(resolved);
     let scope = nodes.scope(cluster)?;
     nodes.under_lock(resolved, &scope, |fleet| {
-        let mut plan = match make(fleet, resolved, &scope, growth) {
+        let mut plan = match make(fleet, resolved, &scope, growth).and_then(|it| review::first(it, fleet, resolved)) {
             Ok(plan) => plan,
             Err(errors) => return nodes::unreachable(&errors),
         };

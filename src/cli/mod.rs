@@ -1,6 +1,7 @@
 //! The command line: it reads files, runs the stages and prints.
 
 mod adopt;
+mod aftermath;
 mod apply;
 mod catalog;
 mod certs;
@@ -21,10 +22,12 @@ mod plan_markdown;
 mod plan_text;
 mod remove;
 mod render;
+mod review;
 mod rollout;
 mod schema;
 mod trace;
 mod upgrade;
+mod upgrade_text;
 
 use std::process::ExitCode;
 

@@ -7,6 +7,7 @@ use std::process::Command;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::trace::Traced;
 use crate::catalog::Version;
+use crate::execute::without_escapes;
 use crate::finding::nearest;
 use crate::observe::Scope;
 use crate::remote::{Error, Fleet, NodeError, OpenSsh, Target, Transport};
@@ -144,7 +145,7 @@ fn holder() -> String {
 pub fn unreachable(errors: &[NodeError]) -> Outcome {
     let mut by_cause: BTreeMap<String, (Vec<&str>, Option<&str>)> = BTreeMap::new();
     for NodeError { node, error } in errors {
-        by_cause.entry(error.to_string()).or_insert((Vec::new(), error.hint())).0.push(node);
+        by_cause.entry(without_escapes(&error.to_string())).or_insert((Vec::new(), error.hint())).0.push(node);
     }
     for (cause, (nodes, hint)) in &by_cause {
         output::error(&format!("{}: {}", name_list(nodes), printable(cause)), *hint);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::input::{InputArgs, load_cluster_file, show_findings};
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
-use super::{plan_markdown, plan_text};
+use super::{plan_markdown, plan_text, review};
 use crate::finding::{Finding, Severity};
 use crate::observe::{Scope, observe, survey};
 use crate::plan::{self, Growth, Plan};
@@ -54,7 +54,8 @@ pub fn run(args: &Args) -> Outcome {
         plan::against((&old, cluster_of(&old)), (&resolved, cluster_of(&resolved)), &scope.selected)
     } else {
         let transport = args.nodes.ssh.transport()?;
-        match make(&nodes::fleet(&transport, &resolved, &scope)?, &resolved, &scope, Growth::default()) {
+        let fleet = nodes::fleet(&transport, &resolved, &scope)?;
+        match make(&fleet, &resolved, &scope, Growth::default()).and_then(|it| review::first(it, &fleet, &resolved)) {
             Ok(plan) => plan,
             Err(errors) => return nodes::unreachable(&errors),
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::input::load_cluster_file;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
+use super::review;
 use super::rollout::RolloutArgs;
 use crate::observe::{Scope, observe_with_members};
 use crate::plan::{self, Leaving};
@@ -53,6 +54,10 @@ pub fn run(args: &Args) -> Outcome {
         if !is_listed && plan.is_empty() && plan.findings.is_empty() {
             return Err(CannotRun::new(format!("neither the file nor the cluster has a node named `{name}`")));
         }
+        let plan = match review::first(plan, fleet, &resolved) {
+            Ok(plan) => plan,
+            Err(errors) => return nodes::unreachable(&errors),
+        };
         let status = args.rollout.carry_out(&plan, fleet, cluster)?;
         if status == Status::Fine && is_listed {
             let (name, file) = (printable(name), args.file.display());

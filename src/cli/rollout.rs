@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use clap::builder::PossibleValuesParser;
@@ -11,11 +11,11 @@ use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::output::{self, CannotRun, Format, Outcome, Status};
-use super::{nodes, plan_text};
-use crate::execute::{Aftermath, Event, Executor, Failure, Report};
+use super::{aftermath, nodes, plan_text, review};
+use crate::execute::{Event, Executor, Failure, Ledger, Report};
 use crate::finding::{Finding, Severity};
-use crate::plan::upgrade::UPGRADE_UNTRIED;
-use crate::plan::{Plan, RISKS};
+use crate::plan::drains::Review;
+use crate::plan::{Plan, RISKS, own_edits};
 use crate::remote::{Fleet, NodeError};
 use crate::report::{self, count};
 use crate::resolve::cluster::Cluster;
@@ -43,7 +43,7 @@ enum Ending {
     Done,
     Stopped(Status),
     /// The plan of a later round.
-    Refused(Plan),
+    Refused(Box<Plan>),
     Failed(Vec<Failure>),
 }
 
@@ -66,7 +66,9 @@ impl RolloutArgs {
             Format::Json if !self.yes => output::say(&plan_text::to_text(plan)),
             Format::Json => {}
         }
-        let (mut failures, mut refused) = (Vec::new(), None);
+        let (mut failures, mut refused, mut next) = (Vec::new(), None, None);
+        let mut ledger = Ledger::default();
+        ledger.enter(plan, &[]);
         let (outcome, status) = if self.refuses(plan, "nothing was changed") {
             ("refused", Status::Failed)
         } else if plan.stages.is_empty() {
@@ -75,7 +77,15 @@ impl RolloutArgs {
             output::say("nothing was changed\n");
             ("declined", Status::Failed)
         } else {
-            match self.rounds(plan, fleet, cluster, replan)? {
+            let ending = self.rounds(plan, fleet, cluster, &mut ledger, replan)?;
+            if !matches!(ending, Ending::Done) {
+                let (progress, words) = (ledger.progress(), std::env::args_os());
+                let command = aftermath::command(words.map(|word| word.to_string_lossy().into_owned()));
+                let advice = aftermath::next(&command, own_edits::is_upgrade(plan) && progress.has_changed());
+                output::say(&format!("\n{}{advice}", aftermath::changes(&progress)));
+                next = Some(command);
+            }
+            match ending {
                 Ending::Done => ("applied", Status::Fine),
                 Ending::Stopped(status) => ("stopped", status),
                 Ending::Refused(later) => {
@@ -89,9 +99,10 @@ impl RolloutArgs {
             }
         };
         if self.format == Format::Json {
-            let describe = |it: &Failure| json!({"node": it.node, "step": it.action, "reason": it.reason, "lastWords": it.last_words, "state": aftermath(it)});
+            let describe = |it: &Failure| json!({"node": it.node, "step": it.action, "reason": it.reason, "lastWords": it.last_words, "state": aftermath::state(it)});
             let mut json = plan.to_json();
             (json["outcome"], json["failures"]) = (outcome.into(), failures.iter().map(describe).collect());
+            (json["progress"], json["next"]) = (json!(ledger.progress()), next.into());
             if let Some(mut later) = refused {
                 (json["errors"], json["risks"]) = (later["errors"].take(), later["risks"].take());
             }
@@ -105,31 +116,36 @@ impl RolloutArgs {
         first: &Plan,
         fleet: &Fleet,
         cluster: &Cluster,
+        ledger: &mut Ledger,
         mut replan: impl FnMut() -> Result<Plan, Vec<NodeError>>,
     ) -> Result<Ending, CannotRun> {
         let stop = stop_on_signal().map_err(|error| CannotRun::new(format!("cannot catch Ctrl-C: {error}")))?;
-        let (began, mut next) = (Instant::now(), None);
+        let (began, mut next, mut drains) = (Instant::now(), None, Review::after(first));
         loop {
             let plan = next.as_ref().unwrap_or(first);
             let report = execute(plan, fleet, cluster, &stop);
+            ledger.enter(plan, &report.trails);
             if !report.failures.is_empty() {
+                report.failures.iter().for_each(aftermath::say_failure);
                 return Ok(Ending::Failed(report.failures));
             } else if report.left > 0 {
+                let tasks = count(plan.tasks().count(), "task");
+                output::say(&format!("stopped as asked with {} of {tasks} done\n", report.finished));
                 return Ok(Ending::Stopped(Status::Failed));
             } else if plan.later.is_empty() {
                 output::progress(&format!("done in {} s\n", began.elapsed().as_secs()));
                 return Ok(Ending::Done);
             }
             output::progress("reading the nodes again\n");
-            let mut later = match replan() {
+            let mut later = match replan().and_then(|later| review::drains(&mut drains, later, fleet, cluster)) {
                 Ok(later) => later,
                 Err(errors) => return nodes::unreachable(&errors).map(Ending::Stopped),
             };
             let is_known = |it: &Finding| first.findings.iter().any(|known| known.message == it.message);
             later.findings.retain(|finding| finding.severity != Severity::Note || !is_known(finding));
             output::say(&report::to_text(&later.findings));
-            if self.refuses(&later, "running the command again goes on from here") {
-                return Ok(Ending::Refused(later));
+            if self.refuses(&later, "the run stops here") {
+                return Ok(Ending::Refused(later.into()));
             } else if later.is_blind() {
                 return Ok(Ending::Stopped(Status::Unreachable));
             }
@@ -157,9 +173,7 @@ fn is_confirmed(plan: &Plan) -> Result<bool, CannotRun> {
     if !io::stdin().is_terminal() {
         return Err(CannotRun::new("there is no terminal to ask on; nothing was changed").hint("give `--yes`"));
     }
-    let caveat = plan.findings.iter().find(|finding| *finding.code == UPGRADE_UNTRIED);
-    let caveat = caveat.map(|finding| format!("{}. ", finding.message)).unwrap_or_default();
-    output::say(&format!("{caveat}Change the cluster `{}`? [y/N] ", printable(&plan.cluster)));
+    output::say(&format!("Change the cluster `{}`? [y/N] ", printable(&plan.cluster)));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).map_err(|error| CannotRun::new(format!("cannot read the answer: {error}")))?;
     Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
@@ -183,19 +197,7 @@ fn execute(plan: &Plan, fleet: &Fleet, cluster: &Cluster, stop: &AtomicBool) -> 
     let files = cluster.nodes.iter().flat_map(|node| &node.bundle.files);
     let secrets: BTreeSet<&[u8]> = files.filter(|file| file.secret).map(|file| &*file.content).collect();
     let executor = Executor { fleet, progress: &progress, stop, poll: POLL, secrets: secrets.into_iter().collect() };
-    let report = executor.run(plan);
-
-    for failure in &report.failures {
-        output::error(&format!("{}: {}", failure.node, failure.reason), None);
-        failure.last_words.iter().for_each(|line| output::say(&format!("  | {}\n", printable(line))));
-        output::say(&format!("{}\n", printable(&aftermath(failure))));
-    }
-    if !report.failures.is_empty() || report.left > 0 {
-        let why = if stop.load(Ordering::Relaxed) { "stopped as asked" } else { "stopped" };
-        let (finished, all) = (report.finished, count(plan.tasks().count(), "task"));
-        output::say(&format!("{why} with {finished} of {all} done; running the command again goes on from here\n"));
-    }
-    report
+    executor.run(plan)
 }
 
 /// The first signal sets the flag, and the second ends the program.
@@ -206,17 +208,4 @@ fn stop_on_signal() -> io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
     Ok(stop)
-}
-
-fn aftermath(Failure { node, action, aftermath, .. }: &Failure) -> String {
-    match aftermath {
-        Aftermath::Settled => format!("the step `{action}` failed, with no change of this run pending on {node}"),
-        Aftermath::Reverted => format!("the change was undone, and {node} is as it was"),
-        Aftermath::RevertedUnwell(reason) => format!("the change was undone, but {node} has not recovered: {reason}"),
-        Aftermath::LeftToTimer => format!("the timer on {node} will undo the change within its `rollout.timeout`"),
-        Aftermath::LeftPending => format!(
-            "the change was not undone, because that could lose data; mend the file and apply again, \
-             or run `sh /var/lib/burgee/revert.sh` on {node}"
-        ),
-    }
 }

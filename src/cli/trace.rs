@@ -1,7 +1,9 @@
-//! Shows each remote command, for `--verbose`. Inputs and answers may be secret, so they are never shown.
+//! Between the nodes and the terminal: makes their complaints plain text, and shows each command for `--verbose`.
+//! Inputs and answers may be secret, so they are never shown.
 
 use super::output;
 use crate::catalog::{Component, notes};
+use crate::execute::without_escapes;
 use crate::remote::{Call, Error, OpenSsh, Output, Session, Target, Transport};
 use crate::source::{looks_secret, mask_line, printable};
 
@@ -14,12 +16,11 @@ struct TracedSession {
 
 impl Transport for Traced {
     fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
-        if !output::is_verbose() {
-            return self.0.connect(target);
+        if output::is_verbose() {
+            let ssh = self.0.command(target)?;
+            let words = std::iter::once(ssh.get_program()).chain(ssh.get_args());
+            show(&target.name, &command_line(words.map(|word| word.to_string_lossy())));
         }
-        let ssh = self.0.command(target)?;
-        let words = std::iter::once(ssh.get_program()).chain(ssh.get_args());
-        show(&target.name, &command_line(words.map(|word| word.to_string_lossy())));
         Ok(Box::new(TracedSession { node: target.name.clone(), session: self.0.connect(target)? }))
     }
 }
@@ -27,12 +28,14 @@ impl Transport for Traced {
 impl Session for TracedSession {
     fn run(&self, call: &Call) -> Result<Output, Error> {
         let name = call.script.name;
-        show(&self.node, &command_line(std::iter::once(name).chain(call.args.iter().map(String::as_str))));
-        self.session.run(call).inspect(|output| {
-            if output.status != 0 {
-                show(&self.node, &format!("  {name} ended with status {}", output.status));
-            }
-        })
+        if output::is_verbose() {
+            show(&self.node, &command_line(std::iter::once(name).chain(call.args.iter().map(String::as_str))));
+        }
+        let output = self.session.run(call)?;
+        if output.status != 0 {
+            show(&self.node, &format!("  {name} ended with status {}", output.status));
+        }
+        Ok(Output { stderr: without_escapes(&output.stderr), ..output })
     }
 
     fn lock(&self, holder: &str) -> Result<(), Error> {
@@ -46,11 +49,12 @@ impl Session for TracedSession {
 }
 
 fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quote = |word: &str| {
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=/.,:@%+".contains(c));
-        if is_plain { word.to_owned() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
-    };
-    words.into_iter().fold("$".to_owned(), |line, word| line + " " + &quote(&masked(word.as_ref())))
+    words.into_iter().fold("$".to_owned(), |line, word| line + " " + &quoted(&masked(word.as_ref())))
+}
+
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=/.,:@%+".contains(c));
+    if is_plain { word.to_owned() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
 }
 
 /// A word may carry a component's flag, as in `flag:kubelet:--manifest-url-header=…`, to ask its binary about it.
@@ -66,7 +70,9 @@ fn masked(word: &str) -> String {
 
 fn show(node: &str, line: &str) {
     let dim = anstyle::Style::new().dimmed();
-    output::say(&format!("{dim}{}  {}{dim:#}\n", printable(node), printable(line)));
+    if output::is_verbose() {
+        output::say(&format!("{dim}{}  {}{dim:#}\n", printable(node), printable(line)));
+    }
 }
 
 #[cfg(test)]

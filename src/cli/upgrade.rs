@@ -50,7 +50,7 @@ fn upgrade(args: &Args, resolved: &Resolved, scope: &Scope, fleet: &Fleet) -> Ou
         plan.findings.retain(|finding| finding.severity != Severity::Note || !is_ignored(finding.code.name));
         Ok(plan)
     };
-    let plan = match next() {
+    let plan = match next().and_then(|plan| super::review::first(plan, fleet, resolved)) {
         Ok(plan) => plan,
         Err::<_, Vec<_>>(errors) => return nodes::unreachable(&errors),
     };

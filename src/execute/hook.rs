@@ -29,7 +29,7 @@ impl Run<'_> {
             }
             status => format!("ended with status {status}"),
         };
-        let said = answer.text("said").unwrap_or_default();
+        let said = super::without_escapes(&answer.text("said").unwrap_or_default());
         let said = hook.secrets.iter().fold(said, |said, secret| said.replace(secret, "***"));
         let lines: Vec<&str> = said.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(SHOWN_LINES)..];

@@ -1,5 +1,7 @@
 //! Picks the reason out of a component's log, and keeps secrets out of it.
 
+use anstream::adapter::strip_str;
+
 use crate::source::mask_secrets;
 
 const MAX_LINES: usize = 3;
@@ -7,8 +9,14 @@ const MAX_LINE_BYTES: usize = 600;
 /// Shorter words of a secret file are its syntax, and masking them would only garble the message.
 const MIN_SECRET_BYTES: usize = 6;
 
+/// What a node printed, without colours and the like. Line by line, so that a sequence with no end takes only its own.
+pub fn without_escapes(text: &str) -> String {
+    text.split('\n').map(|line| strip_str(line).to_string()).collect::<Vec<_>>().join("\n")
+}
+
 /// The last fatal lines; or else the last errors; or else the last lines.
 pub fn pick(log: &str) -> Vec<String> {
+    let log = without_escapes(log);
     let is_fatal = |line: &str| {
         ["Error: ", "panic: ", "flag provided but"].iter().any(|start| line.starts_with(start))
             || ["\"command failed\"", r#""level":"fatal""#, r#""level":"panic""#].iter().any(|it| line.contains(it))
@@ -48,8 +56,9 @@ pub fn failed_checks(said: &str) -> String {
     }
 }
 
-/// A component may quote the file that it could not read.
+/// Plain text with no secrets. A component may quote the file that it could not read.
 pub fn mask(text: &str, secrets: &[&[u8]]) -> String {
+    let text = &without_escapes(text).replace("\r\n", "\n").replace(['\t', '\r'], " ");
     let is_separator = |c: char| c.is_whitespace() || "\"',:{}[]".contains(c);
     let contents: Vec<_> = secrets.iter().map(|secret| String::from_utf8_lossy(secret)).collect();
     let mut words: Vec<&str> = contents.iter().flat_map(|content| content.split(is_separator)).collect();
@@ -71,6 +80,13 @@ mod tests {
         assert_eq!(pick(&attempt.repeat(2)), [r#""command failed" err="must have at least 3 columns""#]);
         assert_eq!(pick("Error: unknown flag: --x\nUsage:\n  a\n  b\n  c\n"), ["Error: unknown flag: --x"]);
         assert_eq!(pick("a\nb\n\nc\nd\n"), ["b", "c", "d"]);
+    }
+
+    #[test]
+    fn escape_sequences_are_stripped_before_lines_are_picked_or_masked() {
+        assert_eq!(mask("\x1b[0;37mCGROUPS_CPU\x1b[0m:\t\x1b[0;32menabled\x1b[0m", &[]), "CGROUPS_CPU: enabled");
+        assert_eq!(mask("s3c\x1b[1mr3t\x1b[0m-token", &[b"s3cr3t-token"]), "***");
+        assert_eq!(pick("\x1b]0;title\n\x1b[31mError: größe\x1b[0m\nUsage:\n"), ["Error: größe"]);
     }
 
     #[test]

@@ -19,16 +19,21 @@ mod hook;
 mod http_proxy;
 mod kubeadm;
 mod last_words;
+mod ledger;
 mod membership;
 mod proxy;
 mod upgrade;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
+pub use last_words::without_escapes;
+pub use ledger::{Ledger, Progress, Steps, Trail, Unfinished};
+
 use crate::catalog::Component;
+use crate::observe::pods::Workload;
 use crate::plan::{Action, Plan, Task};
 use crate::remote::{self, Call, Fleet, NodeError, Records, concurrently};
 
@@ -65,6 +70,8 @@ pub struct Report {
     pub failures: Vec<Failure>,
     /// Tasks that were not begun, or gave up before their first change.
     pub left: usize,
+    /// One for each task, in the plan's order.
+    pub trails: Vec<Trail>,
 }
 
 #[derive(Debug)]
@@ -104,6 +111,8 @@ struct Run<'a> {
     stopping: &'a Once,
     /// Held for one try of a drain.
     draining: &'a Mutex<()>,
+    expendable: &'a BTreeSet<Workload>,
+    trail: Trail,
     /// Giving up now would leave the node half done.
     has_changed: bool,
     /// From the moment that arming is tried, until the change is confirmed.
@@ -120,13 +129,15 @@ impl Executor<'_> {
         let (failed, stopping, draining) = (AtomicBool::new(false), Once::new(), Mutex::new(()));
         let attempt = |task: &Task| {
             if failed.load(Ordering::Relaxed) || self.stop.load(Ordering::Relaxed) {
-                return Ok(false);
+                return (Ok(false), Trail::default());
             }
             let mut run = Run {
                 executor: self,
                 task,
                 stopping: &stopping,
                 draining: &draining,
+                expendable: &plan.expendable,
+                trail: Trail::default(),
                 has_changed: false,
                 armed: false,
                 has_reverted: false,
@@ -137,10 +148,11 @@ impl Executor<'_> {
             let outcome = run.all();
             failed.fetch_or(outcome.is_err(), Ordering::Relaxed);
             self.fleet.rest(&task.node);
-            outcome
+            (outcome, run.trail)
         };
         let mut report = Report::default();
-        for outcome in plan.stages.iter().flat_map(|stage| concurrently(stage, attempt)) {
+        for (outcome, trail) in plan.stages.iter().flat_map(|stage| concurrently(stage, attempt)) {
+            report.trails.push(trail);
             match outcome {
                 Ok(true) => report.finished += 1,
                 Ok(false) => report.left += 1,
@@ -166,7 +178,7 @@ impl Run<'_> {
                 .check_locks()
                 .map_err(|lost| Fault::new(format!("the lock on {} was lost", lost.node)));
             match locked.and_then(|()| self.announced(action)) {
-                Ok(()) => {}
+                Ok(()) => self.trail.pass(),
                 Err(Fault::Stopped) => return Ok(false),
                 Err(Fault::Failed { reason, last_words }) => {
                     let mask = |text: &String| last_words::mask(text, &self.executor.secrets);
@@ -199,6 +211,7 @@ impl Run<'_> {
         let (node, began) = (&*self.task.node, Instant::now());
         (self.executor.progress)(Event::Started { node, action });
         let result = self.perform(action);
+        self.trail.note(action, result.is_ok());
         (self.executor.progress)(match result {
             Ok(()) => Event::Finished { node, took: began.elapsed() },
             Err(_) => Event::Failed { node },

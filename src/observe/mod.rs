@@ -9,9 +9,11 @@ mod machine;
 mod members;
 mod newcomer;
 mod paths;
+pub mod pods;
 mod requests;
 mod stage;
 pub mod unit;
+pub mod workloads;
 mod x509;
 
 use std::collections::{BTreeMap, BTreeSet};

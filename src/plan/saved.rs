@@ -77,6 +77,7 @@ impl Plan {
             Action::Patch(object) => vec![object.patch.to_string()],
             _ => Vec::new(),
         });
+        let content = content.chain(self.expendable.iter().map(ToString::to_string));
         let changes = self.changes.iter().map(|it| json!([it.node, it.component, it.setting, it.from, it.to]));
         digest(json!([self.steps(), content.collect::<Json>(), changes.collect::<Json>()]).to_string())
     }

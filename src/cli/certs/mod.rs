@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::input::load_cluster_file;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{Outcome, Status};
+use super::review;
 use super::rollout::RolloutArgs;
 use crate::observe::{Scope, ServingRequest, observe};
 use crate::plan::{Plan, certs};
@@ -66,9 +67,11 @@ fn change(args: &ChangeArgs, make: fn(&Fleet, &Resolved, &Scope) -> Planned) -> 
     let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
     let scope = args.nodes.scope(cluster)?;
-    args.nodes.under_lock(&resolved, &scope, |fleet| match make(fleet, &resolved, &scope) {
-        Ok(plan) => args.rollout.carry_out(&plan, fleet, cluster),
-        Err(errors) => nodes::unreachable(&errors),
+    args.nodes.under_lock(&resolved, &scope, |fleet| {
+        match make(fleet, &resolved, &scope).and_then(|plan| review::first(plan, fleet, &resolved)) {
+            Ok(plan) => args.rollout.carry_out(&plan, fleet, cluster),
+            Err(errors) => nodes::unreachable(&errors),
+        }
     })
 }
 

@@ -1,0 +1,167 @@
+//! What a run has changed and what it has not, over all its rounds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::plan::{Action, Membership, Plan, certs, upgrade};
+
+/// The steps of one task that change something, by what became of them.
+#[derive(Debug, Default)]
+pub struct Trail {
+    steps: Vec<Step>,
+    /// How many steps came before the revert timer was started.
+    armed_at: usize,
+    /// How many of the task's actions need not be done again.
+    passed: usize,
+}
+
+#[derive(Debug)]
+struct Step {
+    summary: String,
+    reach: Reach,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reach {
+    Node,
+    /// An object that all nodes share, whichever node's kubectl was used.
+    Cluster,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Done,
+    Undone,
+    Broken,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Steps {
+    pub done: Vec<String>,
+    pub undone: Vec<String>,
+    /// These failed or were given up, and may have done a part of their work.
+    pub broken_off: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    nodes: BTreeMap<String, Steps>,
+    cluster: Steps,
+    /// The nodes on which the latest round has left a change undone, or unproved.
+    due: BTreeSet<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Progress<'a> {
+    pub finished: Vec<&'a str>,
+    pub unfinished: Vec<Unfinished<'a>>,
+    /// The nodes that were to change, and have not.
+    pub untouched: Vec<&'a str>,
+    pub cluster: &'a Steps,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Unfinished<'a> {
+    pub node: &'a str,
+    #[serde(flatten)]
+    pub steps: &'a Steps,
+}
+
+/// `None` for an action that only looks, waits, or keeps the revert timer.
+fn reach(action: &Action) -> Option<Reach> {
+    match action {
+        Action::AwaitPeers { .. }
+        | Action::Await(_)
+        | Action::AwaitLeader { .. }
+        | Action::AwaitProxy { .. }
+        | Action::Arm(_)
+        | Action::Revert
+        | Action::Membership(Membership::AwaitStopped { .. })
+        | Action::Certs(certs::Step::AwaitCertificate { .. } | certs::Step::AwaitEndpoint { .. })
+        | Action::Upgrade(
+            upgrade::Step::CheckBinaries { .. } | upgrade::Step::CheckRoom { .. } | upgrade::Step::ApplyRest,
+        ) => None,
+        Action::Confirm { unused } if unused.is_empty() => None,
+        Action::Patch(_)
+        | Action::Addon(_)
+        | Action::RemoveAddon(_)
+        | Action::Certs(certs::Step::RepointClusterInfo { .. } | certs::Step::Approve { .. }) => Some(Reach::Cluster),
+        _ => Some(Reach::Node),
+    }
+}
+
+impl Trail {
+    pub(super) fn note(&mut self, action: &Action, has_succeeded: bool) {
+        match action {
+            Action::Arm(_) => self.armed_at = self.steps.len(),
+            Action::Revert if has_succeeded => {
+                self.steps[self.armed_at..].iter_mut().for_each(|step| step.fate = Fate::Undone);
+            }
+            _ => {}
+        }
+        let fate = if has_succeeded { Fate::Done } else { Fate::Broken };
+        self.steps.extend(reach(action).map(|reach| Step { summary: action.to_string(), reach, fate }));
+    }
+
+    pub(super) fn pass(&mut self) {
+        self.passed += 1;
+    }
+}
+
+impl Steps {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn add(&mut self, step: &Step) {
+        let list = match step.fate {
+            Fate::Done => &mut self.done,
+            Fate::Undone => &mut self.undone,
+            Fate::Broken => &mut self.broken_off,
+        };
+        if !list.contains(&step.summary) {
+            list.push(step.summary.clone());
+        }
+    }
+}
+
+impl Ledger {
+    /// Enters one round. `trails` are those of its tasks, in order; a plan that was not begun has none.
+    pub fn enter(&mut self, plan: &Plan, trails: &[Trail]) {
+        let not_begun = Trail::default();
+        let tasks = plan.tasks().chain(plan.later.iter().flatten());
+        self.due.clear();
+        for (task, trail) in tasks.zip(trails.iter().chain(std::iter::repeat(&not_begun))) {
+            for step in &trail.steps {
+                match step.reach {
+                    Reach::Node => self.nodes.entry(task.node.clone()).or_default().add(step),
+                    Reach::Cluster => self.cluster.add(step),
+                }
+            }
+            let changes_node = task.actions.iter().any(|action| reach(action) == Some(Reach::Node));
+            if changes_node && trail.passed < task.actions.len() {
+                self.due.insert(task.node.clone());
+            }
+        }
+    }
+
+    pub fn progress(&self) -> Progress<'_> {
+        let (unfinished, finished): (Vec<_>, Vec<_>) =
+            self.nodes.iter().partition(|(node, _)| self.due.contains(*node));
+        Progress {
+            finished: finished.into_iter().map(|(node, _)| &**node).collect(),
+            unfinished: unfinished.into_iter().map(|(node, steps)| Unfinished { node, steps }).collect(),
+            untouched: self.due.iter().filter(|node| !self.nodes.contains_key(*node)).map(String::as_str).collect(),
+            cluster: &self.cluster,
+        }
+    }
+}
+
+impl Progress<'_> {
+    pub fn has_changed(&self) -> bool {
+        !self.finished.is_empty() || !self.unfinished.is_empty() || !self.cluster.is_empty()
+    }
+}
