@@ -11,7 +11,7 @@ impl Run<'_> {
         let mut call = pending_call!("arm")
             .args([seconds, arm.resumes.to_string()])
             .args(arm.files.iter().flat_map(|(path, digest)| [path, digest]))
-            .input("revert.sh", pending_call!("revert").script.standalone())
+            .input("revert.sh", pending_call!("revert").script.for_timer(&[]))
             .input("change/checkpoints", arm.checkpoints.iter().map(|path| format!("{path}\n")).collect::<String>());
         for component in &arm.components {
             call = call.input(format!("change/changed/{component}"), "");

@@ -1,8 +1,6 @@
 # shellcheck shell=sh disable=SC2154 # pending.sh sets the variables
 # Undoes the pending change. If it is interrupted, running it again finishes the work.
 claimed=$state/reverting
-: "${BURGEE_TMP:=$claimed}"
-PATH=$PATH:/usr/local/bin:/opt/bin
 
 describe() {
   stat -c '%a %F' "$1" 2>/dev/null || true

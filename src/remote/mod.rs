@@ -1,5 +1,6 @@
 //! Runs burgee's scripts as root on the nodes.
 
+mod environment;
 mod fleet;
 mod records;
 mod ssh;
@@ -43,7 +44,7 @@ pub struct Script {
 }
 
 impl Script {
-    /// The text of a file that runs this script when burgee is not there.
+    /// The script with the functions that it may use, for a shell whose environment is set up.
     pub fn standalone(&self) -> String {
         format!("{PRELUDE}{}", self.text)
     }

@@ -7,6 +7,14 @@ die() {
   exit 1
 }
 
+# kubeadm gives its secrets mode 0600 itself, and leaves the rest to the umask. An old dash does not export a
+# variable that is set in front of a function.
+kubeadm() (
+  umask 022
+  export KUBEADM_INIT_DRYRUN_DIR KUBEADM_JOIN_DRYRUN_DIR KUBEADM_UPGRADE_DRYRUN_DIR
+  exec kubeadm "$@"
+)
+
 # PATH BASE64: makes one of the call's input files.
 receive() {
   case $1 in */*) mkdir -p "${1%/*}" ;; esac

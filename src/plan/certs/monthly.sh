@@ -2,11 +2,7 @@
 # FOLDER: renews this node's certificates and restarts its control plane, if the cluster can spare it.
 folder=$1
 lease=burgee-renewal
-umask 077
-kubelet=$(readlink "/proc/$(pid_of kubelet)/exe") || die "the kubelet is not running; nothing was renewed"
-PATH=${kubelet%/*}:$PATH:/usr/local/bin:/opt/bin
-for name in $(env | grep -ioE '^[a-z0-9_]*_proxy=' | tr -d =); do unset "$name"; done
-BURGEE_TMP=$(mktemp -d)
+[ -n "$(pid_of kubelet)" ] || die "the kubelet is not running; nothing was renewed"
 said=$BURGEE_TMP/said
 has_turn=false
 finish() {

@@ -62,8 +62,7 @@ pub fn tasks(at: Situation, plan: &mut Plan) -> Vec<Task> {
 }
 
 fn files(at: Situation, node: &Node, day: usize) -> Vec<FileWrite> {
-    let folder = Signing::new(at.resolved, node).folder().replace('\'', r"'\''");
-    let script = format!("#!/bin/sh\nset -- '{folder}'\n{}", script!("monthly").standalone());
+    let script = script!("monthly").for_timer(&[Signing::new(at.resolved, node).folder()]);
     let service = format!(
         "[Unit]\nDescription=Renew kubeadm's certificates, and restart the control plane on this node\n\
          After=kubelet.service\n[Service]\nType=oneshot\nExecStart=/bin/sh {SCRIPT_PATH}\n"

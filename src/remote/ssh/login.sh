@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Starts the script $1 as root. $2 is true if burgee can give a password for sudo.
 printf '\nburgee:shell\n'
+echo burgee:shell >&2
 [ "$(id -u)" != 0 ] || exec sh -c "$1"
 if ! command -v sudo >/dev/null; then
   echo "the user is not root, and sudo is not installed" >&2

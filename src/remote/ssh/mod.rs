@@ -3,6 +3,7 @@
 //! A connection carries one root shell, which serves every call. So sudo is asked once, no argument or
 //! file content is on a command line, and a call can only run while the connection's lock is held.
 
+mod failure;
 mod logins;
 mod session;
 mod wire;
@@ -28,7 +29,8 @@ const OPTIONS: [&str; 10] = [
     "ClearAllForwardings=yes",
     "ForwardAgent=no",
     "RemoteCommand=none",
-    "LogLevel=ERROR",
+    // Below this level ssh does not say that the server hung up, or that no cipher suits both.
+    "LogLevel=INFO",
 ];
 
 const OPEN_FILES: u64 = 4096;
@@ -59,8 +61,7 @@ impl Transport for OpenSsh {
             match self.logins.in_turn(|| Connection::open(command, self.sudo_password.clone(), self.patience)) {
                 // A jump host's MaxStartups drops some of many simultaneous logins in this way.
                 Err(Error::Unreachable(said))
-                    if said.contains("kex_exchange_identification")
-                        && !said.contains("open failed")
+                    if failure::was_dropped(&said)
                         && let Some(pause) = pauses.next() =>
                 {
                     self.logins.one_was_dropped();
@@ -98,24 +99,5 @@ fn at_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
-    }
-}
-
-/// Names the cause of a failed login, from what ssh and sudo said.
-fn diagnose(said: &str, reached_shell: bool) -> Error {
-    let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let last_words = lines[lines.len().saturating_sub(3)..].join("; ");
-    if reached_shell {
-        Error::NoRoot(last_words)
-    } else if said.contains("HOST IDENTIFICATION HAS CHANGED") {
-        Error::ChangedHostKey
-    } else if said.contains("Host key verification failed") {
-        Error::UnknownHostKey
-    } else if said.contains("Permission denied (") || said.contains("Too many authentication failures") {
-        Error::Denied(last_words)
-    } else if last_words.is_empty() {
-        Error::Unreachable("no shell answered".into())
-    } else {
-        Error::Unreachable(last_words)
     }
 }

@@ -1,13 +1,5 @@
 # shellcheck shell=sh
 # Runs burgee's requests in turn. It ends when its input ends or falls silent, which frees the lock.
-umask 077
-export LC_ALL=C PATH="$PATH:/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin:/opt/bin"
-kubelet=$(readlink "/proc/$(systemctl show -p MainPID --value kubelet 2>/dev/null)/exe") && PATH=${kubelet%/*}:$PATH
-for name in $(env | grep -ioE '^[a-z0-9_]*_proxy=' | tr -d =); do unset "$name"; done
-BURGEE_TMP=$(mktemp -d /run/burgee.XXXXXX 2>/dev/null || mktemp -d) && cd "$BURGEE_TMP" || exit 1
-export BURGEE_TMP
-trap 'rm -rf "$BURGEE_TMP"' EXIT
-trap 'exit 1' HUP PIPE TERM
 echo burgee:ready
 # shellcheck disable=SC2016,SC2086 # the inner shell expands $line, and the header is split into words
 while header=$(timeout 45 sh -c 'read -r line && echo "$line"'); do

@@ -7,7 +7,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::{diagnose, wire};
+use super::failure::diagnose;
+use super::wire;
 use crate::remote::{Call, Error, Output, Session, script};
 
 /// A login has four at most.
@@ -66,10 +67,10 @@ impl Connection {
         });
         let (requests, queue) = mpsc::channel();
         let (report, markers) = mpsc::channel();
-        thread::spawn(move || {
-            let mut pipes = Pipes { to_node, from_node: BufReader::new(stdout) };
-            pipes.log_in(password.as_deref(), &report)?;
-            pipes.serve(&queue)
+        let talk = thread::spawn(move || {
+            let (mut pipes, mut printed) = (Pipes { to_node, from_node: BufReader::new(stdout) }, Vec::new());
+            let _ = pipes.log_in(password.as_deref(), &report, &mut printed).and_then(|()| pipes.serve(&queue));
+            String::from_utf8_lossy(&printed).into_owned()
         });
         let connection = Self { patience, ssh: Mutex::new(ssh), requests };
         let mut reached_shell = false;
@@ -79,10 +80,8 @@ impl Connection {
                 Ok(_) => reached_shell = true,
                 Err(RecvTimeoutError::Timeout) => return Err(Error::TimedOut("ssh", patience.login.as_secs())),
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Err(diagnose(
-                        &said.recv_timeout(Duration::from_secs(2)).unwrap_or_default(),
-                        reached_shell,
-                    ));
+                    let stderr = said.recv_timeout(Duration::from_secs(2)).unwrap_or_default();
+                    return Err(diagnose(&stderr, &talk.join().unwrap_or_default(), reached_shell));
                 }
             }
         }
@@ -135,10 +134,11 @@ impl Drop for Connection {
 }
 
 impl Pipes {
-    fn log_in(&mut self, password: Option<&str>, report: &Sender<String>) -> io::Result<()> {
-        self.to_node.write_all(wire::login(password.is_some()).as_bytes())?;
+    fn log_in(&mut self, password: Option<&str>, report: &Sender<String>, printed: &mut Vec<u8>) -> io::Result<()> {
+        // If ssh has ended already, what it printed is still to be read.
+        let _ = self.to_node.write_all(wire::login(password.is_some()).as_bytes());
         for _ in 0..MAX_LOGIN_MARKERS {
-            let marker = wire::next_marker(&mut self.from_node)?;
+            let marker = wire::next_marker(&mut self.from_node, printed)?;
             let _ = report.send(marker.clone());
             match &*marker {
                 "ready" => return Ok(()),

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use crate::remote::environment::{self, quote};
 use crate::remote::{Call, Error, Output, PRELUDE};
 
 pub const MAX_OUTPUT_MIB: usize = 64;
@@ -14,7 +15,8 @@ pub const HEARTBEAT: &[u8] = b"beat\n";
 
 /// What the login shell reads. It is one block, so the shell reads no further before it runs it.
 pub fn login(has_password: bool) -> String {
-    let serve = quote(include_str!("serve.sh")).expect("the script holds no NUL");
+    let serve =
+        environment::command(include_str!("serve.sh")).and_then(|it| quote(&it)).expect("the script holds no NUL");
     format!("{{\nset -- {serve} {has_password}\n{}}}\n", include_str!("login.sh"))
 }
 
@@ -30,12 +32,8 @@ pub fn request(verb: &str, call: &Call) -> Result<Vec<u8>, Error> {
     Ok(format!("{verb} {} {limits}\n{text}", text.len()).into_bytes())
 }
 
-fn quote(text: &str) -> Result<String, Error> {
-    shlex::try_quote(text).map(Into::into).map_err(|_| Error::Failed("an argument holds a NUL character".into()))
-}
-
-/// The next line that starts with `burgee:`, without that. Login scripts may print others before it.
-pub fn next_marker(reader: &mut impl BufRead) -> io::Result<String> {
+/// The next line that starts with `burgee:`, without that. Login scripts may print others, which go to `skipped`.
+pub fn next_marker(reader: &mut impl BufRead, skipped: &mut Vec<u8>) -> io::Result<String> {
     let mut limited = reader.take(MAX_STDERR as u64);
     loop {
         let mut line = Vec::new();
@@ -45,11 +43,13 @@ pub fn next_marker(reader: &mut impl BufRead) -> io::Result<String> {
         if let Some(marker) = line.strip_prefix(b"burgee:") {
             return Ok(String::from_utf8_lossy(marker).trim().to_owned());
         }
+        skipped.extend(line);
     }
 }
 
 pub fn response(reader: &mut impl BufRead) -> io::Result<Output> {
-    let numbers: Vec<usize> = next_marker(reader)?.split_whitespace().map_while(|word| word.parse().ok()).collect();
+    let numbers: Vec<usize> =
+        next_marker(reader, &mut Vec::new())?.split_whitespace().map_while(|word| word.parse().ok()).collect();
     let &[status @ ..=255, stdout, stderr @ ..=MAX_STDERR] = &numbers[..] else {
         return Err(io::ErrorKind::InvalidData.into());
     };

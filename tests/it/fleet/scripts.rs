@@ -34,3 +34,39 @@ fn another_static_pod_with_the_same_program_is_not_taken_for_the_component() {
     assert_eq!(pid_of_etcd(&[events], true), "");
     assert_eq!(pid_of_etcd(&[own], false), "100");
 }
+
+fn printed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn kubeadm_has_the_usual_umask_and_the_script_keeps_its_own() {
+    let folder = Folder::new().with("program", "#!/bin/sh\necho \"$(umask) $KUBEADM_INIT_DRYRUN_DIR $*\"\n");
+    let text = "umask 077; install program kubeadm; PATH=.:$PATH; KUBEADM_INIT_DRYRUN_DIR=out kubeadm init; umask";
+    let script = Script { name: "trial", text }.standalone();
+    assert_eq!(printed(Command::new("sh").args(["-c", &script]).current_dir(folder.path(""))), "0022 out init\n0077\n");
+}
+
+#[test]
+fn a_timers_script_starts_from_an_empty_environment_and_leaves_no_folder() {
+    let text = r#"printf '%s\n' "$HOME" "$#:$1" "${KUBERC-}${ETCDCTL_CERT-}$LC_ALL" "$(umask)""#;
+    let folder = Folder::new().with("timer.sh", Script { name: "trial", text }.for_timer(&["it's $(id)"]));
+    let mut command = Command::new("sh");
+    command.arg(folder.path("timer.sh")).envs(["HOME", "KUBERC", "ETCDCTL_CERT"].map(|name| (name, folder.path(""))));
+    let said = printed(&mut command);
+    let (home, rest) = said.split_once('\n').unwrap();
+    assert_eq!(rest, "1:it's $(id)\nC\n0077\n");
+    assert!(!std::path::Path::new(home).exists(), "{home}");
+}
+
+#[test]
+fn a_hook_has_roots_own_home() {
+    let folder = Folder::new().with("environment", "").with("script", r#"echo "$HOME $USER $(umask)" >"$SEEN""#);
+    let script = Script { name: "trial", text: include_str!("../../../src/execute/hook.sh") }.standalone();
+    let mut command = Command::new("sh");
+    command.args(["-c", &script, "sh", "60", "/bin/sh"]).current_dir(folder.path(""));
+    printed(command.env("HOME", folder.path("")).env("SEEN", folder.path("seen")));
+    assert_eq!(folder.read("seen"), printed(Command::new("sh").args(["-c", "echo ~root root 0022"])));
+}

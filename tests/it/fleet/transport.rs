@@ -70,7 +70,7 @@ fn a_failed_login_names_its_cause() {
     assert_eq!(failure("exec sh", Some("wrong")), Error::NoRoot("sudo: 1 incorrect password attempt".into()));
     assert_eq!(failure("echo 'Host key verification failed.' >&2", None), Error::UnknownHostKey);
     assert!(matches!(failure("echo 'ops@n: Permission denied (publickey).' >&2", None), Error::Denied(_)));
-    assert!(matches!(failure("exec yes", None), Error::Unreachable(_)));
+    assert!(matches!(failure("exec yes", None), Error::Denied(_)));
 }
 
 #[test]
@@ -89,4 +89,42 @@ fn a_node_that_falls_silent_or_never_stops_is_given_up() {
     assert_eq!(after_login("echo burgee:0 9 0; exec sleep 60"), (Error::TimedOut("trial", 1), false));
     assert_eq!(after_login("exec yes"), (Error::Lost, false));
     assert_eq!(after_login("exec yes burgee:0 99999999999 0"), (Error::Lost, false));
+}
+
+#[test]
+fn nothing_of_roots_environment_reaches_a_script() {
+    let folder = crate::support::Folder::new().with(".kube/kuberc", "").with("bin/sed", "").with("bin/rare", "");
+    let home = folder.path("").display().to_string();
+    let odd = "KUBERC KUBECONFIG KUBECTL_KUBERC ETCDCTL_ENDPOINTS SYSTEMD_PAGER POSIXLY_CORRECT CDPATH TMPDIR LANG TZ";
+    let odd: Vec<String> = odd.split(' ').map(|name| format!("{name}={home}")).collect();
+    let ssh = format!("chmod +x {home}/bin/*; exec env HOME={home} PATH={home}/bin:$PATH {} sh", odd.join(" "));
+    let session = log_in(&ssh, Some("sesame")).unwrap();
+    let said = |text| String::from_utf8(session.run(&call(text)).unwrap().success().unwrap()).unwrap();
+    let names = said(r"env | cut -d = -f 1 | grep -vxE '_|SHLVL|(OLD)?PWD' | sort | tr '\n' ' '");
+    assert_eq!(names, "BURGEE_TMP HOME LC_ALL PATH ");
+    assert_eq!(said(r#"[ -d "$HOME" ] && [ ! -e "$HOME/.kube" ] && umask"#), "0077\n");
+    assert!(!said("command -v sed").contains(&home) && said("command -v rare").contains(&home));
+}
+
+#[test]
+fn what_a_node_says_in_place_of_a_shell_is_shown_without_its_banner() {
+    const ADVICE: &str = r#"Please login as the user "ubuntu" rather than the user "root"."#;
+    let failure = |then: &str| log_in(&format!("echo 'Authorised use only' >&2; {then}"), None).err().unwrap();
+    assert_eq!(failure(&format!("echo '{ADVICE}'; echo; exit 142")), Error::Denied(ADVICE.into()));
+    assert_eq!(failure("exec sh"), Error::NoRoot("sudo: a password is required".into()));
+    let denial = "ops@n: Permission denied (publickey).";
+    assert_eq!(failure(&format!("echo '{denial}' >&2")), Error::Denied(denial.into()));
+}
+
+#[test]
+fn a_dropped_login_is_tried_again_in_the_words_of_any_ssh() {
+    let drop_once = |words: &str| {
+        // A newer ssh prints nothing of it at the level ERROR.
+        let say = format!(r#"case "$*" in *LogLevel=INFO*) printf '{words}\r\n' >&2 ;; esac; exit 255"#);
+        log_in(&format!(r#"if mkdir "$0.tried" 2>/dev/null; then {say}; fi; exec sh"#), Some("sesame")).map(drop)
+    };
+    assert_eq!(drop_once("kex_exchange_identification: read: Connection reset by peer"), Ok(()));
+    assert_eq!(drop_once("Connection closed by 192.0.2.1 port 22"), Ok(()));
+    let beyond_jump = drop_once(r"channel 0: open failed: connect failed\nConnection closed by UNKNOWN port 65535");
+    assert!(matches!(beyond_jump, Err(Error::Unreachable(said)) if said.contains("open failed")));
 }
