@@ -1,6 +1,8 @@
 //! Hooks in a rollout. The scripts are really run, so these need GNU's tools.
 #![cfg(target_os = "linux")]
 
+mod prepare;
+
 use super::*;
 use crate::support::Folder;
 
