@@ -26,6 +26,7 @@ impl Run<'_> {
                 let revoked = self.revoke(upload.is_some());
                 joined.and(revoked)
             }
+            Membership::BindKubeletClient => self.insist(&Call::new(script!("bind_kubelet_client"))),
             Membership::AwaitStopped { component } => self
                 .until(|run| Ok(run.probe(node, *component)?.process.map(|_| format!("{component} is still running")))),
             // etcd refuses for a few seconds after any member has come or gone.

@@ -1,13 +1,16 @@
 //! The nodes of a cluster file that are not yet members of its cluster.
 
+mod copies;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::paths::{etcd_folder, lacking_paths};
-use super::{File, Machine, Observed, Scope, Staged, refusal, stage};
+use self::copies::Copies;
+use super::paths::etcd_folder;
+use super::{Machine, Observed, Scope, Staged, refusal, stage};
 use crate::catalog::{Component, Version};
 use crate::remote::{Call, Error, Fleet, NodeError, script};
 use crate::render;
@@ -40,8 +43,8 @@ pub struct Newcomer {
     pub survey: Survey,
     /// `None` if the node has no kubeadm.
     pub staged: Option<Result<Staged, String>>,
-    /// By path: a file that a setting names and the node lacks, and a peer that holds it as all others do.
-    pub copies: BTreeMap<String, (String, File)>,
+    /// The files that a setting names and the node lacks, as its peers have them.
+    pub copies: Copies,
 }
 
 #[derive(Default)]
@@ -58,6 +61,8 @@ pub struct Survey {
     pub data: Option<String>,
     /// kubeadm's failed preflight checks, by name.
     pub complaints: Vec<(String, String)>,
+    /// What its other checks warn of, by name.
+    pub warnings: Vec<(String, String)>,
     /// A control-plane node, and the seconds by which this node's clock is certainly ahead of its clock.
     pub skew: (String, i64),
 }
@@ -97,8 +102,8 @@ pub fn survey(
         survey.skew = (first.clone(), Clock::read(fleet, name)?.seconds_ahead_of(reference));
         let peers = cluster.nodes.iter().filter(|peer| peer.pool == node.pool && peer.name != name);
         let peers = peers.map(|peer| &peer.name).filter(|peer| is_registered(peer) && fleet.has(peer));
-        let lacking = if has_kubeadm { lacking_paths(resolved, node, &machine) } else { BTreeSet::new() };
-        let copies = shared_files(fleet, peers, &lacking)?;
+        let peers: Vec<&String> = peers.filter(|_| has_kubeadm).collect();
+        let copies = Copies::read(fleet, resolved, (node, &machine), &peers)?;
         fleet.rest(name);
         Ok(Newcomer { machine, survey, staged, copies })
     })?;
@@ -132,6 +137,7 @@ impl Survey {
             sockets: records.all("socket").map(|(path, _)| path.to_owned()).collect(),
             data: records.all("data").next().map(|(path, _)| path.to_owned()),
             complaints: lines("complaints").iter().filter_map(complaint).collect(),
+            warnings: lines("warnings").iter().filter_map(complaint).collect(),
             skew: Default::default(),
         })
     }
@@ -151,26 +157,4 @@ impl Clock {
     fn seconds_ahead_of(self, other: Self) -> i64 {
         0.clamp(self.0 - other.1, self.1 - other.0) / 1000
     }
-}
-
-/// Those of `paths` at which every peer holds the same regular file.
-fn shared_files<'a>(
-    fleet: &Fleet,
-    peers: impl Iterator<Item = &'a String>,
-    paths: &BTreeSet<String>,
-) -> Result<BTreeMap<String, (String, File)>, Error> {
-    let mut shared: Option<BTreeMap<String, (String, File)>> = None;
-    for peer in peers.take_while(|_| !paths.is_empty()) {
-        let verbs = if shared.is_none() { &["stat", "read"][..] } else { &["stat"] };
-        let requests = paths.iter().flat_map(|path| verbs.iter().map(move |verb| format!("{verb}:{path}")));
-        let mut there = Machine::default();
-        let answer = fleet.ask(peer, &Call::new(script!("stage")).args(requests));
-        there.add_files(&answer.map_err(|error| Error::Failed(format!("its peer {}", error.on(peer))))?);
-        let all = || there.files.iter().map(|(path, file)| (path.clone(), (peer.clone(), file.clone()))).collect();
-        shared.get_or_insert_with(all).retain(|path, (_, file)| {
-            file.content.is_some() && there.files.get(path).is_some_and(|it| it.digest == file.digest)
-        });
-        fleet.rest(peer);
-    }
-    Ok(shared.unwrap_or_default())
 }

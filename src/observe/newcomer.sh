@@ -22,6 +22,7 @@ for request; do
     mkdir out
     KUBEADM_INIT_DRYRUN_DIR=$PWD/out kubeadm init phase preflight --config node.yaml --dry-run >said 2>&1 || true
     sed -nE 's/^[[:space:]]*\[ERROR (.*)/\1/p' said | emit complaints
+    sed -nE 's/^[[:space:]]*\[WARNING (.*)/\1/p' said | emit warnings
     ;;
   esac
 done

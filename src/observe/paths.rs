@@ -1,6 +1,5 @@
 //! The files on a node that its components' settings name.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Machine, last_value};
@@ -28,14 +27,14 @@ pub fn named_paths(resolved: &Resolved, node: &Node) -> Vec<NamedPath> {
 }
 
 /// The written ones that are not on a node which is yet to join, and that neither burgee nor kubeadm would put there.
-pub fn lacking_paths(resolved: &Resolved, node: &Node, machine: &Machine) -> BTreeSet<String> {
+pub fn lacking_paths(resolved: &Resolved, node: &Node, machine: &Machine) -> Vec<NamedPath> {
     let cluster = resolved.groups[node.group].cluster_configuration.as_deref();
     let is_coming = |path: &String| {
         node.bundle.files.iter().any(|file| file.path == *path)
             || cluster.is_some_and(|it| is_made_by_kubeadm(it, path))
     };
-    let written = named_paths(resolved, node).into_iter().filter(|it| it.origin.is_written()).map(|it| it.path);
-    written.filter(|path| !machine.files.contains_key(path) && !is_coming(path)).collect()
+    let written = named_paths(resolved, node).into_iter().filter(|it| it.origin.is_written());
+    written.filter(|it| !machine.files.contains_key(&it.path) && !is_coming(&it.path)).collect()
 }
 
 /// The folder in which a node's etcd member is to keep its data.

@@ -27,6 +27,8 @@ pub enum Membership {
         upload: Option<String>,
         timeout_seconds: u64,
     },
+    /// Makes the ClusterRoleBinding by which API servers may call the kubelets, unless it is there.
+    BindKubeletClient,
     AwaitStopped {
         component: Component,
     },
@@ -35,7 +37,7 @@ pub enum Membership {
     },
     /// Deletes the Node, and the pods that are still bound to it.
     DeleteNode,
-    /// Removes burgee's own files and timers from the node, and these that it placed.
+    /// Removes burgee's own files, snapshots and timers from the node, and these that it placed.
     Forget {
         secrets: Vec<String>,
     },
@@ -63,10 +65,13 @@ impl fmt::Display for Membership {
             Self::Init { .. } => f.write_str("start the cluster with kubeadm init"),
             Self::Join { upload: Some(_), .. } => f.write_str("join the control plane"),
             Self::Join { .. } => f.write_str("join"),
+            Self::BindKubeletClient => f.write_str("see that the API servers may call the kubelets"),
             Self::AwaitStopped { component } => write!(f, "wait for {component} to stop"),
             Self::RemoveMember { id } => write!(f, "remove etcd member {id}"),
             Self::DeleteNode => f.write_str("delete the Node"),
-            Self::Forget { .. } => f.write_str("remove burgee's files"),
+            Self::Forget { .. } => {
+                f.write_str("remove burgee's files, with its etcd snapshots and copies of old files")
+            }
         }
     }
 }

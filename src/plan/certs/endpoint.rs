@@ -51,6 +51,18 @@ pub fn endpoints_in_use(api: &crate::observe::Api) -> impl Iterator<Item = &str>
     object.and_then(|it| it["metadata"]["annotations"][IN_USE].as_str()).unwrap_or_default().split_whitespace()
 }
 
+/// Where kube-proxy will reach the API once the file is applied, if the cluster has one then.
+pub fn server_of_kube_proxy(at: Situation) -> Option<Endpoint> {
+    let api = at.api().filter(|api| !Stock::KubeProxy.is_removed(at, api))?;
+    api.object("DaemonSet", PROXY.0)?;
+    let (url, moving) = (stored_server(api)?, Move::of(at, &api.config(CLUSTER.0, CLUSTER.1)?));
+    if moving.is_old(&url) && at.scope.is_whole(at.cluster) { Some(moving.to) } else { Endpoint::of_url(&url) }
+}
+
+fn stored_server(api: &crate::observe::Api) -> Option<String> {
+    Some(api.config(PROXY.0, PROXY.1)?.at("/clusters")?.items().first()?.text_at("/cluster/server")?.to_owned())
+}
+
 impl<'a> Move<'a> {
     pub fn of(at: Situation<'a>, stored: &Tree) -> Self {
         let signing = Signing::new(at.resolved, at.gateway());
@@ -178,9 +190,7 @@ impl<'a> Move<'a> {
     fn proxy_task(&self, plan: &mut Plan) -> Option<Task> {
         let (at, api) = (self.at, self.at.api().filter(|api| !Stock::KubeProxy.is_removed(self.at, api))?);
         let before = api.config_text(PROXY.0, PROXY.1)?;
-        let kubeconfig = api.config(PROXY.0, PROXY.1)?;
-        let url =
-            kubeconfig.at("/clusters")?.items().first()?.text_at("/cluster/server").filter(|url| self.is_old(url))?;
+        let url = &stored_server(api).filter(|url| self.is_old(url))?;
         let revision = &api.object("DaemonSet", PROXY.0)?["spec"]["template"]["metadata"]["annotations"][REVISION];
         let after = before.replace(url, &self.to.url());
         let new_revision = digest(format!("{after}{revision}"))[..12].to_owned();

@@ -11,7 +11,7 @@ mod step;
 mod timer;
 
 pub use approve::approve;
-pub(super) use endpoint::endpoints_in_use;
+pub(super) use endpoint::{endpoints_in_use, server_of_kube_proxy};
 pub use inventory::{DAY, Entry, Renewal, State, inventory, timestamp};
 pub use renew::renew;
 pub use step::{Listener, Step};

@@ -75,3 +75,22 @@ pub static NODE_ALIVE: Code = Code {
               less than a minute ago, wait until its Node is NotReady.",
     example: "burgee remove cluster.yaml w1 --gone\n",
 };
+
+pub static NO_LOCAL_PROXY: Code = Code {
+    name: "no-local-proxy",
+    summary: "a joining node's kube-proxy would not reach the API",
+    details: "The cluster's kube-proxy dials a loopback address, where Kubespray runs nginx or haproxy on each worker. \
+              A node without that turns Ready, but its pods reach no Service. burgee looks for a program that listens \
+              on that port, or a static pod on the host's network.\n\n\
+              Copy a worker's proxy into the pool's `files` (Kubespray's is /etc/kubernetes/manifests/nginx-proxy.yml \
+              with /etc/nginx/nginx.conf), or write a load balancer as `server` in the ConfigMap kube-proxy.",
+    example: "w9: {address: 192.0.2.29}\n",
+};
+
+pub static SECRET_LEFT: Code = Code {
+    name: "secret-left",
+    summary: "a node that is removed keeps secret files",
+    details: "A setting names them by a plain path, so you put them there, or the node got them from a peer as it \
+              joined. `remove` deletes only the secrets that the cluster file holds, and those that kubeadm made.",
+    example: "burgee remove cluster.yaml cp3\n",
+};

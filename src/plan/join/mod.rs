@@ -4,6 +4,7 @@
 //! kubeadm made against the file.
 
 mod admission;
+mod local_proxy;
 mod preflight;
 mod tasks;
 
@@ -80,6 +81,7 @@ fn add_joins(at: Situation, exists: bool, growth: Growth, plan: &mut Plan) {
     let mut preparations = Vec::new();
     for entrant in &entrants {
         let mut lacks = preflight::check(at, entrant);
+        lacks.extend(local_proxy::check(at, entrant));
         if let Some(hook) = hook(entrant.node) {
             preparations.push(Task { actions: vec![hook], ..at.task_on(entrant.node) });
             lacks.iter_mut().for_each(leave_to_hook);

@@ -6,7 +6,8 @@ use super::tasks::Entrant;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::kubeadm::is_made_by_kubeadm;
-use crate::plan::codes::{CLOCK_SKEW, NOT_PREPARED};
+use crate::observe::{NamedPath, Newcomer};
+use crate::plan::codes::{CLOCK_SKEW, MISSING_PATH, NOT_PREPARED};
 use crate::plan::planner::{Situation, staging_failed};
 use crate::plan::risks::settings::safe_sequence;
 use crate::plan::verify;
@@ -14,8 +15,9 @@ use crate::resolve::Role;
 use crate::source::Origin;
 
 const MAX_SKEW_SECONDS: i64 = 5;
-/// kubeadm's checks that burgee makes itself, or that cannot pass before the file's `files` are placed.
-const JUDGED_HERE: [&str; 6] = ["Port-", "Swap", "KubeletVersion", "FileAvailable", "DirAvailable", "ExternalEtcd"];
+/// kubeadm's checks that burgee makes itself, or that cannot pass before it has placed files and enabled the kubelet.
+const JUDGED_HERE: [&str; 7] =
+    ["Port-", "Swap", "KubeletVersion", "FileAvailable", "DirAvailable", "ExternalEtcd", "Service-Kubelet"];
 /// Checks of `kubeadm init` that do not bear on a worker.
 const CONTROL_PLANE_ONLY: [&str; 3] = ["NumCPU", "Mem", "KubernetesVersion"];
 
@@ -129,15 +131,23 @@ impl Preflight<'_> {
     fn kubeadms_own(&mut self) {
         let (node, survey) = (self.entrant.node, &self.entrant.newcomer.survey);
         let is_skipped = self.document["skipPhases"].as_array().is_some_and(|all| all.contains(&"preflight".into()));
-        for (check, said) in survey.complaints.iter().filter(|_| !is_skipped) {
+        let errors = survey.complaints.iter().map(|it| (it, true));
+        let all = errors.chain(survey.warnings.iter().map(|it| (it, false)));
+        for ((check, said), is_error) in all.filter(|_| !is_skipped) {
             let is_moot = JUDGED_HERE.iter().any(|start| check.starts_with(start))
                 || (node.role == Role::Worker && CONTROL_PLANE_ONLY.contains(&&**check))
-                || (check == "CRI" && survey.sockets.is_empty());
-            if !is_moot && !self.ignores(check) {
-                let key = if self.entrant.founds { "init" } else { "join" };
-                let help =
-                    format!("mend that, or list `{check}` in `kubeadm.{key}.nodeRegistration.ignorePreflightErrors`");
+                || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && survey.sockets.is_empty());
+            if is_moot || self.ignores(check) {
+                continue;
+            }
+            let key = if self.entrant.founds { "init" } else { "join" };
+            let help =
+                format!("mend that, or list `{check}` in `kubeadm.{key}.nodeRegistration.ignorePreflightErrors`");
+            if is_error {
                 self.lacks(format!("kubeadm's check {check} fails: {said}"), &help);
+            } else {
+                let note = NOT_PREPARED.note(&Origin::default(), format!("kubeadm's check {check} warns: {said}"));
+                self.findings.push(note.help(help));
             }
         }
     }
@@ -145,14 +155,15 @@ impl Preflight<'_> {
     /// What the node's kubeadm stages must hold every written setting, as on a member.
     fn settings(&mut self) {
         let (newcomer, cluster) = (self.entrant.newcomer, &self.at.cluster.cluster_configuration);
-        let is_coming = |path: &str| newcomer.copies.contains_key(path) || is_made_by_kubeadm(cluster, path);
+        let is_coming = |path: &str| newcomer.copies.shared.contains_key(path) || is_made_by_kubeadm(cluster, path);
         match (&newcomer.staged, &self.entrant.work) {
             (Some(Err(said)), _) => self.findings.push(staging_failed(said)),
             (_, Some(Err(finding))) => self.findings.push((**finding).clone()),
             (_, Some(Ok(work))) => {
                 // kubeadm gives the kubelet its socket only as the node joins.
                 let is_later = |it: &Finding| it.setting.as_deref() == Some("/containerRuntimeEndpoint");
-                self.findings.extend(verify::verify_with(work, &is_coming).into_iter().filter(|it| !is_later(it)));
+                let findings = verify::verify_with(work, &is_coming).into_iter().filter(|it| !is_later(it));
+                self.findings.extend(findings.map(|it| explain_withheld(it, &work.site.paths, newcomer)));
             }
             (_, None) => {}
         }
@@ -165,5 +176,19 @@ impl Preflight<'_> {
     fn setting(&self, component: Component, name: &str) -> Option<&Json> {
         let settings = self.at.resolved.groups[self.entrant.node.group].components.get(&component)?;
         Some(&settings.flags.get(name).or_else(|| settings.config.get(name))?.value)
+    }
+}
+
+/// Says why a missing file is not copied, though a peer has it.
+fn explain_withheld(finding: Finding, paths: &[NamedPath], newcomer: &Newcomer) -> Finding {
+    let is_named =
+        |it: &&NamedPath| finding.component == Some(it.component) && finding.setting.as_ref() == Some(&it.setting);
+    let peer = paths.iter().filter(is_named).find_map(|it| newcomer.copies.withheld.get(&it.path));
+    match peer.filter(|_| *finding.code == MISSING_PATH) {
+        Some(peer) => finding.help(format!(
+            "the file on `{peer}` may be that node's own key or credential, so it is not copied; put this node's own \
+             there, or write `{{$file: PATH}}` if all nodes are to share one"
+        )),
+        None => finding,
     }
 }

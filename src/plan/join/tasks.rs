@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::catalog::Component;
+use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::kubeadm::{KUBECONFIGS, certificates_folder};
 use crate::observe::{ApiNode, JOINING_PATH, Joining, NEW_PATH, Newcomer, Readiness, digest, etcd_folder, last_value};
@@ -17,6 +17,10 @@ use crate::source::Origin;
 
 /// kubeadm pulls images and waits for several things in turn, each for about as long as `rollout.timeout`.
 const KUBEADM_PATIENCE: u32 = 4;
+/// From these releases on, the certificate with which an API server calls kubelets is no administrator's. It needs a
+/// binding, which `kubeadm init` and `upgrade` make and `join` does not.
+const NEEDS_BINDING: [Version; 4] =
+    [Version::new(1, 33, 12), Version::new(1, 34, 8), Version::new(1, 35, 5), Version::new(1, 36, 1)];
 const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 
 pub struct Entrant<'a> {
@@ -59,7 +63,7 @@ impl<'a> Entrant<'a> {
         let copy = |(path, (peer, _)): (&String, &(String, _))| {
             Change::new("node", format!("file {path}"), Json::Null, format!("a copy of {peer}'s"))
         };
-        let all = [joins].into_iter().chain(self.newcomer.copies.iter().map(copy));
+        let all = [joins].into_iter().chain(self.newcomer.copies.shared.iter().map(copy));
         all.map(|change| Change { node: Some(self.node.name.clone()), ..change })
     }
 
@@ -122,7 +126,17 @@ impl<'a> Entrant<'a> {
             awaited.map(|component| Action::Await(Await { component, fresh: false, ready: false, args: None })),
         );
         actions.extend(self.marks(at).map(Action::Mark));
+        if self.needs_binding(at) {
+            actions.insert(0, Action::Membership(Membership::BindKubeletClient));
+        }
         Task { actions, gateway: gateway.name.clone(), ..at.task_on(node) }
+    }
+
+    fn needs_binding(&self, at: Situation) -> bool {
+        let kubeadm = self.newcomer.machine.kubeadm.unwrap_or(at.resolved.version);
+        let is_new = NEEDS_BINDING.iter().any(|&first| kubeadm.serves(first))
+            || NEEDS_BINDING.iter().all(|&first| kubeadm > first);
+        self.node.role == Role::ControlPlane && !self.founds && is_new
     }
 
     fn marks(&self, at: Situation) -> Option<Marks> {
@@ -149,7 +163,7 @@ impl<'a> Entrant<'a> {
             files.extend(work.files.iter().chain(&work.patches).chain(unit).cloned());
             files.extend(work.record(&at.cluster.name));
         }
-        for (path, (_, file)) in &self.newcomer.copies {
+        for (path, (_, file)) in &self.newcomer.copies.shared {
             files.extend(file.content.as_ref().map(|content| FileWrite::new(path, file.mode, content)));
         }
         let shared = &at.cluster.cluster_configuration;

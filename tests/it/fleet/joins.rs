@@ -1,5 +1,7 @@
 //! `create`, and the joins of `apply`.
 
+mod needs;
+
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 

@@ -26,6 +26,7 @@ pub struct Membership {
     pub oddities: BTreeMap<(String, &'static str), String>,
     /// kubeadm fails on this node once it has started the kubelet.
     pub fails_on: Option<String>,
+    pub has_kubelet_binding: bool,
 }
 
 impl World {
@@ -84,6 +85,7 @@ impl World {
                 said = line("token", TOKEN) + &line("key", "00ff") + &line("authority", "Q0E=");
             }
             ("revoke", [description, ..]) => drop(self.membership.tokens.remove(*description)),
+            ("bind_kubelet_client", _) => self.membership.has_kubelet_binding = true,
             ("enrol", _) => return Some(self.enrol(name, call)),
             ("expel", [id]) => drop(self.membership.expelled.insert(id["id".len()..].into())),
             ("forget", _) => self.nodes.get_mut(name)?.files.retain(|path, _| !path.contains("/burgee/")),

@@ -61,7 +61,7 @@ fn named(common_name: &str, names: &[String]) -> CertificateParams {
 }
 
 /// It lasts a year. One that is its own issuer is a CA.
-fn sign(subject: &str, issuer: &str, names: &[String], end: i64) -> String {
+pub fn sign(subject: &str, issuer: &str, names: &[String], end: i64) -> String {
     let mut params = named(subject, names);
     let time = |seconds: i64| rcgen::date_time_ymd(1970, 1, 1) + std::time::Duration::from_secs(seconds as u64);
     (params.not_before, params.not_after, params.serial_number) = (time(end - YEAR), time(end), Some(1.into()));
