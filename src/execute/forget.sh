@@ -7,8 +7,10 @@ done
 rm -f "$@" "$units"/burgee-*.timer "$units"/burgee-*.service "$units"/*.wants/burgee-* "$units"/*.service.d/burgee-*
 systemctl daemon-reload
 rm -rf /etc/kubernetes/burgee
-# A snapshot may be the cluster's only one.
+# Snapshots go too: one holds every Secret, and a node is removed only from a cluster that has its data elsewhere.
 if [ -d /var/lib/burgee ]; then
-  find /var/lib/burgee -mindepth 1 -maxdepth 1 ! -name snapshots -exec rm -rf {} +
-  rmdir --ignore-fail-on-non-empty /var/lib/burgee
+  # The record goes last, because a later run knows by it that this step is unfinished.
+  find /var/lib/burgee/ -mindepth 1 -maxdepth 1 ! -name applied.json -exec rm -rf {} +
+  rm -f /var/lib/burgee/applied.json
+  rmdir /var/lib/burgee 2>/dev/null || true
 fi

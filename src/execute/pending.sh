@@ -25,13 +25,17 @@ remove_timer() {
   systemctl daemon-reload
 }
 
-# SOURCE PATH [MODE]: the kubelet ignores the dot-file, and never sees half of the real one.
+# SOURCE PATH [MODE]: the kubelet ignores the dot-file, and never sees half of the real one. The mode "same" keeps
+# the owner, mode and SELinux label of PATH. With no mode, those of SOURCE are kept, so it must be a saved copy of PATH.
 place() {
   (umask 022 && mkdir -p "${2%/*}/")
   temporary=${2%/*}/.burgee-new
   rm -f "$temporary"
-  if [ $# = 3 ]; then cp "$1" "$temporary" && chmod "$3" "$temporary"; else cp -a "$1" "$temporary"; fi ||
-    die "cannot write $2"
+  case ${3-} in
+  '') cp -a "$1" "$temporary" ;;
+  same) cp -a "$2" "$temporary" && cat "$1" >"$temporary" ;;
+  *) cp "$1" "$temporary" && chmod "$3" "$temporary" ;;
+  esac || die "cannot write $2"
   [ -L "$temporary" ] || sync "$temporary"
   mv -fT "$temporary" "$2"
   sync "${2%/*}/"
@@ -41,11 +45,25 @@ is_there() {
   [ -e "$1" ] || [ -L "$1" ]
 }
 
+# Sets `copies` to the folder for what is about to be overwritten. Earlier ones hold old secrets, so they are removed
+# after 30 days, and the oldest go first where this one would make more than 50.
+begin_copies() {
+  copies=$state/replaced/$(date -u +%Y%m%dT%H%M%SZ)
+  set -- "$state"/replaced/[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]T[0-9][0-9][0-9][0-9][0-9][0-9]Z
+  [ -d "$1" ] || return 0
+  first_day=$(date -u -d '30 days ago' +%Y%m%d)
+  while [ $# -gt 0 ]; do
+    day=${1##*/}
+    if [ "$1" != "$copies" ] && { [ $# -ge 50 ] || [ "${day%T*}" -lt "$first_day" ]; }; then rm -rf "$1" || true; fi
+    shift
+  done
+}
+
 # [PATH MODE]...: moves the inputs 1, 2 and so on into place, and keeps a copy of what was there. The mode "remove"
 # removes the path.
 write_inputs() {
   fact now "$(now_ms)"
-  copies=$state/replaced/$(date -u +%Y%m%dT%H%M%SZ)
+  begin_copies
   number=0
   while [ $# -gt 0 ]; do
     number=$((number + 1))

@@ -20,11 +20,8 @@ run_kubeadm() {
   kubeadm "$@" >printed 2>said || die "kubeadm $1 $2: $(grep -vE '^[IW][0-9]{4} |^To see the stack' said | tail -n 3)"
 }
 
-# SOURCE PATH: the new file has the old one's mode and owner, and a link goes on leading to it.
+# SOURCE PATH: the new file has the old one's mode, owner and label, and a link goes on leading to it.
 replace() {
-  target=$(readlink -f "$2")
-  chown --reference "$target" "$1"
-  chmod --reference "$target" "$1"
-  place "$1" "$target"
+  place "$1" "$(readlink -f "$2")" same
 }
 

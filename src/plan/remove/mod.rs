@@ -1,6 +1,7 @@
 //! Takes one node out of a cluster. Each step is left out once it is seen done, so a second run finishes a first.
 
 mod reset;
+mod secrets;
 
 use serde_json::Value as Json;
 
@@ -68,6 +69,9 @@ pub fn remove(
     let mut findings = removal.identity();
     findings.extend(removal.refusal(members, &addresses));
     findings.extend(node.filter(|_| removal.needs_reset()).into_iter().flat_map(|node| reset::lost_fields(at, node)));
+    if let (Some(node), Some(machine), true) = (node, removal.machine, removal.needs_reset() || removal.is_reset()) {
+        findings.extend(secrets::left_behind(at, node, machine));
+    }
     if removal.is_reporting() && !removal.has_kubelet() && !removal.is_reset() {
         let place = if leaving.is_gone { "" } else { ", but not from the machine at its address" };
         let risk = NODE_ALIVE.warning(&removal.origin(), format!("the kubelet of `{name}` is still reporting{place}"));

@@ -27,7 +27,8 @@ pub fn run(at: Situation, node: &Node, machine: &Machine) -> Kubeadm {
     let mut document = json!({"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ResetConfiguration"});
     let socket = machine.runtime_socket();
     let folder = certificates_folder(&at.cluster.cluster_configuration);
-    json_patch::merge(&mut document, &json!({"certificatesDir": folder, "criSocket": socket}));
+    // An upgrade leaves a copy of etcd's data in kubeadm's temporary folder.
+    json_patch::merge(&mut document, &json!({"certificatesDir": folder, "criSocket": socket, "cleanupTmpDir": true}));
     node.bundle.kubeadm.get("reset").inspect(|written| json_patch::merge(&mut document, &written.to_json()));
     // With no manifest, that phase would empty /var/lib/etcd, where an external etcd may keep its data.
     if machine.manifest(Component::Etcd).is_none() {

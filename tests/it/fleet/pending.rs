@@ -98,3 +98,52 @@ fn a_file_that_changed_since_it_was_read_arms_nothing() {
     assert!(run(&node, ARM, "60 false ./etc/old none").unwrap_err().contains("has changed since it was read"));
     assert!(!node.path("state/pending").exists() && !node.path(TIMER).exists());
 }
+
+#[test]
+fn copies_of_replaced_files_are_bounded_by_count_and_age() {
+    let kept = |days: std::ops::Range<u32>, each_day: u32| {
+        let node = Folder::new().with("etc/old", "before").with("1", "after").with("state/replaced/mine/note", "");
+        let make = r#"for day in "$@"; do for n in $(seq 10 $last); do
+            mkdir "$state/replaced/$(date -u -d "$day days ago" +%Y%m%d)T0000${n}Z"; done; done"#;
+        let days: Vec<String> = days.map(|day| day.to_string()).collect();
+        run(&node, &format!("last={}; {make}", 9 + each_day), &days.join(" ")).unwrap();
+        run(&node, "write_inputs ./etc/old 600", "").unwrap();
+        run(&node, r#"grep -rq before "$state/replaced" && [ -e "$state/replaced/mine/note" ]"#, "").unwrap();
+        std::fs::read_dir(node.path("state/replaced")).unwrap().count() - 1
+    };
+    assert_eq!(kept(1..4, 30), 50);
+    assert_eq!(kept(25..29, 2), 9);
+    assert_eq!(kept(32..36, 2), 1);
+}
+
+#[test]
+fn a_replaced_file_takes_no_attribute_from_its_source() {
+    let node = Folder::new().with("etc/admin.conf", "before").with("moved", "after");
+    // The time stands for the SELinux label, which `cp -a` carries in the same way.
+    let trial = "chmod 640 etc/admin.conf; ln -s admin.conf etc/link; touch -d 2001-01-01 moved; replace moved etc/link
+        [ -L etc/link ] && [ \"$(stat -c %a etc/admin.conf)\" = 640 ] && [ -n \"$(find etc/admin.conf -mtime -1)\" ]";
+    run(&node, &[include_str!("../../../src/execute/certs/common.sh"), trial].concat(), "").unwrap();
+    assert_eq!(node.read("etc/admin.conf"), "after");
+}
+
+#[test]
+fn a_node_that_is_forgotten_keeps_no_snapshot_and_no_old_copy() {
+    let node = Folder::new().with("state/snapshots/1.db", "").with("state/replaced/1/key", "");
+    let forget = include_str!("../../../src/execute/forget.sh").replace("/etc/kubernetes", "./kubernetes");
+    let node = node.with("state/applied.json", "");
+    run(&node, &forget, "").unwrap();
+    assert!(!node.path("state").exists());
+}
+
+#[test]
+fn the_binding_for_the_kubelets_is_made_only_where_it_is_missing() {
+    let script = include_str!("../../../src/execute/bind_kubelet_client.sh");
+    let made = |found: &str| {
+        let node = Folder::new().with("made", "");
+        let kube = format!(r#"kube() {{ if [ "$1" = get ]; then printf '{found}'; else echo "$*" >made; fi; }}"#);
+        run(&node, &format!("{kube}\n{script}"), "").unwrap();
+        node.read("made")
+    };
+    assert_eq!(made("there"), "");
+    assert!(made("").starts_with("create clusterrolebinding kubeadm:apiserver-kubelet-client --clusterrole system:"));
+}

@@ -152,3 +152,19 @@ fn a_node_that_has_been_changed_is_finished_after_a_first_interrupt() {
     assert_eq!((executor.run(&plan).finished, stop.load(Ordering::Relaxed)), (1, true));
     assert_eq!(sim.world().members(), ["cp1", "cp2"]);
 }
+
+#[test]
+fn a_removal_deletes_old_secrets_and_names_those_that_stay() {
+    let resolved = file("components: {kube-apiserver: {flags: {token-auth-file: /etc/tokens.csv}}}");
+    let mut world = World::new(&resolved);
+    world.nodes.get_mut("cp3").unwrap().put("/etc/tokens.csv", "t,a,1".into(), 0o600, 0);
+    let sim = Sim::new(world);
+    let plan = prepare(&sim, &resolved, "cp3", &[]).1;
+    assert_eq!(codes(&plan, Severity::Note), ["secret-left"]);
+    assert_eq!(plan.findings[0].message, "secrets stay on `cp3`: /etc/tokens.csv");
+    let actions = &plan.stages[0][0].actions;
+    assert!(actions.last().unwrap().to_string().contains("etcd snapshots"));
+    let cleans =
+        |it: &Action| matches!(it, Action::Kubeadm(it) if it.config.as_ref().unwrap().contains("TmpDir\":true"));
+    assert!(actions.iter().any(cleans));
+}
