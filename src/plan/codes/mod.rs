@@ -34,6 +34,7 @@ pub static CODES: &[&Code] = &[
     &NOT_STAGED,
     &REJECTED_FLAG,
     &REMOVAL_REFUSED,
+    &SECRET_LEFT,
     &SLOW_RESTART,
     &STAGING_FAILED,
     &UNLISTED_NODE,

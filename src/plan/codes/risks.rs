@@ -26,6 +26,7 @@ pub static RISKS: &[&Code] = &[
     &LAST_API_SERVER,
     &MAX_PODS,
     &MIXED_CLUSTERS,
+    &super::NO_LOCAL_PROXY,
     &NODE_ALIVE,
     &NODE_AUTHORIZER,
     &NODE_IDENTITY,
