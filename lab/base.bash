@@ -21,7 +21,10 @@ PasswordAuthentication no\nPerSourcePenalties no'
   put "$base/etc/machine-id" </dev/null
   put "$base/etc/apt/sources.list" <<<"deb [trusted=yes] $site/debian ./"
   for host in registry.k8s.io lab.invalid; do
-    put "$base/etc/containerd/certs.d/$host/hosts.toml" <<<"server = \"http://$net.1:5000\""
+    put "$base/etc/containerd/certs.d/$host/hosts.toml" <<END
+server = "http://$net.1:5000"
+[host."http://$net.1:5000"]
+END
   done
   # A node learns its number and its peers from the kernel's command line. The kubelet insists on a clock speed.
   put "$base/usr/local/sbin/lab-identity" 755 <<END
