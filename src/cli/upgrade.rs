@@ -9,11 +9,11 @@ use super::plan_text;
 use super::rollout::RolloutArgs;
 use crate::finding::Severity;
 use crate::observe::{Scope, Survey};
-use crate::plan::upgrade::{Rounds, UPGRADE_UNTRIED};
+use crate::plan::upgrade::Rounds;
 use crate::remote::Fleet;
 use crate::resolve::Resolved;
 
-/// Move the cluster to the file's version, one minor at a time; not yet run on a live cluster
+/// Move the cluster to the file's version, one minor at a time
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   burgee upgrade cluster.yaml --dry-run
@@ -46,7 +46,7 @@ fn upgrade(args: &Args, resolved: &Resolved, scope: &Scope, fleet: &Fleet) -> Ou
     let mut rounds = Rounds::default();
     let mut next = || {
         let mut plan = rounds.plan(resolved, cluster, Survey::read(fleet, resolved, cluster, scope)?, scope);
-        let is_ignored = |code: &str| code != UPGRADE_UNTRIED.name && resolved.ignores.iter().any(|it| it.code == code);
+        let is_ignored = |code: &str| resolved.ignores.iter().any(|it| it.code == code);
         plan.findings.retain(|finding| finding.severity != Severity::Note || !is_ignored(finding.code.name));
         Ok(plan)
     };

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# FOLDER LABEL: saves a snapshot of this node's etcd member as FOLDER/TIME-LABEL.db, and checks it.
+# FOLDER LABEL: saves a snapshot of this node's etcd member as FOLDER/TIME-LABEL.db, and checks it. It replaces
+# any earlier one of that label.
 member=$(pid_of etcd)
 [ -n "$member" ] || die "etcd is not running"
 data=$(flag_of "$member" data-dir)
@@ -23,5 +24,7 @@ sync "$1/.new"
 # etcd ends a snapshot with the SHA-256 of the rest.
 [ "$(head -c -32 "$1/.new" | sha256sum | cut -c -64)" = "$(tail -c 32 "$1/.new" | od -An -v -tx1 | tr -d ' \n')" ] ||
   die "the snapshot does not match its own checksum"
-mv -T "$1/.new" "$1/$(date -u +%Y%m%dT%H%M%SZ)-$2.db"
+new=$1/$(date -u +%Y%m%dT%H%M%SZ)-$2.db
+mv -T "$1/.new" "$new"
 sync "$1"
+for old in "$1"/[0-9]*Z-"$2".db; do [ "$old" = "$new" ] || rm -f "$old"; done

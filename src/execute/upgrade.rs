@@ -1,16 +1,30 @@
 //! The steps that only an upgrade has.
 
+mod trial;
+
 use std::time::Duration;
+
+use serde_json::json;
 
 use super::{Fault, Run};
 use crate::catalog::Component;
-use crate::observe::Installed;
-use crate::plan::upgrade::Step;
-use crate::remote::{Call, script};
+use crate::observe::{Installed, REVISION, digest};
+use crate::plan::upgrade::{SNAPSHOTS, Step};
+use crate::remote::{Call, Error, Script, script};
+
+/// A call of the script `upgrade/NAME.sh`, after those that are named with it.
+macro_rules! upgrade_call {
+    ($name:literal $(, after $first:literal)?) => {{
+        let text = concat!($(include_str!(concat!("upgrade/", $first, ".sh")),)? include_str!(concat!("upgrade/", $name, ".sh")));
+        // A flush may have all the new images to write.
+        Call::new(Script { name: $name, text }).timeout(Duration::from_secs(300))
+    }};
+}
 
 impl Run<'_> {
     pub(super) fn upgrade_step(&mut self, step: &Step) -> Result<(), Fault> {
-        match step {
+        let call = match step {
+            Step::ApplyRest | Step::GoOn => unreachable!("a foreseen step is planned again before its turn"),
             Step::CheckBinaries { version, kubelet_flags } => {
                 let installed = Installed::read(self.executor.fleet, &self.task.node, kubelet_flags)?;
                 if let Some(unfit) = installed.unfit_for(*version) {
@@ -19,18 +33,48 @@ impl Run<'_> {
                 if !installed.refused.is_empty() {
                     return Err(Fault::new(format!("the new kubelet refuses {}", installed.refused.join(", "))));
                 }
+                return Ok(());
             }
-            Step::SaveSnapshot { folder, label, timeout_seconds } => {
-                let call = Call::new(script!("snapshot")).args([*folder, label]);
-                self.change(&call.timeout(Duration::from_secs(*timeout_seconds)))?;
-            }
-            Step::ApplyRest => unreachable!("a foreseen step is planned again before its turn"),
-            Step::CheckRoom { folder } => drop(self.ask(&Call::new(script!("room")).arg(folder))?),
+            Step::CheckRoom { folder } => return Ok(self.ask(&Call::new(script!("room")).arg(folder)).map(drop)?),
+            Step::CheckEtcdMembers => return self.check_etcd_members(),
+            Step::FetchImages { images, timeout_seconds } => return self.fetch_images(images, *timeout_seconds),
+            Step::TryHealthJob { image } => return self.try_health_job(image),
+            Step::RepointKubelet(kubeadm) => return self.kubeadm(kubeadm),
             Step::StartNewKubelet => {
                 let now = self.change(&pending_call!("new_kubelet"))?;
                 self.restarted_at.insert(Component::Kubelet, now);
+                return Ok(());
             }
-        }
-        Ok(())
+            Step::SaveSnapshot { folder, label, timeout_seconds } => {
+                Call::new(script!("snapshot")).args([*folder, label]).timeout(Duration::from_secs(*timeout_seconds))
+            }
+            Step::SaveFiles { version, pki } => upgrade_call!("save_files", after "backups").arg(version).arg(pki),
+            Step::FlushFiles { pki } => upgrade_call!("flush_files", after "backups").arg(pki),
+            Step::RestoreFiles { paths } => upgrade_call!("restore_files", after "backups").args(paths),
+            Step::PruneBackups { version, finished, etcd_data } => {
+                upgrade_call!("prune", after "backups").arg(version).arg(finished).arg(SNAPSHOTS).args(etcd_data)
+            }
+            Step::KeepClusterInfoReaders { subjects } if subjects.is_empty() => upgrade_call!("readers"),
+            Step::KeepClusterInfoReaders { subjects } => {
+                upgrade_call!("readers").input("patch", json!({"subjects": subjects}).to_string())
+            }
+            Step::KeepProxyKubeconfig { text } => {
+                // kube-proxy reads it only when it starts.
+                let pod = json!({"metadata": {"annotations": {REVISION: digest(text)[..12]}}});
+                upgrade_call!("proxy_kubeconfig")
+                    .input("kubeconfig", text.as_bytes())
+                    .input("configmap", json!({"data": {"kubeconfig.conf": text}}).to_string())
+                    .input("daemonset", json!({"spec": {"template": pod}}).to_string())
+            }
+        };
+        Ok(self.change(&call).map(drop)?)
+    }
+
+    fn check_etcd_members(&mut self) -> Result<(), Fault> {
+        self.deadline = std::time::Instant::now() + self.task.timeout / 5;
+        self.until(|run| match run.ask(&upgrade_call!("etcd_members")) {
+            Err(Error::Failed(said)) => Ok(Some(format!("kubeadm needs every member of etcd to answer: {said}"))),
+            other => Ok(other.map(|_| None)?),
+        })
     }
 }

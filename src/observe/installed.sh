@@ -12,6 +12,10 @@ grep -lsx kubeadm /proc/[0-9]*/comm | cut -d / -f 3 | while read -r pid; do
 done
 
 if [ "$(stat -f -c %T /sys/fs/cgroup 2>/dev/null)" = tmpfs ]; then fact cgroup-v1 yes; fi
+if [ -e /run/systemd/resolve/resolv.conf ]; then fact resolved yes; fi
+if command -v crictl >/dev/null; then fact crictl yes; fi
+if kubectl=$(command -v kubectl) && [ ! -s "$kubectl" ]; then fact empty-kubectl yes; fi
+{ sed -n 's/^ *server: *//p' /etc/kubernetes/kubelet.conf 2>/dev/null || true; } | emit kubelet-server
 if [ -f /var/lib/burgee/upgrade.json ]; then emit record </var/lib/burgee/upgrade.json; fi
 
 # Flags are parsed before --help is acted on, and nothing is started.

@@ -2,8 +2,16 @@
 
 use crate::finding::Code;
 
-pub static CODES: &[&Code] =
-    &[&APPLY_FIRST, &NO_SNAPSHOT, &OLD_BINARIES, &UPGRADE_BLOCKED, &UPGRADE_UNTRIED, &VERSION_SKEW, &VERSION_STEP];
+pub static CODES: &[&Code] = &[
+    &APPLY_FIRST,
+    &NO_SNAPSHOT,
+    &OLD_BINARIES,
+    &UPGRADE_BLOCKED,
+    &UPGRADE_CHECK,
+    &UPGRADE_UNTRIED,
+    &VERSION_SKEW,
+    &VERSION_STEP,
+];
 
 pub static APPLY_FIRST: Code = Code {
     name: "apply-first",
@@ -36,12 +44,20 @@ pub static UPGRADE_BLOCKED: Code = Code {
     example: "burgee upgrade cluster.yaml\n",
 };
 
+pub static UPGRADE_CHECK: Code = Code {
+    name: "upgrade-check",
+    summary: "one of the checks of `kubeadm upgrade` would fail",
+    details: "kubeadm makes its checks only once it is installed, when `apply` can no longer work with the old version. So \
+              burgee makes them first. A check that is listed in `ignorePreflightErrors`, under `kubeadm.upgrade.apply` \
+              for the first node or `kubeadm.upgrade.node` for the rest, is left out by both.",
+    example: "burgee upgrade cluster.yaml\n",
+};
+
 pub static UPGRADE_UNTRIED: Code = Code {
     name: "upgrade-untried",
-    summary: "`upgrade` has not yet been run on a live cluster",
-    details: "It is tested on a simulated fleet, and its kubeadm commands on the real kubeadm with a stand-in for the \
-              API server.",
-    example: "burgee upgrade cluster.yaml\n",
+    summary: "no longer reported",
+    details: "The name is still accepted in `ignore`, where it has no effect.",
+    example: "ignore: {upgrade-untried: written for an earlier release}\n",
 };
 
 pub static VERSION_SKEW: Code = Code {

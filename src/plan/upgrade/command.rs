@@ -7,7 +7,6 @@ use serde_json::{Map, Value as Json, json};
 use super::Upgrade;
 use crate::catalog::{Version, go};
 use crate::finding::Finding;
-use crate::observe::kubeadm_input;
 use crate::plan::Kubeadm;
 use crate::plan::codes::NOT_STAGED;
 use crate::resolve::Role;
@@ -15,15 +14,21 @@ use crate::resolve::cluster::{Node, PATCHES_DIR};
 use crate::source::{Entry, Layer, Tree, to_yaml};
 
 /// Before it, kubeadm takes no UpgradeConfiguration, only flags.
-const FIRST_WITH_CONFIG: Version = Version::new(1, 31, 0);
+pub const FIRST_WITH_CONFIG: Version = Version::new(1, 31, 0);
 /// Before it, `upgrade apply` has no phases, and addons are no phase of `upgrade node`.
 const FIRST_WITH_PHASES: Version = Version::new(1, 32, 0);
+
+/// From here on a control-plane node's kubelet talks to its own API server, unless the gate is off.
+const FIRST_WITH_LOCAL_MODE: Version = Version::new(1, 33, 0);
+pub const LOCAL_MODE: &str = "/featureGates/ControlPlaneKubeletLocalMode";
+/// Moves kubelet.conf to another API server, and then restarts the kubelet.
+const KUBECONFIG_PHASE: &str = "kubeconfig";
 
 /// How long kubeadm waits for a static pod, unless told otherwise.
 const KUBEADM_WAIT: Duration = Duration::from_secs(300);
 
 /// kubeadm makes these checks even where CoreDNS is off, and they fail if there is none.
-const COREDNS_CHECKS: [&str; 2] = ["CoreDNSUnsupportedPlugins", "CoreDNSMigration"];
+pub const COREDNS_CHECKS: [&str; 2] = ["CoreDNSUnsupportedPlugins", "CoreDNSMigration"];
 
 /// The fields of `apply` and `node` that were flags first.
 const FLAGS: [(&str, &str); 8] = [
@@ -54,21 +59,39 @@ pub fn is_off(node: &Node, applies: bool, field: &str) -> bool {
     written(node, verb(applies)).iter().any(|entry| entry.key == field && entry.value.to_json() == false)
 }
 
-pub fn never_pulls(node: &Node, applies: bool) -> bool {
-    let policy = |key, pointer: &str| node.bundle.kubeadm.get(key)?.text_at(pointer);
-    let own = policy("upgrade", &format!("/{}/imagePullPolicy", verb(applies)));
-    own.or(policy("init", "/nodeRegistration/imagePullPolicy")) == Some("Never")
+pub fn is_on(node: &Node, applies: bool, field: &str) -> bool {
+    written(node, verb(applies)).iter().any(|entry| entry.key == field && entry.value.to_json() == true)
 }
 
-pub fn ignores_coredns_checks(node: &Node) -> bool {
-    let lists = written(node, verb(true)).iter().filter(|entry| entry.key == "ignorePreflightErrors");
-    let ignored: Vec<&str> = lists.flat_map(|entry| entry.value.items()).filter_map(Tree::text).collect();
-    let is_ignored = |check: &str| ignored.iter().any(|it| it.eq_ignore_ascii_case(check));
-    is_ignored("all") || COREDNS_CHECKS.into_iter().all(is_ignored)
+pub fn pull_policy(node: &Node, applies: bool) -> &str {
+    let policy = |key, pointer: &str| node.bundle.kubeadm.get(key)?.text_at(pointer);
+    let own = policy("upgrade", &format!("/{}/imagePullPolicy", verb(applies)));
+    own.or(policy("init", "/nodeRegistration/imagePullPolicy")).unwrap_or("IfNotPresent")
+}
+
+pub fn never_pulls(node: &Node, applies: bool) -> bool {
+    pull_policy(node, applies) == "Never"
+}
+
+fn lists(node: &Node, applies: bool, field: &str, item: &str) -> bool {
+    let lists = written(node, verb(applies)).iter().filter(|entry| entry.key == field);
+    lists.flat_map(|entry| entry.value.items()).filter_map(Tree::text).any(|it| it.eq_ignore_ascii_case(item))
+}
+
+pub fn skips_preflight(node: &Node, applies: bool) -> bool {
+    lists(node, applies, "skipPhases", "preflight")
 }
 
 impl Upgrade<'_> {
-    pub(super) fn kubeadm_upgrade(&self, node: &Node, applies: bool) -> Kubeadm {
+    /// Whether the node's kubeadm goes on if this check fails.
+    pub(super) fn ignores(&self, node: &Node, check: &str) -> bool {
+        let applies = self.is_first(node);
+        skips_preflight(node, applies)
+            || [check, "all"].iter().any(|it| lists(node, applies, "ignorePreflightErrors", it))
+    }
+
+    /// kubeadm fails on a folder of patches that is not there.
+    pub(super) fn kubeadm_upgrade(&self, node: &Node, applies: bool, has_patches: bool) -> Kubeadm {
         let verb = verb(applies);
         let version = self.at.cluster.cluster_configuration.text_at("/kubernetesVersion").unwrap_or_default();
         let mut args: Vec<String> = ["upgrade", verb].map(str::to_owned).into();
@@ -81,8 +104,6 @@ impl Upgrade<'_> {
             own.map(|it| Duration::from_nanos(it.unsigned_abs())).chain([KUBEADM_WAIT, node.rollout.timeout]).max();
         let timeout = wait.unwrap_or_default() * if node.role == Role::ControlPlane { 12 } else { 1 };
         let mut section = self.section(node, applies);
-        // kubeadm fails on a folder that is not there.
-        let has_patches = !node.bundle.patches.is_empty();
         if self.target < FIRST_WITH_CONFIG {
             args.extend(has_patches.then(|| format!("--patches={PATCHES_DIR}")));
             args.extend(
@@ -116,6 +137,9 @@ impl Upgrade<'_> {
                 .for_each(|list| list.push(item.into()));
         };
         self.phases_that_are_off(node, applies).into_iter().for_each(|phase| add("skipPhases", phase));
+        if self.defers_kubeconfig(node) {
+            add("skipPhases", KUBECONFIG_PHASE);
+        }
         if applies && self.at.cluster.skipped_addons.contains(&"addon/coredns") {
             COREDNS_CHECKS.into_iter().for_each(|check| add("ignorePreflightErrors", check));
         }
@@ -155,13 +179,33 @@ impl Upgrade<'_> {
         written(node, verb(applies)).iter().chain(written(node, "timeouts")).filter_map(judge).collect()
     }
 
-    /// `None` where the images are loaded by other means.
-    pub(super) fn pull_images(&self, node: &Node, applies: bool) -> Option<Kubeadm> {
-        if never_pulls(node, applies) {
-            return None;
-        }
-        let config = kubeadm_input(self.at.resolved, node, &self.at.observed.machines[&node.name]);
-        Some(Kubeadm::new(["config", "images", "pull"], node.rollout.timeout * 6).with_config(config))
+    fn is_in_local_mode(&self) -> bool {
+        let gate = self.at.cluster.cluster_configuration.at(LOCAL_MODE);
+        gate.map_or(self.target >= FIRST_WITH_LOCAL_MODE, |gate| gate.to_json() == true)
+    }
+
+    /// The kubelet that the phase would start is the new one, which must wait for every API server and for the drain.
+    fn defers_kubeconfig(&self, node: &Node) -> bool {
+        let has_phase = self.target >= FIRST_WITH_LOCAL_MODE || self.is_in_local_mode();
+        node.role == Role::ControlPlane && self.target >= FIRST_WITH_PHASES && has_phase
+    }
+
+    /// Whether `upgrade apply` would start a kubelet of a new minor, and cannot be told not to.
+    pub(super) fn restarts_kubelet_early(&self) -> bool {
+        let is_minor = |node: &Node| self.kubelet(node).is_some_and(|it| it.series() != self.target.series());
+        self.target < FIRST_WITH_PHASES && self.is_in_local_mode() && self.first().is_some_and(is_minor)
+    }
+
+    /// The deferred phase, unless kubelet.conf needs none. It is hidden, so it runs only when all the others are skipped.
+    pub(super) fn repoint_kubelet(&self, node: &Node) -> Option<Kubeadm> {
+        let server = self.installed[&node.name].kubelet_server.as_deref().unwrap_or_default();
+        let host =
+            server.trim_start_matches("https://").rsplit_once(':').map(|(host, _)| host.trim_matches(['[', ']']));
+        let is_local = host.and_then(|host| host.parse().ok()).is_some_and(|host| node.addresses.contains(&host));
+        let is_unwanted = [true, false].into_iter().any(|applies| lists(node, applies, "skipPhases", KUBECONFIG_PHASE));
+        let args = ["upgrade", "node", "--skip-phases=preflight,control-plane,kubelet-config,addon,post-upgrade"];
+        (self.defers_kubeconfig(node) && !is_unwanted && is_local != self.is_in_local_mode())
+            .then(|| Kubeadm::new(args, node.rollout.timeout))
     }
 }
 

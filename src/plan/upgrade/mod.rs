@@ -4,12 +4,18 @@
 //! every step that can be foreseen, but is carried out one round at a time, with the nodes read again in between.
 //! The last round is `apply`'s own plan.
 
+mod checks;
 mod codes;
 mod command;
+mod coredns;
+mod etcd;
+mod kept;
 mod refusals;
+mod repair;
 mod shared;
 mod stages;
 mod step;
+mod trials;
 mod versions;
 mod work;
 
@@ -17,9 +23,10 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use codes::{CODES, UPGRADE_UNTRIED};
-pub use step::{SNAPSHOTS, Step};
+pub use step::{Image, SNAPSHOTS, Step};
 
 use self::codes::{NO_SNAPSHOT, UPGRADE_BLOCKED};
+use self::trials::Tried;
 use super::planner::Situation;
 use super::{Plan, risks};
 use crate::catalog::{Component, Version};
@@ -30,12 +37,15 @@ use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::{Origin, Tree};
 
+/// Each depends on those before it.
+const STATIC_PODS: [Component; 4] =
+    [Component::Etcd, Component::ApiServer, Component::ControllerManager, Component::Scheduler];
 /// The components whose images carry the version of Kubernetes.
 const VERSIONED: [Component; 3] = [Component::ApiServer, Component::ControllerManager, Component::Scheduler];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Round {
-    /// A new static pod that crashes gets the file's settings again.
+    /// What an earlier run has left broken is mended.
     Repair,
     /// The control plane gets the new kubeadm.
     Binaries,
@@ -47,12 +57,15 @@ enum Round {
 #[derive(Default)]
 pub struct Rounds {
     latest: Option<Round>,
+    tried: Tried,
 }
 
 struct Upgrade<'a> {
     at: Situation<'a>,
     installed: &'a BTreeMap<String, Installed>,
-    has_coredns: bool,
+    survey: &'a Survey,
+    /// What the earlier rounds of this run have tried out.
+    tried: &'a Tried,
     target: Version,
     /// The cluster's ClusterConfiguration, as it is stored.
     stored: Tree,
@@ -62,15 +75,15 @@ struct Upgrade<'a> {
 }
 
 impl Rounds {
-    pub fn plan(&mut self, resolved: &Resolved, cluster: &Cluster, survey: Survey, scope: &Scope) -> Plan {
-        let Survey { mut observed, installed, has_coredns } = survey;
-        let stored = shared::take_as_upgraded(&mut observed, cluster, resolved.version);
-        shared::predict(&mut observed, resolved, cluster);
-        work::predict(&mut observed, resolved, cluster);
+    pub fn plan(&mut self, resolved: &Resolved, cluster: &Cluster, mut survey: Survey, scope: &Scope) -> Plan {
+        let stored = shared::take_as_upgraded(&mut survey.observed, cluster, resolved.version);
+        shared::predict(&mut survey.observed, resolved, cluster);
+        work::predict(&mut survey.observed, resolved, cluster);
         let upgrade = Upgrade {
-            at: Situation { resolved, cluster, observed: &observed, scope },
-            installed: &installed,
-            has_coredns,
+            at: Situation { resolved, cluster, observed: &survey.observed, scope },
+            installed: &survey.installed,
+            survey: &survey,
+            tried: &self.tried,
             target: resolved.version,
             stored,
             after: self.latest,
@@ -78,12 +91,16 @@ impl Rounds {
         };
         let (plan, round) = upgrade.plan();
         self.latest = round;
+        self.tried.add(plan.tasks());
         Plan { cluster: cluster.name.clone(), findings: risks::merge(plan.findings), ..plan }
     }
 }
 
 impl<'a> Upgrade<'a> {
     fn plan(&self) -> (Plan, Option<Round>) {
+        if let Some(plan) = self.repair_alone() {
+            return (plan, Some(Round::Repair));
+        }
         let mut plan = Plan { findings: self.check_versions(), ..Plan::default() };
         if plan.findings.iter().any(Finding::is_error) {
             return (plan, None);
@@ -96,6 +113,7 @@ impl<'a> Upgrade<'a> {
         if plan.findings.iter().any(Finding::is_error) {
             return (plan, None);
         }
+        plan.findings.extend(self.kubeadms_checks());
         let works = self.works(&mut plan);
         let round = self.stages(&works, &mut plan);
         if self.after >= Some(round) {
@@ -113,9 +131,7 @@ impl<'a> Upgrade<'a> {
     }
 
     fn notes(&self) -> Vec<Finding> {
-        let untried =
-            UPGRADE_UNTRIED.note(&Origin::default(), "`burgee upgrade` has not yet been run on a live cluster");
-        let mut notes = vec![untried.help("try it first on a cluster that you can lose")];
+        let mut notes = Vec::new();
         if !self.is_control_plane_done() {
             let oldest = self.api_servers().min().unwrap_or(self.target);
             notes.extend(crate::check::defaults_changed_since(self.at.resolved, oldest));
@@ -184,17 +200,6 @@ impl<'a> Upgrade<'a> {
         self.image_tag(node, component) == settings.and_then(|it| tag_of(it.launch.pod.as_ref()?, component))
     }
 
-    /// The components that this upgrade has replaced, and that are down. kubeadm takes a crash loop for a success.
-    fn crashed(&self, node: &Node) -> Vec<Component> {
-        let is_ours = node.role == Role::ControlPlane
-            && self.after.is_none()
-            && self.reached(node).is_some()
-            && self.at.scope.selected.contains(&node.name)
-            && self.has_binaries(node);
-        let is_down = |it| self.has_new_manifest(node, it) && !self.at.observed.machines[&node.name].is_healthy(it);
-        VERSIONED.into_iter().filter(|it| is_ours && is_down(*it)).collect()
-    }
-
     fn has_binaries(&self, node: &Node) -> bool {
         self.installed[&node.name].unfit_for(self.target).is_none()
     }
@@ -230,6 +235,9 @@ impl<'a> Upgrade<'a> {
 }
 
 fn tag_of(pod: &Tree, component: Component) -> Option<String> {
-    let image = container(pod, component)?.text_at("/image")?;
-    Some(image.split('@').next()?.rsplit_once(':')?.1.to_owned())
+    tag_in(container(pod, component)?.text_at("/image")?).map(str::to_owned)
+}
+
+fn tag_in(image: &str) -> Option<&str> {
+    Some(image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1)
 }

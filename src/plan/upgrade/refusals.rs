@@ -2,7 +2,7 @@
 
 use super::Upgrade;
 use super::codes::{APPLY_FIRST, OLD_BINARIES, UPGRADE_BLOCKED};
-use super::command::ignores_coredns_checks;
+use super::command::LOCAL_MODE;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::observe::{ApiNode, Machine, Process, Readiness};
@@ -10,7 +10,6 @@ use crate::plan::codes::{NOT_JOINED, UNSUPPORTED_CHANGE, VERSION_DIFFERS};
 use crate::plan::config_maps::cluster_values;
 use crate::plan::hooks::hook;
 use crate::plan::risks::{self, on};
-use crate::plan::variants::Stock;
 use crate::resolve::Role;
 use crate::resolve::cluster::{HookPoint, Node};
 use crate::source::Origin;
@@ -19,7 +18,7 @@ use crate::source::Origin;
 const CERTIFIED: [(&str, &str); 2] = [("/controlPlaneEndpoint", "endpoint"), ("/apiServer/certSANs", "certSANs")];
 /// From here on kubeadm can be told that CoreDNS is not its own.
 const FIRST_WITH_DNS_SWITCH: Version = Version::new(1, 31, 0);
-const FIRST_WITHOUT_CGROUP_V1: Version = Version::new(1, 35, 0);
+pub const FIRST_WITHOUT_CGROUP_V1: Version = Version::new(1, 35, 0);
 
 impl Upgrade<'_> {
     pub(super) fn refusals(&self) -> Vec<Finding> {
@@ -51,16 +50,8 @@ impl Upgrade<'_> {
             let error = NOT_JOINED.error(&node.origin, format!("`{}` has not joined the cluster", node.name));
             return Some(error.help("use `--skip`, and join it after the upgrade"));
         };
-        let installed = &self.installed[&node.name];
-        if installed.is_busy {
-            return blocked("a `kubeadm upgrade` is still running", "wait for it to end, and run this again");
-        }
-        // This run takes over kube-proxy's pending change, which is its own once the control plane is done.
-        if machine.pending.is_some() && !(self.at.has_pending_proxy(node) && self.is_control_plane_done()) {
-            return blocked(
-                "an interrupted change is pending, and its revert would undo part of the upgrade",
-                "wait for its timer, or run `sh /var/lib/burgee/revert.sh` there",
-            );
+        if let Some(finding) = self.other_work(node, machine) {
+            return Some(finding);
         }
         // Components come and go just after a round. From then on, the steps wait for what they need.
         if let Some((message, help)) = self.ailment(node, machine, registered).filter(|_| self.after.is_none()) {
@@ -69,10 +60,27 @@ impl Upgrade<'_> {
         let config = &self.at.resolved.groups[node.group].components[&Component::Kubelet].config;
         let takes_cgroup_v1 =
             config.get("/failCgroupV1").map_or(self.target < FIRST_WITHOUT_CGROUP_V1, |it| it.value == false);
-        if installed.has_cgroup_v1 && !takes_cgroup_v1 && self.needs_kubelet(node) {
+        if self.installed[&node.name].has_cgroup_v1 && !takes_cgroup_v1 && self.needs_kubelet(node) {
             return blocked(
                 "the node has cgroup v1, on which the new kubelet does not start",
-                "move it to cgroup v2, or write `failCgroupV1: false` for its kubelet",
+                "move it to cgroup v2; or write `failCgroupV1: false` for its kubelet, and list `SystemVerification` in \
+                 `ignorePreflightErrors` under `kubeadm.upgrade.apply` and `kubeadm.upgrade.node`",
+            );
+        }
+        None
+    }
+
+    /// Whatever else is changing the node.
+    pub(super) fn other_work(&self, node: &Node, machine: &Machine) -> Option<Finding> {
+        let blocked = |message: &str, help: &str| Some(UPGRADE_BLOCKED.error(&Origin::default(), message).help(help));
+        if self.installed[&node.name].is_busy {
+            return blocked("a `kubeadm upgrade` is still running", "wait for it to end, and run this again");
+        }
+        // This run takes over kube-proxy's pending change, which is its own once the control plane is done.
+        if machine.pending.is_some() && !(self.at.has_pending_proxy(node) && self.is_control_plane_done()) {
+            return blocked(
+                "an interrupted change is pending, and its revert would undo part of the upgrade",
+                "wait for its timer, or run `sh /var/lib/burgee/revert.sh` there",
             );
         }
         None
@@ -95,8 +103,8 @@ impl Upgrade<'_> {
             let manifest = machine.manifest(component);
             manifest.is_none_or(|pod| !process.runs_with(&crate::kubeadm::command_line(&pod, component)))
         };
-        let crashed = self.crashed(node);
-        for component in Component::STATIC_PODS.into_iter().filter(runs).filter(|it| !crashed.contains(it)) {
+        let down = self.down(node);
+        for component in Component::STATIC_PODS.into_iter().filter(runs).filter(|it| !down.contains(it)) {
             if !machine.is_healthy(component) {
                 let help = "if it is restarting, wait a minute; otherwise see its log under /var/log/pods";
                 return Some((format!("{component} is not healthy"), help));
@@ -107,7 +115,7 @@ impl Upgrade<'_> {
             }
         }
         // A kubelet that this upgrade has broken is mended by going on with it.
-        let is_ours = (self.reached(node).is_some() && self.is_control_plane_done()) || !crashed.is_empty();
+        let is_ours = (self.reached(node).is_some() && self.is_control_plane_done()) || self.needs_repair(node);
         let matters = node.role == Role::ControlPlane || self.needs_kubelet(node);
         let help = if node.role == Role::Worker { "mend it, or use `--skip`" } else { "mend it first" };
         (registered.readiness != Readiness::Ready && matters && !is_ours)
@@ -130,14 +138,12 @@ impl Upgrade<'_> {
                 UNSUPPORTED_CHANGE.error(&origin("/etcd/external"), "etcd cannot move between local and external");
             findings.push(error.help("write `kubeadm.cluster.etcd` as the cluster has it"));
         }
-        let checks_coredns = self.first().is_some_and(|first| !ignores_coredns_checks(first));
-        if checks_coredns && self.at.api().is_some_and(|api| Stock::CoreDns.is_missing(self.at, api)) {
-            let message =
-                "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
-            let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";
-            findings.push(APPLY_FIRST.error(&origin("/dns/disabled"), message).help(help));
+        findings.extend(self.missing_coredns());
+        if self.restarts_kubelet_early() {
+            findings.push(self.apply_first(&origin(LOCAL_MODE), "`ControlPlaneKubeletLocalMode`"));
         }
-        if self.has_coredns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
+        let has_other_dns = self.survey.coredns.is_some() && self.at.cluster.skipped_addons.contains(&"addon/coredns");
+        if has_other_dns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =
                 format!("CoreDNS is off, but kubeadm {} replaces whatever has a ConfigMap `coredns`", self.target);
             let error = UPGRADE_BLOCKED.error(&origin("/dns/disabled"), message);

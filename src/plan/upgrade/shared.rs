@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::Upgrade;
-use super::command::never_pulls;
 use crate::catalog::{Component, Version};
 use crate::kubeadm::{CERTIFICATES_DIR, convert, release};
 use crate::observe::{Api, Observed, Shared};
@@ -13,7 +12,7 @@ use crate::plan::variants::Stock;
 use crate::plan::{Action, Change, ObjectPatch, Plan, Task, verify};
 use crate::render;
 use crate::resolve::Resolved;
-use crate::resolve::cluster::{Cluster, Node};
+use crate::resolve::cluster::Cluster;
 use crate::source::{Origin, Tree, to_yaml};
 
 const VERSION: &str = "/kubernetesVersion";
@@ -149,9 +148,7 @@ impl<'a> Upgrade<'a> {
     /// before any node is drained.
     pub(super) fn proxy_repair(&self, plan: &mut Plan) -> Option<Task> {
         let (at, mut absent) = (self.at, self.at.absent(self.at.api()?));
-        // Such a node may get the image only from its `prepare` hook, which is yet to run.
-        let is_unprepared = |node: &Node| self.installed.get(&node.name).is_none_or(|_| !self.has_binaries(node));
-        let waiting = at.cluster.nodes.iter().filter(|node| never_pulls(node, false) && is_unprepared(node));
+        let waiting = at.cluster.nodes.iter().filter(|node| self.may_load_images(node));
         absent.extend(waiting.map(|node| node.name.clone()));
         let Some((current, wanted)) = self.proxy(plan) else {
             let actions = vec![Proxy::current(at.api()?)?.awaited(&absent)];

@@ -1,22 +1,23 @@
 //! The order of an upgrade: every API server before any kubelet, and the control plane's kubelets before the workers'.
 
+use super::etcd::data_folder;
+use super::kept::RESOLVER_PATCH;
+use super::trials::Tried;
 use super::work::{KUBEADM_FLAGS, kept_flags};
-use super::{Round, Step, Upgrade};
-use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Scheduler};
+use super::{Round, STATIC_PODS, Step, Upgrade};
+use crate::catalog::Component::{self, ApiServer, Etcd, Kubelet};
 use crate::catalog::Minor;
+use crate::kubeadm::certificates_in;
 use crate::observe::{PROGRESS_PATH, Progress, Reached, Readiness};
 use crate::plan::codes::{API_OUTAGE, ETCD_QUORUM};
 use crate::plan::hooks::hook;
 use crate::plan::risks::{self, node::too_few_pods};
-use crate::plan::static_pod::etcd_data;
 use crate::plan::work::Work;
 use crate::plan::{Action, Await, CORDONED, FileWrite, Plan, Task, rollout};
 use crate::resolve::Role;
-use crate::resolve::cluster::{Drain, HookPoint, Node};
+use crate::resolve::cluster::{Drain, HookPoint, Node, PATCHES_DIR};
 use crate::source::Origin;
 
-/// Each depends on those before it.
-const STATIC_PODS: [Component; 4] = [Etcd, ApiServer, ControllerManager, Scheduler];
 const KUBEADM_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 
 impl Upgrade<'_> {
@@ -34,10 +35,12 @@ impl Upgrade<'_> {
 
         let ready = works.iter().filter(|work| self.after.is_none() && self.has_binaries(work.site.node));
         add(plan, vec![ready.map(|work| self.task(work.site.node, [self.check_binaries(work)])).collect()]);
-        let repairs: Vec<Vec<Task>> = control_plane.iter().filter_map(|work| Some(vec![self.repair(work)?])).collect();
+        let repairs: Vec<Task> = works.iter().filter_map(|work| self.repair(work.site.node, Some(work))).collect();
         if !repairs.is_empty() {
-            rounds.push((Round::Repair, add(plan, repairs)));
+            rounds.push((Round::Repair, add(plan, vec![repairs])));
         }
+        let mut tried = Tried::clone(self.tried);
+        add(plan, self.trials(&due, &mut tried, false));
         // A worker whose kubelet is new already would pass for done, once the control plane is.
         let ahead =
             workers.iter().map(|work| work.site.node).filter(|node| !due.is_empty() && self.has_new_kubelet(node));
@@ -53,6 +56,7 @@ impl Upgrade<'_> {
             rounds.push((Round::Binaries, add(plan, unprepared.iter().map(prepare).collect())));
         }
         if !due.is_empty() {
+            add(plan, self.trials(&due, &mut tried, true));
             let stages = self.control_plane_stages(&due, plan);
             rounds.push((Round::ControlPlane, add(plan, stages)));
         } else if self.is_control_plane_done() {
@@ -75,15 +79,6 @@ impl Upgrade<'_> {
         round
     }
 
-    /// Writes the manifests that the node's new kubeadm has staged.
-    fn repair(&self, work: &Work) -> Option<Task> {
-        let crashed = Some(self.crashed(work.site.node)).filter(|crashed| !crashed.is_empty())?;
-        let manifests = crashed.iter().flat_map(|component| &work.updates[component].writes);
-        let files: Vec<FileWrite> = work.files.iter().chain(&work.patches).chain(manifests).cloned().collect();
-        let place = (!files.is_empty()).then_some(Action::Place { files });
-        Some(self.task(work.site.node, place.into_iter().chain(crashed.into_iter().map(check))))
-    }
-
     /// The kubelet of 1.35 refuses a flag that kubeadm takes out only later. By 1.34 it does nothing.
     fn drop_pause_flag(&self, work: &Work) -> Option<Action> {
         let text = work.site.machine.text(KUBEADM_FLAGS).filter(|_| self.target.series() == Minor(1, 35))?;
@@ -94,10 +89,6 @@ impl Upgrade<'_> {
 
     fn control_plane_stages(&self, due: &[&Work], plan: &mut Plan) -> Vec<Vec<Task>> {
         let first = due[0].site.node;
-        let pull = |work: &&Work| {
-            let node = work.site.node;
-            self.task(node, self.pull_images(node, self.is_first(node)).map(Action::Kubeadm))
-        };
         let is_untouched = self.api_servers().all(|version| version != self.target)
             && self.control_plane().all(|node| self.reached(node).is_none_or(|it| it == Reached::Begun));
         let label = format!("{}-{}", if is_untouched { "before" } else { "during" }, self.target);
@@ -105,24 +96,21 @@ impl Upgrade<'_> {
         let other = self.control_plane().filter(|node| node.name != first.name).last();
         let keepers = [first].into_iter().chain(other).filter(|_| due[0].updates.contains_key(&Etcd));
         let snapshot = |node| self.task(node, [Action::Upgrade(Step::snapshot(node, label.clone()))]);
-        let mut stages = vec![
-            due.iter().map(pull).collect(),
-            keepers.map(snapshot).collect(),
-            vec![self.task(first, self.uploads(plan))],
-        ];
+        let mut stages = vec![keepers.map(snapshot).collect(), vec![self.task(first, self.uploads(plan))]];
         let mut proxy = self.proxy_upload(plan).filter(|_| self.finishes_control_plane());
         for (done, work) in (1..).zip(due) {
             let node = work.site.node;
             let mut actions = self.spare(work);
             // A kubelet that has not yet reached the API would never start a changed static pod.
             actions.extend(static_pods(work).chain([Kubelet]).map(check));
-            let data = work.updates.get(&Etcd).and_then(|update| etcd_data(&update.before));
-            actions.extend(data.map(|folder| Action::Upgrade(Step::CheckRoom { folder })));
+            actions.extend(data_folder(work).map(|folder| Action::Upgrade(Step::CheckRoom { folder })));
             actions.extend(proxy.take_if(|_| done == due.len()));
             actions.extend(self.configure(work));
             // kubeadm watches only the mirror pods, which say little about the processes.
             actions.extend(static_pods(work).map(check));
-            actions.push(self.record(Reached::Configured));
+            actions.extend(self.restorations(node));
+            actions
+                .push(Action::Place { files: self.after_kubeadm(work, file_of(&self.progress(Reached::Configured))) });
             stages.push(vec![self.task(node, actions)]);
         }
         let finding = match self.control_plane().count() {
@@ -169,12 +157,17 @@ impl Upgrade<'_> {
         }
         // The kubelet must find its API server up when it starts, or it will follow no manifest.
         actions.extend(static_pods(work).filter(|it| *it == ApiServer).map(check));
+        let repoint = self.repoint_kubelet(node).map(|kubeadm| Action::Upgrade(Step::RepointKubelet(kubeadm)));
+        actions.extend(repoint.into_iter().flat_map(|repoint| self.guarded(repoint)));
         actions.push(Action::Upgrade(Step::StartNewKubelet));
         actions.push(Action::Await(Await { component: Kubelet, fresh: true, ready: true, args: None }));
         actions.extend(static_pods(work).map(check));
         actions.extend(hook(HookPoint::PostReady));
         actions.extend((cordon || is_ours).then_some(Action::Uncordon));
-        actions.push(Action::Place { files: vec![FileWrite::removal(PROGRESS_PATH)] });
+        actions.push(self.prune(work, true));
+        let end = FileWrite::removal(PROGRESS_PATH);
+        let files = if node.role == Role::Worker { self.after_kubeadm(work, end) } else { vec![end] };
+        actions.push(Action::Place { files });
         self.task(node, actions)
     }
 
@@ -194,19 +187,42 @@ impl Upgrade<'_> {
     }
 
     /// The files come first, so that kubeadm reads the new patches, and its own edits of the kubelet's flags stand.
-    fn configure(&self, work: &Work) -> [Action; 2] {
+    fn configure(&self, work: &Work) -> Vec<Action> {
         let (node, applies) = (work.site.node, self.is_first(work.site.node));
         // kubeadm writes its own config file, and none that the unit may name in its place.
         let unit = work.updates[&Kubelet].writes.iter().filter(|write| write.path != KUBEADM_CONFIG);
-        let mut files = vec![self.progress(if applies { Reached::Applying } else { Reached::Begun })];
-        files.extend(
-            work.files.iter().chain(&work.patches).chain(unit).cloned().chain(work.record(&self.at.cluster.name)),
-        );
-        [Action::Place { files }, Action::Kubeadm(self.kubeadm_upgrade(node, applies))]
+        let progress = self.progress(if applies { Reached::Applying } else { Reached::Begun });
+        let mut files = vec![file_of(&self.with_kept(node, progress))];
+        files.extend(work.files.iter().chain(&work.patches).chain(unit).cloned());
+        files.extend(work.record(&self.at.cluster.name).into_iter().chain(self.resolver_patch(work)));
+
+        let is_patch = |path: &str| path.strip_prefix(PATCHES_DIR).is_some_and(|name| name.starts_with('/'));
+        let is_removed = |path: &str| files.iter().any(|file| file.path == path && file.content.is_none());
+        let has_patches = files.iter().any(|file| file.content.is_some() && is_patch(&file.path))
+            || work.site.machine.files_below(PATCHES_DIR).any(|path| !is_removed(path));
+        let kubeadm = Action::Kubeadm(self.kubeadm_upgrade(node, applies, has_patches));
+        [Action::Place { files }].into_iter().chain(self.guarded(kubeadm)).collect()
+    }
+
+    /// Takes away what only kubeadm was to read, and then records how far the node has come.
+    fn after_kubeadm(&self, work: &Work, record: FileWrite) -> Vec<FileWrite> {
+        let patch = self.resolver_patch(work).map(|_| FileWrite::removal(format!("{PATCHES_DIR}/{RESOLVER_PATCH}")));
+        patch.into_iter().chain([record]).collect()
+    }
+
+    /// A run of kubeadm that a power cut cannot leave the node the worse for.
+    fn guarded(&self, kubeadm: Action) -> [Action; 3] {
+        let pki = certificates_in(self.at.cluster.cluster_configuration.text_at("/certificatesDir")).to_string();
+        let save = Step::SaveFiles { version: self.target, pki: pki.clone() };
+        [Action::Upgrade(save), kubeadm, Action::Upgrade(Step::FlushFiles { pki })]
+    }
+
+    pub(super) fn prune(&self, work: &Work, finished: bool) -> Action {
+        Action::Upgrade(Step::PruneBackups { version: self.target, finished, etcd_data: data_folder(work) })
     }
 
     /// On the control plane kubeadm has run already. What the file has changed since is what the new kubeadm staged.
-    fn mend_kubelet(&self, work: &Work) -> Option<Action> {
+    pub(super) fn mend_kubelet(&self, work: &Work) -> Option<Action> {
         let is_sure = |write: &&FileWrite| write.path != KUBEADM_CONFIG || !self.is_predicted(work);
         let writes = work.updates[&Kubelet].writes.iter().filter(is_sure);
         let files: Vec<FileWrite> = work.files.iter().chain(&work.patches).chain(writes).cloned().collect();
@@ -236,24 +252,33 @@ impl Upgrade<'_> {
     }
 
     fn record(&self, reached: Reached) -> Action {
-        Action::Place { files: vec![self.progress(reached)] }
+        Action::Place { files: vec![file_of(&self.progress(reached))] }
     }
 
-    fn progress(&self, reached: Reached) -> FileWrite {
-        let progress = Progress { version: 1, to: self.target.to_string(), reached };
-        FileWrite::new(PROGRESS_PATH, 0o644, format!("{}\n", serde_json::json!(progress)))
+    fn progress(&self, reached: Reached) -> Progress {
+        Progress {
+            version: 1,
+            to: self.target.to_string(),
+            reached,
+            cluster_info_readers: None,
+            proxy_kubeconfig: None,
+        }
     }
 
-    fn task(&self, node: &Node, actions: impl IntoIterator<Item = Action>) -> Task {
+    pub(super) fn task(&self, node: &Node, actions: impl IntoIterator<Item = Action>) -> Task {
         let gateway = if node.role == Role::ControlPlane { node } else { self.at.gateway() };
         Task { gateway: gateway.name.clone(), actions: actions.into_iter().collect(), ..self.at.task_on(node) }
     }
+}
+
+fn file_of(progress: &Progress) -> FileWrite {
+    FileWrite::new(PROGRESS_PATH, 0o600, format!("{}\n", serde_json::json!(progress)))
 }
 
 fn static_pods<'a>(work: &'a Work) -> impl Iterator<Item = Component> + 'a {
     STATIC_PODS.into_iter().filter(|component| work.updates.contains_key(component))
 }
 
-fn check(component: Component) -> Action {
+pub(super) fn check(component: Component) -> Action {
     Action::Await(Await { component, fresh: false, ready: false, args: None })
 }

@@ -2,17 +2,15 @@
 
 use super::Upgrade;
 use super::codes::{UPGRADE_BLOCKED, VERSION_SKEW, VERSION_STEP};
-use crate::catalog::{Minor, Version};
+use crate::catalog::Version;
 use crate::finding::Finding;
-use crate::plan::codes::{ETCD_VERSION, LEFT_OUT};
+use crate::plan::codes::LEFT_OUT;
 use crate::plan::risks::on;
 use crate::resolve::Role;
 use crate::source::Origin;
 
 /// How many minors a kubelet may be behind an API server.
 const KUBELET_SKEW: u32 = 3;
-/// Earlier releases may hand 3.6 a wrong list of members, with which it does not start.
-const ETCD_BEFORE_3_6: Version = Version::new(3, 5, 26);
 /// kubernetes/kubeadm#3279
 const BROKEN_KUBEADM: Version = Version::new(1, 35, 0);
 
@@ -109,20 +107,4 @@ impl Upgrade<'_> {
         }
         findings
     }
-}
-
-/// `at` is where the tag is written, if it is. A step of kubeadm's own choosing is no risk in itself.
-pub fn etcd_step(from: Version, to: Version, at: Option<&Origin>) -> Option<Finding> {
-    let origin = at.cloned().unwrap_or_default();
-    let key = "`kubeadm: {cluster: {etcd: {local: {imageTag: TAG}}}}`";
-    if to.series() < from.series() || to.series() > from.series().next() {
-        let error = VERSION_STEP.error(&origin, format!("etcd cannot move from {from} to {to}"));
-        return Some(error.help(format!("write {key}, with a tag of {} or {}", from.series(), from.series().next())));
-    }
-    (to.series() == Minor(3, 6) && from < ETCD_BEFORE_3_6).then(|| {
-        let message = format!("etcd moves from {from} to {to}, which its makers advise only from {ETCD_BEFORE_3_6} on");
-        ETCD_VERSION
-            .warning(&origin, message)
-            .help(format!("first `apply` {key}, with a tag of {ETCD_BEFORE_3_6} or later"))
-    })
 }

@@ -1,8 +1,7 @@
 //! What the upgrade changes on each node, and what is wrong with that.
 
+use super::Upgrade;
 use super::codes::APPLY_FIRST;
-use super::versions::etcd_step;
-use super::{Upgrade, command};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::Topic;
 use crate::finding::Finding;
@@ -10,7 +9,6 @@ use crate::kubeadm::Arg;
 use crate::observe::{Observed, Staged};
 use crate::plan::codes::{ETCD_VERSION, REJECTED_FLAG, SLOW_RESTART};
 use crate::plan::planner::staging_failed;
-use crate::plan::static_pod::image_tag;
 use crate::plan::work::{Site, Work};
 use crate::plan::{Change, Plan, marks, risks, verify};
 use crate::render;
@@ -45,18 +43,22 @@ impl<'a> Upgrade<'a> {
         due.sort_by_cached_key(|node| (node.role, !self.is_first(node)));
         let mut works = Vec::new();
         for node in due {
-            let (at, machine) = (self.at, &self.at.observed.machines[&node.name]);
-            let made = match at.observed.staged.get(&node.name) {
-                Some(Ok(staged)) => Work::new(Site::new(at.resolved, node, machine, staged)),
-                Some(Err(said)) => Err(staging_failed(said).into()),
-                None => continue,
-            };
+            let Some(made) = self.work(node) else { continue };
             let findings = made.as_ref().map_or_else(|finding| vec![(**finding).clone()], |work| self.judge(work));
             plan.findings.extend(findings.into_iter().map(|finding| risks::on(finding, node)));
             plan.changes.extend(made.iter().flat_map(|work| self.changes(work)));
             works.extend(made);
         }
         works
+    }
+
+    /// `None` where the node's kubeadm was not asked.
+    pub(super) fn work(&self, node: &'a Node) -> Option<Result<Work<'a>, Box<Finding>>> {
+        let machine = &self.at.observed.machines[&node.name];
+        Some(match self.at.observed.staged.get(&node.name)? {
+            Ok(staged) => Work::new(Site::new(self.at.resolved, node, machine, staged)),
+            Err(said) => Err(staging_failed(said).into()),
+        })
     }
 
     pub(super) fn is_predicted(&self, work: &Work) -> bool {
@@ -81,7 +83,7 @@ impl<'a> Upgrade<'a> {
         version.into_iter().chain(settings).chain(marks).collect()
     }
 
-    fn judge(&self, work: &Work) -> Vec<Finding> {
+    pub(super) fn judge(&self, work: &Work) -> Vec<Finding> {
         let node = work.site.node;
         let mut findings: Vec<Finding> =
             verify::verify(work).into_iter().chain(risks::node::check(work, self.at)).collect();
@@ -108,25 +110,6 @@ impl<'a> Upgrade<'a> {
             findings.retain(Finding::is_error);
         }
         findings
-    }
-
-    /// Which etcd a kubeadm beyond the catalog installs is known only once it is on the node.
-    fn guesses_etcd(&self, work: &Work) -> bool {
-        self.is_predicted(work)
-            && !work.site.reader(Kubelet).facts().is_complete(Topic::Flag, self.target)
-            && self.at.cluster.cluster_configuration.at("/etcd/local/imageTag").is_none()
-    }
-
-    fn etcd(&self, work: &Work) -> Option<Finding> {
-        let (node, update) = (work.site.node, work.updates.get(&Etcd).filter(|_| !self.guesses_etcd(work))?);
-        let (from, to) = (image_tag(&update.before)?, image_tag(&update.after)?);
-        let written = self.at.cluster.cluster_configuration.at("/etcd/local/imageTag").map(|tag| &tag.origin);
-        if from != to && command::is_off(node, self.is_first(node), "etcdUpgrade") {
-            let message = format!("`etcdUpgrade` is off, but the file's etcd is {to} and the node's is {from}");
-            let help = format!("to keep it, write `kubeadm: {{cluster: {{etcd: {{local: {{imageTag: {from}}}}}}}}}`");
-            return Some(APPLY_FIRST.error(&written.cloned().unwrap_or_default(), message).help(help));
-        }
-        etcd_step(from.parse().ok()?, to.parse().ok()?, written)
     }
 
     /// `check` has judged the file's own flags. These are the node's, which burgee leaves where they are.

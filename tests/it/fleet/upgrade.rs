@@ -1,4 +1,10 @@
-//! `upgrade` on the simulated fleet. `cargo xtask upgrade-trip` gives its steps to the real kubeadm.
+//! `upgrade` on the simulated fleet.
+
+mod checks;
+mod etcd;
+mod interruptions;
+mod kept;
+mod scripts;
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -14,7 +20,7 @@ use burgee::resolve::{Resolved, Role};
 use burgee::source::MemoryFiles;
 use serde_json::{Value as Json, json};
 
-use super::sim::upgrade::{INSTALL, REFUSED_FLAG};
+use super::sim::upgrade::{FACTS, INSTALL, REFUSED_FLAG};
 use super::sim::{CRASHING_FILE, Sim, World};
 use super::{apply, apply_with, changed, codes, connect, file_with, plan_of, scope};
 use crate::support::Folder;
@@ -127,6 +133,10 @@ fn snapshots(sim: &Sim) -> Vec<String> {
     labels
 }
 
+fn set_fact(sim: &Sim, node: &str, kind: &str, text: &str) {
+    sim.world().edit(node, &format!("{FACTS}/{kind}"), |_| text.into());
+}
+
 fn assert_refused(plan: &Plan, code: &str, words: &str) {
     assert_eq!(codes(plan, Severity::Error), [code], "{:#}", plan.to_json());
     assert!(plan.to_json()["errors"].to_string().contains(words), "{:#}", plan.to_json()["errors"]);
@@ -174,40 +184,10 @@ fn settings_hold_through_every_minor_and_a_patch_release_that_reorders_flags() {
 }
 
 #[test]
-fn an_upgrade_that_is_stopped_at_any_step_is_finished_by_running_it_again() {
-    let small = "controlPlane: {nodes: {cp3: null}}\npools: {b: null}";
-    let (sim, new) = (cluster("1.30.3", small), file("1.31.4", small));
-    upgrade(&sim, &new);
-    assert!(sim.history().len() > 25);
-    for (step, world) in sim.history().iter().enumerate() {
-        println!("stopped after step {step}: {:?}", world.log.last());
-        let resumed = Sim::new(world.without_burgee());
-        upgrade(&resumed, &new);
-        assert!(snapshots(&resumed).contains(&"before-1.31.4.db".to_owned()));
-    }
-}
-
-#[test]
-fn a_kubeadm_that_dies_at_any_point_is_run_again() {
-    let small = "controlPlane: {nodes: {cp3: null}}\npools: {b: null}";
-    let (old, new) = (cluster("1.33.4", small), file("1.34.3", small));
-    for point in 0.. {
-        let sim = Sim::new(old.world().clone());
-        sim.world().kubeadm_dies_after = Some(point);
-        let Err(failures) = try_upgrade(&sim, &new, &scope(&new, &[])) else { return assert_eq!(point, 13) };
-        let steps = upgrade(&sim, &new);
-        assert_eq!(
-            steps.iter().find(|step| step.contains("kubeadm upgrade")),
-            Some(&format!("{} {}", failures[0].node, failures[0].action))
-        );
-    }
-}
-
-#[test]
-fn the_plan_shows_what_changes_and_says_that_it_is_untried() {
+fn the_plan_shows_what_changes() {
     let sim = cluster("1.33.4", "{}");
     let plan = preview(&sim, &file("1.34.3", "components: {kube-scheduler: {flags: {v: 4}}}"));
-    assert_eq!(codes(&plan, Severity::Note), ["upgrade-untried", "default-changes"]);
+    assert_eq!(codes(&plan, Severity::Note), ["default-changes"]);
     for change in ["cp1 kube-apiserver image", "cp3 kube-scheduler v", "w2 kubelet version"] {
         assert!(changed(&plan).contains(&change.to_owned()), "{:#?}", changed(&plan));
     }
@@ -285,22 +265,6 @@ fn a_worker_whose_package_restarted_its_kubelet_still_gets_kubeadm() {
 }
 
 #[test]
-fn a_cluster_in_doubt_is_refused() {
-    let (old, new) = (cluster("1.33.4", "{}"), file("1.34.3", "{}"));
-    let after = |harm: &dyn Fn(&mut World)| {
-        let sim = Sim::new(old.world().clone());
-        harm(&mut sim.world());
-        preview(&sim, &new)
-    };
-    let stop =
-        |node: &str, component| after(&|world| drop(world.nodes.get_mut(node).unwrap().processes.remove(&component)));
-    assert_refused(&stop("cp3", burgee::catalog::Component::Etcd), "upgrade-blocked", "etcd is not healthy");
-    assert_refused(&stop("w1", Kubelet), "upgrade-blocked", "not Ready");
-    let pending = after(&|world| world.nodes.get_mut("w2").unwrap().pending = Some(Default::default()));
-    assert_refused(&pending, "upgrade-blocked", "pending");
-}
-
-#[test]
 fn changes_that_need_apply_are_refused_and_risks_stay_risks() {
     let sim = cluster("1.33.4", "{}");
     for (more, words) in [
@@ -313,16 +277,6 @@ fn changes_that_need_apply_are_refused_and_risks_stay_risks() {
     }
     let replaced = preview(&sim, &file("1.34.3", "components: {kube-apiserver: null}"));
     assert_eq!(codes(&replaced, Severity::Warning), ["issuer-replaced"]);
-}
-
-#[test]
-fn etcd_moves_with_kubeadm_unless_its_makers_advise_against_the_step() {
-    let tag = |tag: &str| format!("kubeadm: {{cluster: {{etcd: {{local: {{imageTag: {tag}}}}}}}}}");
-    upgrade(&cluster("1.32.3", "kubeadm: null"), &file("1.33.4", "kubeadm: null"));
-    upgrade(&cluster("1.33.4", &tag("3.5.26-0")), &file("1.34.3", &tag("3.6.5-0")));
-    let sim = cluster("1.33.4", "kubeadm: null");
-    assert_eq!(codes(&preview(&sim, &file("1.34.3", "kubeadm: null")), Severity::Warning), ["etcd-version"]);
-    assert_refused(&preview(&sim, &file("1.34.3", &tag("3.4.13-0"))), "version-step", "etcd cannot move");
 }
 
 #[test]
@@ -349,8 +303,11 @@ kubeadm:
         config("cp1")["apply"]["ignorePreflightErrors"],
         json!(["CoreDNSUnsupportedPlugins", "CoreDNSMigration"])
     );
-    assert_eq!(config("cp2")["node"]["skipPhases"], json!(["preflight", "addon/coredns", "addon/kube-proxy"]));
-    assert!(!upgrade(&sim, &new).contains(&"cp1 run kubeadm config images pull".to_owned()));
+    assert_eq!(
+        config("cp2")["node"]["skipPhases"],
+        json!(["preflight", "addon/coredns", "addon/kube-proxy", "kubeconfig"])
+    );
+    upgrade(&sim, &new);
     assert_eq!(snapshots(&sim), [""; 0]);
 
     let (sim, late) = (cluster("1.29.4", "{}"), "kubeadm: {upgrade: {apply: {imagePullSerial: false}}}");
@@ -368,17 +325,6 @@ fn pools_can_follow_later_and_a_cordon_of_the_user_stays() {
     assert_eq!(sim.world().api.nodes["w1"]["spec"]["unschedulable"], true);
     try_upgrade(&sim, &new, &scope(&new, &[])).unwrap();
     apply(&sim, &new);
-}
-
-#[test]
-fn a_new_static_pod_that_crashes_is_mended_from_the_file() {
-    let quick = "rollout: {timeout: 10s}";
-    let crashing = format!("{quick}\ncomponents: {{kube-apiserver: {{flags: {{token-auth-file: {CRASHING_FILE}}}}}}}");
-    let (sim, broken) = (cluster("1.33.4", "{}"), file("1.34.3", &crashing));
-    let failures = try_upgrade(&sim, &broken, &scope(&broken, &[])).unwrap_err();
-    assert_eq!((&*failures[0].node, &*failures[0].action), ("cp1", "check kube-apiserver"));
-    assert_eq!(sim.world().api_servers().iter().map(|it| it.minor).collect::<Vec<_>>(), [34, 33, 33]);
-    upgrade(&sim, &file("1.34.3", quick));
 }
 
 #[test]
@@ -406,21 +352,6 @@ fn a_kubelet_config_at_another_path_is_written_before_the_new_kubelet_starts() {
 }
 
 #[test]
-fn what_1_35_takes_away_is_seen_in_time() {
-    let (sim, new) = (cluster("1.34.3", "{}"), file("1.35.1", "{}"));
-    assert_refused(&preview(&sim, &file("1.35.0", "{}")), "version-step", "1.35.1");
-    sim.world().edit("w2", "/sys/fs/cgroup/memory", |_| "yes".into());
-    assert_refused(&preview(&sim, &new), "upgrade-blocked", "cgroup v1");
-    let flags = "/var/lib/kubelet/kubeadm-flags.env";
-    let usual = sim.world().nodes["cp1"].text(flags);
-    sim.world().edit("cp1", flags, |text| text.replace("\"--", "\"--pod-infra-container-image=pause:3.10 --"));
-    upgrade(&sim, &file("1.35.1", "components: {kubelet: {config: {failCgroupV1: false}}}"));
-    let history = sim.history();
-    let prepared = history.iter().map(|world| &world.nodes["cp1"]).find(|node| node.binaries.minor == 35).unwrap();
-    assert_eq!(prepared.text(flags), usual);
-}
-
-#[test]
 fn kube_proxy_is_shown_before_the_new_kubeadm_is_there_and_must_run_before_a_drain() {
     let (flagless, moded) = ("components: {kube-proxy: null}", "components: {kube-proxy: {config: {mode: ipvs}}}");
     let of_proxy =
@@ -442,16 +373,6 @@ fn kube_proxy_is_not_waited_for_where_a_hook_has_yet_to_load_its_image() {
     let (sim, new) = (cluster("1.33.4", "{}"), file("1.34.3", unpulled));
     sim.world().api.lacks_proxy_image.insert("w1".into());
     upgrade(&sim, &new);
-}
-
-#[test]
-fn a_missing_coredns_must_be_written() {
-    let sim = cluster("1.33.4", "{}");
-    sim.world().api.objects.retain(|it| it["kind"] != "Deployment");
-    assert_refused(&preview(&sim, &file("1.34.3", "{}")), "apply-first", "no CoreDNS");
-    let unchecked = file("1.34.3", "kubeadm: {upgrade: {apply: {ignorePreflightErrors: [all]}}}");
-    assert_eq!(codes(&preview(&sim, &unchecked), Severity::Error), [""; 0]);
-    upgrade(&sim, &file("1.34.3", "kubeadm: {cluster: {dns: {disabled: true}}}"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A simulated node's binaries, and `kubeadm upgrade`, which works only from what is in the cluster and on the node.
 
+mod cluster;
+
 use burgee::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Proxy, Scheduler};
 use burgee::catalog::Version;
 use burgee::observe::{PROGRESS_PATH, document};
@@ -7,6 +9,7 @@ use burgee::remote::{Call, Records};
 use burgee::source::to_yaml;
 use serde_json::json;
 
+pub use self::cluster::{JOBS_HANG, MISSING_IMAGES};
 use super::kubeadm::{self, daemon_set};
 use super::{World, input};
 
@@ -15,11 +18,16 @@ pub const INSTALL: &str = "install-kubernetes";
 /// The kubelet on disk refuses this flag, whatever the catalog says.
 pub const REFUSED_FLAG: &str = "--provider-id=refused";
 
+/// What a node's file below this folder holds, the scripts report as the record of that name.
+pub const FACTS: &str = "/facts";
+
 pub fn is_for_it(call: &Call) -> bool {
     match call.script.name {
         "hook" => String::from_utf8_lossy(input(call, "script")).contains(INSTALL),
         "kubeadm" => call.args[0] == "upgrade",
-        name => ["installed", "room", "snapshot", "new_kubelet"].contains(&name),
+        "installed" | "system" | "room" | "snapshot" | "new_kubelet" | "etcd_members" => true,
+        "save_files" | "flush_files" | "restore_files" | "prune" => true,
+        name => cluster::SCRIPTS.contains(&name),
     }
 }
 
@@ -33,14 +41,26 @@ impl World {
     }
 
     pub(super) fn answer_for_upgrade(&mut self, name: &str, call: &Call) -> Result<String, String> {
-        let (now, oldest) = (self.clock, self.api_servers().into_iter().min().unwrap());
+        if cluster::SCRIPTS.contains(&call.script.name) {
+            return Ok(self.answer_for_cluster(name, call));
+        }
+        let (now, oldest) = (self.clock, self.api_servers().into_iter().min());
         let node = self.nodes.get_mut(name).unwrap();
         let mut said = Records::line("now", "", (now * 1000).to_string());
         match call.script.name {
             "installed" => {
                 let running = node.args(Kubelet).map(|_| node.running_kubelet.to_string()).unwrap_or_default();
+                let fact = |kind: &str| node.text(&format!("{FACTS}/{kind}"));
+                said.extend(fact("torn").lines().map(|path| Records::line("torn", path, "")));
+                said.extend(fact("swapped").lines().map(|path| Records::line("swapped", path, "")));
                 let facts = [
-                    ("kubeadm", node.binaries.to_string()),
+                    (
+                        "kubeadm",
+                        if fact("lost-kubeadm").is_empty() { node.binaries.to_string() } else { String::new() },
+                    ),
+                    ("crictl", if fact("no-crictl").is_empty() { "yes".into() } else { String::new() }),
+                    ("unmoved-socket", fact("unmoved-socket")),
+                    ("kubelet-server", fact("kubelet-server")),
                     ("kubelet", node.binaries.to_string()),
                     ("running", running),
                     ("cgroup-v1", node.text("/sys/fs/cgroup/memory")),
@@ -58,13 +78,18 @@ impl World {
                 let environment = String::from_utf8_lossy(input(call, "environment"));
                 let version = environment.split("BURGEE_KUBERNETES='").nth(1).unwrap().split('\'').next().unwrap();
                 node.binaries = version.parse().unwrap();
+                node.files.remove(&format!("{FACTS}/lost-kubeadm"));
                 said += &Records::line("status", "", "0");
             }
-            "room" => {}
+            "system" => said += &Records::line("complaints", "", node.text(&format!("{FACTS}/complaints"))),
+            "restore_files" => drop(node.files.remove(&format!("{FACTS}/torn"))),
+            "room" if node.files.contains_key(&format!("{FACTS}/full")) => return Err("no room".into()),
+            "room" | "etcd_members" | "save_files" | "flush_files" | "prune" => {}
             "snapshot" if node.args(Etcd).is_none() => return Err("etcd is not running".into()),
             "snapshot" => node.put(&format!("{}/{now}-{}.db", call.args[0], call.args[1]), Vec::new(), 0o600, now),
             "new_kubelet" => {
-                assert!(node.binaries.series() <= oldest.series(), "the kubelet of {name} got ahead of an API server");
+                let is_in_order = oldest.is_none_or(|oldest| node.binaries.series() <= oldest.series());
+                assert!(is_in_order || node.running_kubelet == node.binaries, "the kubelet of {name} got ahead");
                 node.start_kubelet(now);
             }
             _ => self.kubeadm_upgrade(name, call)?,
@@ -74,6 +99,10 @@ impl World {
 
     fn kubeadm_upgrade(&mut self, name: &str, call: &Call) -> Result<(), String> {
         let applies = call.args[1] == "apply";
+        if call.args.iter().any(|arg| arg.starts_with("--skip-phases=preflight,control-plane,kubelet-config")) {
+            self.repoint_kubelet(name);
+            return Ok(());
+        }
         let mut stored = |name, key: &str| self.api.object("configmap", name)["data"][key].as_str().unwrap().to_owned();
         let mut cluster =
             document("stored", stored("kubeadm-config", "ClusterConfiguration").as_bytes()).unwrap().to_json();
@@ -109,15 +138,35 @@ impl World {
             self.kubeadm_goes_on()?;
             self.api.object("configmap", "kubeadm-config")["data"]["ClusterConfiguration"] = to_yaml(&cluster).into();
         }
+        let skipped = config.at(&format!("/{}/skipPhases", call.args[1])).map(|it| it.to_json()).unwrap_or(json!([]));
+        if is_control_plane && version.minor >= 33 && !skipped.as_array().unwrap().contains(&"kubeconfig".into()) {
+            self.repoint_kubelet(name);
+        }
         self.kubeadm_goes_on()?;
         self.edit(name, "/var/lib/kubelet/config.yaml", |_| made.files[&Kubelet].clone());
+        if applies {
+            self.api.objects.retain(|object| object["metadata"]["name"] != cluster::BINDING);
+        }
         let has_proxy = self.api.objects.iter().any(|object| object["metadata"]["name"] == Proxy.name());
         if is_control_plane && has_proxy && self.api_servers().iter().all(|it| *it == version) {
             self.kubeadm_goes_on()?;
+            if let Some(text) = self.api.object("configmap", "kube-proxy")["data"].get_mut("kubeconfig.conf") {
+                *text = format!("clusters: [{{cluster: {{server: {name}}}}}]").into();
+            }
             *self.api.object("daemonset", "kube-proxy") = daemon_set();
             self.api.object("daemonset", "kube-proxy")["metadata"]["version"] = version.to_string().into();
         }
         Ok(())
+    }
+
+    fn repoint_kubelet(&mut self, name: &str) {
+        let (node, path) = (&self.nodes[name], format!("{FACTS}/kubelet-server"));
+        let address = node.args(ApiServer).unwrap().iter().find_map(|arg| arg.strip_prefix("--advertise-address="));
+        let local = format!("https://{}:6443", address.unwrap());
+        if node.text(&path) != local {
+            self.edit(name, &path, |_| local);
+            self.restart_kubelet(name);
+        }
     }
 
     fn kubeadm_goes_on(&mut self) -> Result<(), String> {
