@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::around::variable;
 use crate::lab::harness::{Lab, eventually};
 use crate::lab::record::record_plan;
 
@@ -33,6 +34,18 @@ pub fn plain(lab: &Lab) -> Result<()> {
     let file = adopt(lab, ".", &[&format!("imageTag: {}", lab.etcd), "ssh: {user: ops}"])?;
     ensure!(!file.contains("components"), "a plain cluster needs no settings:\n{file}");
     Ok(())
+}
+
+pub fn proxy(lab: &Lab) -> Result<()> {
+    const URL: &str = "http://me:h0rse@127.0.0.1:3128";
+    lab.apply(&serde_json::json!({"proxy": {"https": URL, "noProxy": [".example.com"]}}))?;
+    let file = adopt(lab, "adopt-proxy", &["http://***@127.0.0.1:3128", ".example.com"])?;
+    ensure!(!file.contains("h0rse"), "the password was written down");
+    lab.write("cluster.yaml", &file.replace(".example.com", ".example.org"))?;
+    lab.burgee(&["apply", "--yes"])?.expect(0, &[])?;
+    let variable = |name| Ok::<_, anyhow::Error>(variable(lab, "w1", "containerd", name)?.unwrap_or_default());
+    ensure!(variable("HTTPS_PROXY")? == URL && variable("NO_PROXY")?.contains(".example.org"));
+    lab.expect_no_changes()
 }
 
 pub fn hand_edited(lab: &Lab) -> Result<()> {

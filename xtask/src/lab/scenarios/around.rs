@@ -110,7 +110,7 @@ fn taken_over(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn variable(lab: &Lab, node: &str, program: &str, name: &str) -> Result<Option<String>> {
+pub fn variable(lab: &Lab, node: &str, program: &str, name: &str) -> Result<Option<String>> {
     let all = lab.on(node, &format!("cat /proc/$(pgrep -x {program:.15})/environ"))?;
     Ok(all.split('\0').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned())))
 }

@@ -58,12 +58,22 @@ pub fn expect_no_proxy_of_any_kind(lab: &Lab, nodes: &[&str]) -> Result<()> {
     Ok(())
 }
 
-pub fn and_join(lab: &Lab) -> Result<()> {
+/// With these, kubeadm would put a proxy in each manifest, kubectl would delete nothing, and etcdctl would not start.
+pub fn spoil_roots_environment(lab: &Lab) -> Result<()> {
+    let spoil = r#"printf '%s\n' HTTPS_PROXY=http://127.0.0.1:9 KUBECTL_KUBERC=true ETCDCTL_ENDPOINTS=https://127.0.0.1:2379 >>/etc/environment
+        echo 'Defaults env_keep += "HTTPS_PROXY KUBECTL_KUBERC ETCDCTL_ENDPOINTS"' >/etc/sudoers.d/spoilt
+        mkdir -p /root/.kube
+        echo '{apiVersion: kubectl.config.k8s.io/v1alpha1, kind: Preference,
+          overrides: [{command: delete, flags: [{name: interactive, default: "true"}]}]}' | sed '1i---' >/root/.kube/kuberc"#;
     for node in &lab.nodes {
-        lab.on(node, "echo HTTPS_PROXY=http://127.0.0.1:9 >>/etc/environment")?;
-        lab.on(node, "echo 'Defaults env_keep += HTTPS_PROXY' >/etc/sudoers.d/proxy")?;
-        ensure!(output(lab_command(&["run", "ssh", node, "sudo env"]))?.contains("HTTPS_PROXY"));
+        lab.on(node, spoil)?;
+        ensure!(output(lab_command(&["run", "ssh", node, "sudo env"]))?.contains("ETCDCTL_ENDPOINTS"));
     }
+    Ok(())
+}
+
+pub fn and_join(lab: &Lab) -> Result<()> {
+    spoil_roots_environment(lab)?;
     let marks = json!({"labels": {"node-role.kubernetes.io/edge": ""}, "taints": ["edge=true:NoExecute"]});
     let all = merged([
         fragile_settings(lab),

@@ -117,6 +117,48 @@ pub fn kubespray_layout(lab: &Lab) -> Result<()> {
     proved
 }
 
+/// The kubelet has not read an edit that the file agrees with, so the risk and the way back are still to come.
+pub fn edited_kubelet(lab: &Lab) -> Result<()> {
+    lab.on(
+        "w1",
+        "printf '%s\\n' 'cpuManagerPolicy: static' 'reservedSystemCPUs: \"0\"' >>/var/lib/kubelet/config.yaml",
+    )?;
+    lab.describe(&on_node(
+        "w1",
+        "kubelet",
+        json!({"config": {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}}),
+    ))?;
+    lab.burgee(&["apply", "--yes"])?.expect(1, &["--allow resource-policy-changed", "drain"])?;
+
+    lab.on(
+        "w1",
+        "echo nonsense >/etc/kubernetes/bad.crt; cd /var/lib/kubelet; sed -i -e '/^cpuManagerPolicy/d' \
+        -e '/^reservedSystemCPUs/d' -e 's|clientCAFile: .*|clientCAFile: /etc/kubernetes/bad.crt|' config.yaml",
+    )?;
+    let config = json!({"authentication": {"x509": {"clientCAFile": "/etc/kubernetes/bad.crt"}}});
+    lab.describe(&on_node("w1", "kubelet", json!({"config": config})))?;
+    lab.burgee(&["apply", "--yes"])?.expect(1, &["w1: kubelet has exited", "w1 is as it was"])?;
+    ensure!(lab.configz("w1")?["authentication"]["x509"]["clientCAFile"] == "/etc/kubernetes/pki/ca.crt");
+    lab.apply(&json!({}))?;
+    lab.expect_no_changes()
+}
+
+/// burgee is killed in the middle of a change to kube-proxy, and the API server is then broken by hand.
+pub fn repair_past_kube_proxy(lab: &Lab) -> Result<()> {
+    lab.describe(&json!({"components": {"kube-proxy": {"config": {"iptables": {"syncPeriod": "17s"}}}}}))?;
+    let mut applying = lab.start_burgee(&["apply", "--yes"])?;
+    applying.until_it_says("wait for kube-proxy on every node")?;
+    applying.signal("KILL")?;
+    lab.on("cp1", "test -d /var/lib/burgee/pending")?;
+    edit_manifest(lab, "kube-apiserver", "--no-such-flag=1")?;
+    eventually("the API server is gone", || Ok(lab.pid("cp1", "kube-apiserver").is_err()))?;
+    lab.burgee(&["apply", "--yes"])?.expect(0, &["no-such-flag"])?;
+    ensure!(lab.is_serving("cp1"));
+    lab.burgee(&["apply", "--yes"])?.expect(0, &[])?;
+    ensure!(sync_period(lab, "w1")? == "17s" && sync_period(lab, "cp1")? == "17s");
+    lab.expect_no_changes()
+}
+
 /// A hand edit has taken an API server down, and its kubelet has restarted since.
 pub fn repair(lab: &Lab) -> Result<()> {
     edit_manifest(lab, "kube-apiserver", "--no-such-flag=1")?;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::create::{expect_fragile_settings, fragile_settings, with_nulls};
+use super::create::{expect_fragile_settings, fragile_settings, spoil_roots_environment, with_nulls};
 use super::merged;
 use crate::lab::harness::{Lab, eventually, lab as lab_command, output};
 
@@ -18,6 +18,7 @@ pub fn replace(lab: &Lab) -> Result<()> {
     };
     lab.on("cp1", &format!("umask 077; echo a-secret-token,robot,1 >{TOKENS}"))?;
     lab.on("cp2", "mkdir -p /var/lib/etcd/lost+found")?;
+    spoil_roots_environment(lab)?;
     lab.create(&without(&["cp4"]))?;
     lab.kubectl(&["create", "configmap", "kept", "--from-literal=written=before"])?;
 

@@ -48,6 +48,7 @@ pub static ALL: &[Scenario] = &[
     scenario("kubelet-and-proxy-crash", (1, 1), PLAIN, failures::kubelet_and_proxy_crash),
     scenario("addons", (1, 1), PLAIN, around::addons),
     scenario("hooks-and-proxy", (1, 1), PLAIN, around::hooks_and_proxy),
+    scenario("edited-kubelet", (1, 1), PLAIN, drift::edited_kubelet),
     scenario("drift", (1, 1), PLAIN, drift::drift),
     scenario("risks", (1, 1), PLAIN, refusals::risks),
     scenario("text-and-secrets", (1, 1), PLAIN, settings::text_and_secrets),
@@ -57,6 +58,9 @@ pub static ALL: &[Scenario] = &[
     scenario("cert-sans", (1, 1), PLAIN, endpoint::names),
     scenario("endpoint", (1, 1), PLAIN, endpoint::endpoint),
     scenario("certs-approve", (1, 1), PLAIN, certs::approve),
+    scenario("secret-setting", (1, 1), PLAIN, settings::secret_setting),
+    scenario("repair-past-kube-proxy", (1, 1), PLAIN, drift::repair_past_kube_proxy),
+    scenario("adopt-proxy", (1, 1), PLAIN, adopt::proxy),
     scenario("settings", (1, 2), PLAIN, settings::settings),
     scenario("drain", (1, 2), PLAIN, rollout::drain),
     scenario("adopt-plain", (3, 1), PLAIN, adopt::plain),
@@ -83,6 +87,7 @@ pub static ALL: &[Scenario] = &[
     scenario("cis", (2, 1), Bare, cis::cis),
     scenario("previous-release", (3, 1), previous::CREATED, previous::plan).after(previous::build),
     scenario("upgrade", (3, 1), upgrade::CREATED, upgrade::highly_available).after(upgrade::prepare_next),
+    scenario("upgrade-finds-out", (1, 1), PLAIN, upgrade::finds_out_first).after(upgrade::prepare_next),
     scenario("upgrade-interrupted", (1, 1), PLAIN, upgrade::interrupted).after(upgrade::prepare_next),
     scenario("upgrade-every-minor", (1, 1), upgrade::STOCK, upgrade::every_minor)
         .of_version(upgrade::MINORS[0])

@@ -14,7 +14,7 @@ use crate::lab::harness::{Lab, Start, build_in, home, output, root};
 const COMMIT: &str = "6e375e1";
 
 /// The settings that may differ, each with its step in CHANGELOG.md.
-const MENDED: [&str; 1] = ["initial-cluster-state"];
+const MENDED: [&str; 3] = ["initial-cluster-state", "etcd-000+json.yaml", "renew"];
 
 pub const CREATED: Start = Start::Saved("previous", |lab| {
     let program = program().display().to_string();

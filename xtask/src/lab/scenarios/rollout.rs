@@ -42,7 +42,8 @@ pub fn drain(lab: &Lab) -> Result<()> {
         let both = merged([on_node("w1", "kubelet", policy.clone()), on_node("w2", "kubelet", policy)]);
         let allowed = ["apply", "--yes", "--allow=resource-policy-changed"];
         lab.describe(&merged([both.clone(), json!({"rollout": {"drainTimeout": "15s"}})]))?;
-        lab.burgee(&allowed)?.expect(1, &["disruption budget"])?;
+        lab.burgee(&allowed)?.expect(1, &["drain-blocked", "nothing was changed"])?;
+        lab.burgee(&[&allowed[..], &["--allow=drain-blocked"]].concat())?.expect(1, &["disruption budget"])?;
         ensure!(host()? == "w1" && !is_cordoned(lab, "w1")? && lab.configz("w1")?["cpuManagerPolicy"] == "none");
 
         lab.kubectl(&["delete", "poddisruptionbudget", "guarded"])?;
@@ -79,13 +80,20 @@ pub fn labels(lab: &Lab) -> Result<()> {
 }
 
 pub fn etcd(lab: &Lab) -> Result<()> {
-    let api_server = lab.pid("cp2", "kube-apiserver")?;
+    let api_servers = || lab.control_plane().map(|node| lab.pid(node, "kube-apiserver")).collect::<Result<Vec<_>>>();
+    let before = api_servers()?;
     lab.apply(&json!({"components": {"etcd": {"flags": {"snapshot-count": 5000}}}}))?;
     let words = lab.command_line("cp2", "etcd")?;
     ensure!(words.iter().filter(|word| word.starts_with("--snapshot-count=")).eq(["--snapshot-count=5000"]));
     ensure!(words.contains(&"--initial-cluster-state=existing".into()), "cp2 has lost its membership flags");
-    ensure!(lab.pid("cp2", "kube-apiserver")? == api_server, "the API server was restarted");
-    lab.expect_no_changes()
+    ensure!(api_servers()? == before, "an API server was restarted");
+    lab.expect_no_changes()?;
+
+    // kubeadm's first member names only itself, and would now found a cluster of its own.
+    lab.on("cp1", "mv /var/lib/etcd/member /root/member && pkill -KILL -x etcd")?;
+    let refusal = "grep -qs 'cannot fetch cluster info' /var/log/pods/kube-system_etcd-*/etcd/*.log";
+    eventually("the emptied member has refused to start", || lab.on("cp1", refusal).map(|_| true))?;
+    lab.on("cp1", "test ! -e /var/lib/etcd/member/wal").map(drop)
 }
 
 pub fn dead_node(lab: &Lab) -> Result<()> {

@@ -74,6 +74,24 @@ pub fn sync_period(lab: &Lab, node: &str) -> Result<Json> {
     Ok(configz["kubeproxy.config.k8s.io"]["SyncPeriod"].take())
 }
 
+pub fn secret_setting(lab: &Lab) -> Result<()> {
+    const SECRET: &str = "correct-horse-battery-staple";
+    lab.on("w1", "mkdir -p /var/lib/burgee/replaced/20200101T000000Z")?;
+    let config = json!({"staticPodURLHeader": {"Authorization": [SECRET]}, "maxPods": 70});
+    let applied = lab.apply(&json!({"components": {"kubelet": {"config": config}}}))?;
+    let stored = lab.kubectl(&["get", "configmaps", "--all-namespaces", "-o=yaml"])?;
+    ensure!(
+        stored.contains("maxPods: 70") && !stored.contains(SECRET) && !applied.said.contains(SECRET),
+        "it was shown"
+    );
+    ensure!(lab.configz("w1")?["staticPodURLHeader"].get("Authorization").is_some());
+    let modes = lab
+        .on("w1", &format!("grep -rlsF {SECRET} /etc /var/lib/burgee /var/lib/kubelet | xargs stat -c %a | sort -u"))?;
+    ensure!(modes == "600", "the secret is in files with these modes: {modes}");
+    ensure!(!lab.on("w1", "ls /var/lib/burgee/replaced")?.contains("20200101"), "an old copy was kept");
+    lab.expect_no_changes()
+}
+
 pub fn text_and_secrets(lab: &Lab) -> Result<()> {
     const SECRET: &str = "correct-horse-battery-staple";
     const TEXT: &str = r#"it's "a b" $(touch /tmp/ran) `touch /tmp/ran` $HOME $$ %H \ #;"#;

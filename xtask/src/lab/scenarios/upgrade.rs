@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::create::{expect_fragile_settings, expect_no_proxy_of_any_kind, fragile_settings};
 use super::{adopt, merged, prepared};
-use crate::lab::harness::{Client, Lab, Running, Start, eventually, lab as lab_command, output};
+use crate::lab::harness::{Client, Lab, Running, Start, VERSION, eventually, lab as lab_command, output};
 
 pub const NEXT: &str = "1.34.3";
 pub const MINORS: [&str; 6] = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", NEXT];
@@ -110,6 +110,7 @@ pub fn every_minor(lab: &Lab) -> Result<()> {
         expect_version(lab, version)?;
         ensure!(lab.command_line("cp1", "kube-apiserver")?.contains(&"--max-requests-inflight=201".into()));
         ensure!(lab.configz("w1")?["maxPods"] == 42);
+        expect_pruned(lab, version)?;
         ensure!(lab.on("w1", "/proc/$(pgrep -x kube-proxy)/exe --version")?.ends_with(version));
     }
     expect_later_etcd(lab)
@@ -136,6 +137,7 @@ pub fn interrupted(lab: &Lab) -> Result<()> {
     const APPLY: &str = "cp1  run kubeadm upgrade apply";
     let is_new = |pod: &str| lab.on("cp1", &format!("grep -q :v{NEXT} /etc/kubernetes/manifests/{pod}.yaml")).is_ok();
     write_data(lab)?;
+    depart_from_kubeadm(lab)?;
     lab.describe(&to_next(lab)?)?;
 
     let mut running = again_until(lab, APPLY)?;
@@ -159,5 +161,78 @@ pub fn interrupted(lab: &Lab) -> Result<()> {
 
     again_until(lab, "done in")?.wait()?.expect(0, &[])?;
     expect_version(lab, NEXT)?;
-    expect_later_etcd(lab)
+    expect_later_etcd(lab)?;
+    expect_departures(lab)?;
+    expect_pruned(lab, NEXT)
+}
+
+const RESOLVER: &str = "/run/systemd/resolve/resolv.conf";
+const CLUSTER_INFO_READERS: &str = "rolebinding/kubeadm:bootstrap-signer-clusterinfo";
+
+/// Three things that `kubeadm upgrade` would undo.
+fn depart_from_kubeadm(lab: &Lab) -> Result<()> {
+    let resolver =
+        format!("install -D /etc/resolv.conf {RESOLVER}; echo resolvConf: {RESOLVER} >>/var/lib/kubelet/config.yaml");
+    lab.on("w1", &format!("{resolver}; sleep 1; systemctl restart kubelet"))?;
+    lab.kubectl(&["delete", "-n=kube-public", CLUSTER_INFO_READERS])?;
+    let edit = "kubectl get -n kube-system configmap kube-proxy -o yaml | sed s/172.30.0.1:/172.30.0.11:/ | kubectl replace -f -";
+    output(lab_command(&["run", "sh", "-c", edit])).map(drop)
+}
+
+fn expect_departures(lab: &Lab) -> Result<()> {
+    ensure!(lab.configz("w1")?["resolvConf"] == RESOLVER, "w1 has lost its resolver");
+    ensure!(lab.kubectl(&["get", "-n=kube-public", CLUSTER_INFO_READERS, "--ignore-not-found"])?.is_empty());
+    ensure!(lab.kubectl(&["get", "-n=kube-system", "configmap/kube-proxy", "-o=yaml"])?.contains("172.30.0.11:6443"));
+    Ok(())
+}
+
+fn expect_pruned(lab: &Lab, version: &str) -> Result<()> {
+    let snapshots = lab.on("cp1", "ls /var/lib/burgee/snapshots")?;
+    ensure!(snapshots.lines().count() == 1 && snapshots.ends_with(&format!("before-{version}.db")), "{snapshots}");
+    let backups = lab.on("cp1", "ls /etc/kubernetes/tmp")?;
+    ensure!(!backups.contains("backup-etcd"), "{backups}");
+    Ok(())
+}
+
+/// Each of these would stop a plain upgrade after the control plane's packages were replaced.
+pub fn finds_out_first(lab: &Lab) -> Result<()> {
+    let container = json!({"name": "app", "image": "lab.invalid/busybox:1", "command": ["sleep", "9999"],
+        "volumeMounts": [{"name": "work", "mountPath": "/work"}]});
+    let pod = json!({"containers": [container], "volumes": [{"name": "work", "emptyDir": {}}], "terminationGracePeriodSeconds": 0});
+    let labels = json!({"app": "guarded"});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+    let deployment =
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "guarded"}, "spec": spec});
+    lab.write("guarded.json", &deployment.to_string())?;
+    lab.spawn(&["kubectl", "create", "-f", "guarded.json"])?.wait()?.expect(0, &[])?;
+    lab.kubectl(&["create", "poddisruptionbudget", "guarded", "--selector=app=guarded", "--min-available=1"])?;
+    lab.kubectl(&[
+        "wait",
+        "--for=jsonpath={.status.currentHealthy}=1",
+        "poddisruptionbudget/guarded",
+        "--timeout=120s",
+    ])?;
+    lab.describe(&to_next(lab)?)?;
+    let named = ["--allow drain-blocked", "--allow emptydir-data", "default/guarded", "nothing was changed"];
+    lab.burgee(&["upgrade", "--yes"])?.expect(1, &named)?;
+    lab.kubectl(&["delete", "deployment,poddisruptionbudget", "guarded", "--cascade=foreground"])?;
+
+    let corefile = |edit: &str| {
+        let script =
+            format!("kubectl get -n kube-system configmap coredns -o yaml | sed '{edit}' | kubectl replace -f -");
+        output(lab_command(&["run", "sh", "-c", &script]))
+    };
+    corefile("s/^\\( *\\)loop$/&\\n\\1bind 0.0.0.0/")?;
+    lab.burgee(&["upgrade", "--yes"])?.expect(1, &["upgrade-check", "cannot migrate `bind`"])?;
+    corefile("/bind 0.0.0.0/d")?;
+
+    let hosts = "/etc/containerd/certs.d/registry.k8s.io/hosts.toml";
+    lab.on("w1", &format!("sed -i s/:5000/:5001/ {hosts}"))?;
+    let failed = lab.burgee(&["upgrade", "--yes"]);
+    lab.on("w1", &format!("sed -i s/:5001/:5000/ {hosts}"))?;
+    failed?.expect(1, &["cannot be had", "w1 cannot get registry.k8s.io/pause:", "This run has changed nothing"])?;
+    for node in &lab.nodes {
+        ensure!(lab.on(node, "kubeadm version -o short")? == format!("v{VERSION}"), "{node} has a new kubeadm");
+    }
+    Ok(())
 }
