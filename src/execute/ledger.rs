@@ -80,14 +80,14 @@ fn reach(action: &Action) -> Option<Reach> {
         | Action::Arm(_)
         | Action::Revert
         | Action::Membership(Membership::AwaitStopped { .. })
-        | Action::Certs(certs::Step::AwaitCertificate { .. } | certs::Step::AwaitEndpoint { .. })
-        | Action::Upgrade(
-            upgrade::Step::CheckBinaries { .. } | upgrade::Step::CheckRoom { .. } | upgrade::Step::ApplyRest,
-        ) => None,
+        | Action::Certs(certs::Step::AwaitCertificate { .. } | certs::Step::AwaitEndpoint { .. }) => None,
+        Action::Upgrade(step) if step.only_looks() => None,
         Action::Confirm { unused } if unused.is_empty() => None,
         Action::Patch(_)
         | Action::Addon(_)
         | Action::RemoveAddon(_)
+        | Action::Membership(Membership::BindKubeletClient)
+        | Action::Upgrade(upgrade::Step::KeepClusterInfoReaders { .. } | upgrade::Step::KeepProxyKubeconfig { .. })
         | Action::Certs(certs::Step::RepointClusterInfo { .. } | certs::Step::Approve { .. }) => Some(Reach::Cluster),
         _ => Some(Reach::Node),
     }

@@ -37,7 +37,7 @@ pub fn image_repository(version: Version) -> &'static str {
 }
 
 /// Whether this release's image tags were read from its binary or its source, or lie between two equal ones that were.
-fn has_known_tags(version: Version) -> bool {
+pub fn has_known_tags(version: Version) -> bool {
     matches!(
         (version.minor, version.patch),
         (29, 4) | (30, 3) | (31, 4..=14) | (32, 3..=13) | (33, 2..=13) | (34, 1..=9) | (35, 2..=6) | (36, 2..=3)
@@ -96,7 +96,7 @@ pub fn known_dns_tag(version: Version) -> Option<&'static str> {
     has_known_tags(version).then_some(tag)
 }
 
-pub(super) fn pause_tag(version: Version) -> &'static str {
+pub fn pause_tag(version: Version) -> &'static str {
     match version.minor {
         ..=20 => "3.2",
         21 => "3.4.1",

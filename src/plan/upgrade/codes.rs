@@ -2,16 +2,8 @@
 
 use crate::finding::Code;
 
-pub static CODES: &[&Code] = &[
-    &APPLY_FIRST,
-    &NO_SNAPSHOT,
-    &OLD_BINARIES,
-    &UPGRADE_BLOCKED,
-    &UPGRADE_CHECK,
-    &UPGRADE_UNTRIED,
-    &VERSION_SKEW,
-    &VERSION_STEP,
-];
+pub static CODES: &[&Code] =
+    &[&APPLY_FIRST, &NO_SNAPSHOT, &OLD_BINARIES, &UPGRADE_BLOCKED, &UPGRADE_CHECK, &VERSION_SKEW, &VERSION_STEP];
 
 pub static APPLY_FIRST: Code = Code {
     name: "apply-first",
@@ -51,13 +43,6 @@ pub static UPGRADE_CHECK: Code = Code {
               burgee makes them first. A check that is listed in `ignorePreflightErrors`, under `kubeadm.upgrade.apply` \
               for the first node or `kubeadm.upgrade.node` for the rest, is left out by both.",
     example: "burgee upgrade cluster.yaml\n",
-};
-
-pub static UPGRADE_UNTRIED: Code = Code {
-    name: "upgrade-untried",
-    summary: "no longer reported",
-    details: "The name is still accepted in `ignore`, where it has no effect.",
-    example: "ignore: {upgrade-untried: written for an earlier release}\n",
 };
 
 pub static VERSION_SKEW: Code = Code {

@@ -43,8 +43,9 @@ const PLUGINS: [(&str, &str); 16] = [
     ("transfer", "to"),
 ];
 
-/// The CoreDNS that a kubeadm installs, where that is known.
-pub fn of_kubeadm(kubeadm: Version) -> Option<Version> {
+/// The CoreDNS whose migration a kubeadm knows. It seldom moves within a minor, so this covers more releases than
+/// those whose image is sure.
+fn of_kubeadm(kubeadm: Version) -> Option<Version> {
     let (minor, patch) = match (kubeadm.minor, kubeadm.patch) {
         (29, _) | (30, ..=3) => (11, 1),
         (31, 4..) | (32, _) => (11, 3),

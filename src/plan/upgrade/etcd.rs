@@ -30,6 +30,11 @@ impl Upgrade<'_> {
             && self.written_tag().is_none()
     }
 
+    /// A mirror need not have a tag that is only that of a neighbouring release.
+    pub(super) fn knows_etcd_image(&self, work: &Work) -> bool {
+        !self.is_predicted(work) || self.written_tag().is_some() || kubeadm::release::has_known_tags(self.target)
+    }
+
     fn written_tag(&self) -> Option<&Tree> {
         self.at.cluster.cluster_configuration.at(TAG).filter(|tag| tag.text().is_some_and(|it| !it.is_empty()))
     }

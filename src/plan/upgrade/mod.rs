@@ -22,7 +22,7 @@ mod work;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use codes::{CODES, UPGRADE_UNTRIED};
+pub use codes::CODES;
 pub use step::{Image, SNAPSHOTS, Step};
 
 use self::codes::{NO_SNAPSHOT, UPGRADE_BLOCKED};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::checks::{CREATE_JOB, takes_health_job};
 use super::command::{FIRST_WITH_CONFIG, never_pulls, pull_policy};
 use super::etcd::data_folder;
-use super::{Image, STATIC_PODS, Step, Upgrade, coredns};
+use super::{Image, STATIC_PODS, Step, Upgrade};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::release;
 use crate::observe::{ApiNode, Readiness};
@@ -115,7 +115,7 @@ impl Upgrade<'_> {
     }
 
     fn control_plane_images(&self, work: &Work) -> Vec<String> {
-        let known = STATIC_PODS.into_iter().filter(|it| *it != Component::Etcd || !self.guesses_etcd(work));
+        let known = STATIC_PODS.into_iter().filter(|it| *it != Component::Etcd || self.knows_etcd_image(work));
         known.filter_map(|it| Some(work.updates.get(&it)?.after.text("image")?.to_owned())).collect()
     }
 
@@ -136,19 +136,13 @@ impl Upgrade<'_> {
     }
 
     fn pause_image(&self) -> String {
-        let tag = match self.target.minor {
-            ..=30 => "3.9",
-            31..=33 => "3.10",
-            34 | 35 => "3.10.1",
-            _ => "3.10.2",
-        };
-        format!("{}/pause:{tag}", self.repository())
+        format!("{}/pause:{}", self.repository(), release::pause_tag(self.target))
     }
 
     fn coredns_image(&self) -> Option<String> {
         let written = |pointer| self.at.cluster.cluster_configuration.text_at(pointer).filter(|it| !it.is_empty());
         let tag = written("/dns/imageTag").map(str::to_owned);
-        let tag = tag.or_else(|| Some(format!("v{}", coredns::of_kubeadm(self.target)?)))?;
+        let tag = tag.or_else(|| release::known_dns_tag(self.target).map(str::to_owned))?;
         let repository = written("/dns/imageRepository").unwrap_or(self.repository());
         let folder = if repository == release::image_repository(self.target) { "/coredns" } else { "" };
         Some(format!("{repository}{folder}/coredns:{tag}"))

@@ -137,14 +137,6 @@ fn kubeadm_1_30_needs_crictl() {
 }
 
 #[test]
-fn the_retired_note_may_still_be_named() {
-    let text = super::super::text("ignore: {upgrade-untried: we have tried it}");
-    let folder = Folder::new().with("cluster.yaml", text);
-    assert_eq!((folder.run("check cluster.yaml").status, folder.run("codes upgrade-untried").status), (0, 0));
-    assert!(!folder.run("upgrade --help").stdout.contains("live cluster"));
-}
-
-#[test]
 fn a_cluster_in_doubt_is_refused() {
     let (old, new) = (cluster("1.33.4", "{}"), file("1.34.3", "{}"));
     let after = |harm: &dyn Fn(&mut World)| {
