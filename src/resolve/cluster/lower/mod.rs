@@ -8,6 +8,7 @@ mod mounts;
 mod overridden;
 pub mod owned;
 mod scheduler;
+mod secrets;
 mod static_pod;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub use files::spread_secrecy;
 pub use overridden::Overrides;
+pub use secrets::is_secret_setting;
 
 use self::intent::Intent;
 use self::static_pod::Extras;
@@ -103,9 +105,12 @@ impl Lowering<'_> {
         {
             let mut intent = self.intent(component, init, &through_control_plane);
             let (extras, ..) = self.extras(&mut intent, init);
-            extras.shared(self.version).add_to(&mut cluster);
+            extras.shared(self.version, intent.facts).add_to(&mut cluster);
         }
-        let kubelet = document(&self.intent(Component::Kubelet, init, layers));
+        let intent = self.intent(Component::Kubelet, init, layers);
+        let kubelet = document(&intent, |pointer, value| {
+            !is_secret_setting(intent.facts, pointer, value.text().unwrap_or_default())
+        });
         // Each group reports what holds for its own nodes.
         self.findings.truncate(reported);
         let mut node = init.clone();
@@ -138,7 +143,7 @@ impl Lowering<'_> {
             return None;
         }
         self.overrides.add(&intent);
-        let document = document(&intent);
+        let document = document(&intent, |_, _| true);
         let mut launch =
             kubeadm::launch(&Inputs { proxy: Some(&document), ..self.inputs(cluster, node) }, Component::Proxy);
         self.refuse_unsets(&intent, "/config", |field| launch.config.as_ref().is_some_and(|it| it.at(field).is_some()));
@@ -320,12 +325,11 @@ fn node_configuration(target: &Target) -> Tree {
 }
 
 /// A component's config document for kubeadm: the written fields only, since kubeadm adds its own.
-fn document(intent: &Intent) -> Tree {
+fn document(intent: &Intent, is_shared: impl Fn(&str, &Tree) -> bool) -> Tree {
     let mut document = Tree::map(Vec::new(), KUBEADM);
     let header = ["/apiVersion", "/kind"].map(|key| (key.to_owned(), intent.base.at(&format!("/config{key}"))));
-    for (pointer, value) in
-        header.into_iter().filter_map(|(key, value)| Some((key, value?))).chain(intent.written_fields())
-    {
+    let fields = intent.written_fields().into_iter().filter(|(pointer, value)| is_shared(pointer, value));
+    for (pointer, value) in header.into_iter().filter_map(|(key, value)| Some((key, value?))).chain(fields) {
         document.set(&pointer, value.clone());
     }
     document

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::diff;
 use super::intent::Intent;
-use crate::catalog::{Component, go};
+use super::secrets::is_secret_setting;
+use crate::catalog::{Component, Facts, go};
 use crate::finding::Finding;
 use crate::kubeadm::{self, Arg, PROBES, extra_args_pointer, release};
 use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING};
@@ -36,9 +37,15 @@ impl Extras {
         Self { component: intent.component, args, env: variables.iter().filter_map(variable).collect(), volumes }
     }
 
-    /// Keeps only what is the same on every node, and what this version's API can hold.
-    pub fn shared(mut self, version: crate::catalog::Version) -> Self {
-        self.args.retain(|arg| unknown::reason(arg.text()).is_none());
+    /// Keeps only what is the same on every node, is no secret, and fits this version's API.
+    pub fn shared(mut self, version: crate::catalog::Version, facts: &Facts) -> Self {
+        let secret = self.args.iter().filter(|arg| is_secret_setting(facts, &arg.name, arg.text()));
+        let secret: BTreeSet<String> = secret.map(|arg| arg.name.clone()).collect();
+        self.args.retain(|arg| unknown::reason(arg.text()).is_none() && !secret.contains(&arg.name));
+        self.env.retain(|variable| {
+            let [name, value] = ["/name", "/value"].map(|key| variable.text_at(key).unwrap_or_default());
+            !is_secret_setting(facts, name, value)
+        });
         if release::api_version(version) != "v1beta4" {
             self.env.clear();
             self.args.dedup_by(|later, first| later.name == first.name);
