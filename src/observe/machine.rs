@@ -28,6 +28,17 @@ pub struct Machine {
     /// A digest of each certificate that the kubelet trusts, which tells one cluster from another.
     pub authorities: BTreeSet<String>,
     pub processes: BTreeMap<Component, Process>,
+    /// When kube-proxy started, in milliseconds since 1970.
+    pub proxy_started: Option<u64>,
+    /// When one of the kubelet's config files last changed in any way, in seconds. A file that is moved into place
+    /// keeps its own time.
+    pub kubelet_config_touched: u64,
+    /// What the kubelet says that it runs with. It is asked only if it may run another config than its files have.
+    pub running_config: Option<serde_json::Value>,
+    /// The cgroup driver that the container runtime reports to a kubelet, if staging had reason to ask.
+    pub runtime_driver: Option<String>,
+    /// Likewise the one that the running pods have.
+    pub pods_driver: Option<String>,
     pub running_pods: u64,
     /// The container runtime has a CNI configuration.
     pub has_pod_network: bool,
@@ -41,6 +52,8 @@ pub struct Machine {
     pub pending: Option<BTreeSet<Component>>,
     /// That change must not revert by itself.
     pub pending_is_manual: bool,
+    /// An interrupted change of kube-proxy has been set aside here.
+    pub has_shelved_proxy: bool,
     pub certificates: Certificates,
 }
 
@@ -79,6 +92,7 @@ impl Machine {
         let records = fleet.ask(node, &Call::new(Script { name: "machine", text }))?;
         let process = |component| Some((component, Process::of(&records, component)?));
         let unconfirmed = records.all("unconfirmed").filter_map(|(name, _)| Component::named(name));
+        let latest = |kind| records.text(kind)?.lines().filter_map(|time| time.parse::<u64>().ok()).max();
         let mut machine = Self {
             hostname: records.required("hostname")?,
             now: records.required("now")?,
@@ -92,12 +106,18 @@ impl Machine {
                 .all("service")
                 .map(|(unit, _)| (unit.into(), records.named("proxies", unit).map(variables)))
                 .collect(),
+            proxy_started: latest("proxy-started"),
+            kubelet_config_touched: latest("touched").unwrap_or_default(),
+            running_config: None,
+            runtime_driver: None,
+            pods_driver: None,
             running_pods: records.required("pods")?,
             has_pod_network: records.text("network").is_some(),
             unit_files: records.all("unit").map(|(path, _)| path.to_owned()).collect(),
             files: BTreeMap::new(),
             pending: records.text("pending").map(|_| unconfirmed.collect()),
             pending_is_manual: records.text("manual").is_some(),
+            has_shelved_proxy: records.text("shelved").is_some(),
             certificates: Certificates::default(),
         };
         machine.add_files(&records);
@@ -219,7 +239,27 @@ impl Machine {
 
     /// Whether a file was changed after a process had started. A time in the future is a wrong clock's.
     pub fn is_newer(&self, path: &str, process: &Process) -> bool {
-        self.files.get(path).is_some_and(|file| (process.started..=self.now).contains(&(file.modified * 1000)))
+        self.has_changed_since(path, process.started)
+    }
+
+    /// `time` is in milliseconds.
+    pub fn has_changed_since(&self, path: &str, time: u64) -> bool {
+        self.files.get(path).is_some_and(|file| (time..=self.now).contains(&(file.modified * 1000)))
+    }
+
+    /// Whether the running kubelet's config file, or one in its `--config-dir`, was written since it started.
+    pub fn has_newer_kubelet_config(&self) -> bool {
+        let Some(process) = self.processes.get(&Component::Kubelet) else { return false };
+        let folder = last_value(&process.args, "config-dir").filter(|folder| !folder.is_empty());
+        let drop_ins = folder.into_iter().flat_map(|folder| self.files_below(folder));
+        drop_ins.chain(last_value(&process.args, "config")).any(|path| self.is_newer(path, process))
+    }
+
+    pub(super) fn may_run_another_config(&self) -> bool {
+        let Some(process) = self.processes.get(&Component::Kubelet) else { return false };
+        self.has_newer_kubelet_config()
+            || self.kubelet_config_touched * 1000 >= process.started
+            || last_value(&process.args, "config").is_some_and(|path| !self.files.contains_key(path))
     }
 }
 

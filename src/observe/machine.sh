@@ -29,6 +29,11 @@ uname -n | emit hostname
 for component in kubelet kube-apiserver kube-controller-manager kube-scheduler etcd; do
   emit_process "$component"
 done
+{ grep -lsx kube-proxy /proc/[0-9]*/comm || true; } | while read -r comm; do
+  ticks=$(sed 's/.*) //' "${comm%comm}stat" 2>/dev/null | cut -d ' ' -f 20)
+  uptime=$(cut -d ' ' -f 1 /proc/uptime | tr -d .)
+  if [ -n "$ticks" ]; then echo $(($(now_ms) - (uptime - ticks) * 10)); fi
+done | emit proxy-started
 grep -hosE 'pod[0-9a-f_-]{32,36}' /proc/[0-9]*/cgroup | tr _ - | sort -u | wc -l | emit pods
 
 kubelet=$(pid_of kubelet)
@@ -58,9 +63,12 @@ for file in $environments; do
 done
 
 : >configs
-for file in $(kubelet_paths config) $(for folder in $(kubelet_paths config-dir); do
-  find "$folder" -name '*.conf' 2>/dev/null || true
-done); do
+config_files=$(kubelet_paths config && for folder in $(kubelet_paths config-dir); do
+  find "$folder" -type d -o -name '*.conf' 2>/dev/null || true
+done)
+# shellcheck disable=SC2086 # one path on each line
+{ stat -L -c %Z $config_files 2>/dev/null || true; } | emit touched
+for file in $config_files; do
   emit_file "$file"
   if [ -f "$file" ]; then { cat "$file" && echo; } >>configs; fi
 done
@@ -77,7 +85,7 @@ for folder in $({ kubelet_paths pod-manifest-path && config_paths staticPodPath 
 done
 
 for file in /etc/kubernetes/burgee/patches/* /var/lib/burgee/applied.json /var/lib/burgee/joining.json \
-  /var/lib/burgee/not-yet-ready; do emit_file "$file"; done
+  /var/lib/burgee/not-yet-ready /var/lib/kubelet/instance-config.yaml; do emit_file "$file"; done
 { find /etc/cni/net.d/ -name '*.conf*' -o -name '*.json' 2>/dev/null || true; } | emit network
 for unit in $(runtime_units) kubelet; do
   fact service '' "$unit"
@@ -87,6 +95,7 @@ for unit in $(runtime_units) kubelet; do
   for file in "/etc/systemd/system/$unit.service.d"/burgee-proxy.*; do emit_file "$file"; done
 done
 for file in /etc/kubernetes/burgee/files/*/*; do emit_file "$file" unread; done
+if [ -d /var/lib/burgee/shelved ]; then fact shelved yes; fi
 for folder in /var/lib/burgee/pending /var/lib/burgee/reverting; do
   if [ -d "$folder" ]; then
     fact pending yes

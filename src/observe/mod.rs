@@ -3,6 +3,7 @@
 mod addons;
 mod api;
 mod certificates;
+mod configz;
 mod installed;
 mod kubeconfig;
 mod machine;
@@ -121,6 +122,7 @@ pub fn observe(
         let shared = refusal(stage::shared(fleet, resolved, node, machine)).map_err(failed)?;
         let shared = shared.map(|shared| shared.with_timeout_of(&api));
         let addons = Addons::read(fleet, cluster, node).map_err(failed)?;
+        configz::read(fleet, &node.name, &api, &mut observed.machines).map_err(failed)?;
         observed.gateway = Some(Gateway { node: node.name.clone(), api, addons, shared });
     }
     Ok(observed)

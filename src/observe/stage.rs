@@ -8,7 +8,7 @@ use super::paths::etcd_folder;
 use super::{Machine, documents, host_path, last_value, named_paths};
 use crate::catalog::Component;
 use crate::kubeadm::{Arg, certificates_in, command_line};
-use crate::remote::{Call, Error, Fleet, Records, script};
+use crate::remote::{Call, Error, Fleet, Records, Script, script};
 use crate::render;
 use crate::resolve::cluster::Node;
 use crate::resolve::{Resolved, Role};
@@ -65,12 +65,15 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
         .input("node.yaml", configuration(resolved, node, machine, Some("patches")))
         .args(phases.into_iter().filter(|(is_run, _)| *is_run && can_stage).map(|(_, phase)| phase))
         .args(file_requests(resolved, node, machine))
-        .args(flag_requests(resolved, node, machine));
+        .args(flag_requests(resolved, node, machine))
+        .args(runtime_request(resolved, node, machine));
     for (name, patch) in &node.bundle.patches {
         call = call.input(format!("patches/{name}"), render::yaml_text(patch));
     }
     let records = fleet.ask(&node.name, &call)?;
     machine.add_files(&records);
+    let driver = |kind| records.text(kind).filter(|name| ["systemd", "cgroupfs"].contains(&&**name));
+    (machine.runtime_driver, machine.pods_driver) = (driver("runtime-driver"), driver("pods-driver"));
 
     let file = |component: Component| {
         let name = if component == Component::Kubelet { "config.yaml".into() } else { format!("{component}.yaml") };
@@ -118,7 +121,8 @@ pub fn kubeadm_input(resolved: &Resolved, node: &Node, machine: &Machine) -> Str
 
 /// A node that is given longer to become healthy is given longer to stage too.
 fn staging(node: &Node) -> Call {
-    let call = Call::new(script!("stage"));
+    let text = concat!(include_str!("runtime.sh"), include_str!("stage.sh"));
+    let call = Call::new(Script { name: "stage", text });
     let timeout = call.timeout.max(node.rollout.timeout / 5);
     call.timeout(timeout)
 }
@@ -191,4 +195,16 @@ fn flag_requests(resolved: &Resolved, node: &Node, machine: &Machine) -> Vec<Str
         requests.extend(written.filter(is_new).filter(is_askable).map(|arg| format!("flag:{component}:{arg}")));
     }
     requests
+}
+
+/// The runtime's cgroup driver matters only where the file writes one, or the kubelet's setting may change.
+fn runtime_request(resolved: &Resolved, node: &Node, machine: &Machine) -> Option<String> {
+    let wanted = &resolved.groups[node.group].components.get(&Component::Kubelet)?.config;
+    let driver = wanted.get("/cgroupDriver");
+    let is_changed =
+        machine.kubelet_setting("cgroup-driver", "/cgroupDriver").as_deref() != driver.and_then(|it| it.text());
+    let is_in_doubt = machine.is_member() && (is_changed || machine.may_run_another_config());
+    let socket = wanted.get("/containerRuntimeEndpoint").filter(|it| it.origin.is_written()).and_then(|it| it.text());
+    (is_in_doubt || driver.is_some_and(|it| it.origin.is_written()))
+        .then(|| format!("runtime:{}", socket.map(str::to_owned).or(machine.runtime_socket()).unwrap_or_default()))
 }

@@ -7,6 +7,7 @@
 #   stat:PATH      whether a path exists, and a file's mode, age and digest
 #   read:PATH      a file's content
 #   flag:NAME:ARG  whether the running binary of a component takes an argument
+#   runtime:SOCKET the cgroup driver that the container runtime reports
 mkdir -p patches
 
 # Only a failure's last words matter: kubeadm warns about much that does not.
@@ -51,6 +52,7 @@ for request; do
       fact stat "$(stat -L -c '%a %Y' "$subject") $sum" "$subject"
     fi
     ;;
+  runtime:*) emit_cgroup_drivers "$subject" ;;
   read:*) if [ -f "$subject" ]; then emit content "$subject" <"$subject"; fi ;;
   flag:*)
     # Flags are parsed before --help is acted on, and nothing is started.
