@@ -18,6 +18,12 @@ struct Pod {
 }
 
 impl Run<'_> {
+    /// `direction` is `away` or `back`.
+    pub(super) fn shelve_proxy(&mut self, direction: &str) -> Result<(), Fault> {
+        self.change(&pending_call!("shelve").arg(direction))?;
+        Ok(())
+    }
+
     pub(super) fn await_proxy(&mut self, revision: &str, absent: &BTreeSet<String>) -> Result<(), Fault> {
         let (mut most_updated, mut restarts, mut steady) = (0, 0, 0);
         self.until(|run| {
