@@ -13,6 +13,7 @@ macro_rules! pending_call {
 mod addon;
 mod api;
 mod certs;
+mod etcd;
 mod files;
 mod health;
 mod hook;
@@ -230,6 +231,9 @@ impl Run<'_> {
             Action::Kubeadm(kubeadm) => self.kubeadm(kubeadm),
             Action::Patch(object) => self.patch(object),
             Action::Restart { component } => self.restart(*component),
+            Action::StartNewEtcd => self.start_new_etcd(),
+            Action::ShelveProxy => self.shelve_proxy("away"),
+            Action::UnshelveProxy => self.shelve_proxy("back"),
             Action::Await(awaited) => self.await_component(awaited),
             Action::AwaitLeader { component, lease } => self.await_leader(*component, lease),
             Action::AwaitProxy { revision, absent } => self.await_proxy(revision, absent),

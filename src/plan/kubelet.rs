@@ -1,12 +1,14 @@
 //! What must change for a node's kubelet.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 
 use super::codes::UNMANAGEABLE_NODE;
-use super::kubelet_flags;
 use super::static_pod::with_unknowns;
 use super::values::Reader;
 use super::work::{Site, Update};
+use super::{FileWrite, kubelet_flags, kubelet_running, runtime_socket};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::{Arg, Launch};
@@ -35,9 +37,12 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
     let wanted = document(path, text.as_bytes());
 
     let unit_files = site.unit_files_after();
-    let edited = kubelet_flags::edit(site, &Unit::read(&unit_files, |path| site.text_after(path))).map_err(refuse)?;
-    let text_of = |path: &str| edited.get(path).map(String::as_str).or_else(|| site.text_after(path));
-    let args_after = Unit::read(&unit_files, text_of).args();
+    let unit_with = |edited: &BTreeMap<String, String>| {
+        Unit::read(&unit_files, |path| edited.get(path).map(String::as_str).or_else(|| site.text_after(path)))
+    };
+    let mut edited = kubelet_flags::edit(site, &unit_with(&BTreeMap::new())).map_err(refuse)?;
+    runtime_socket::repoint_flag(site, &unit_with(&edited), &mut edited);
+    let args_after = unit_with(&edited).args();
     let read_before = |args: &[Arg]| reader.read(launch(site, args, current.clone(), |path| site.content_before(path)));
     let before = read_before(&args_before);
     let after = reader.read(launch(site, &args_after, wanted.clone(), |path| site.content_after(path)));
@@ -50,7 +55,16 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
         update.writes.extend(edited.iter().map(|(path, text)| site.rewrite(path, 0o644, text)));
     }
     let process = machine.processes.get(&Component::Kubelet);
-    let running = process.map(|process| read_before(&with_unknowns(&process.args, &args_before)));
+    let running = process.map(|process| {
+        let args = with_unknowns(&process.args, &args_before);
+        let on_disk = read_before(&args);
+        let Some(running) = kubelet_running::read(site, &args, &on_disk, current.as_ref()) else { return on_disk };
+        // An interrupted change has saved the earlier file itself.
+        if machine.pending.is_none() {
+            update.as_running = Some(FileWrite::new(path, 0o600, running.config));
+        }
+        running.values
+    });
     if let Some(running) = running.as_ref().filter(|running| **running != before) {
         update.add_running_changes(reader.changes(running, &after));
         update.restarts = true;

@@ -89,6 +89,12 @@ pub enum Action {
     Restart {
         component: Component,
     },
+    /// Follows the write of etcd's manifest: restarts the kubelet while the API server is paused, so that the kubelet
+    /// does not wait on it.
+    StartNewEtcd,
+    /// Sets an interrupted change of kube-proxy aside, with its timer off.
+    ShelveProxy,
+    UnshelveProxy,
     Await(Await),
     /// Waits until whichever instance wins the election has kept the lease for a while.
     AwaitLeader {
@@ -213,6 +219,7 @@ impl Task {
         let restarted = |action: &Action| match action {
             Action::Restart { component } | Action::Await(Await { component, fresh: true, .. }) => Some(*component),
             Action::AwaitProxy { .. } => Some(Component::Proxy),
+            Action::StartNewEtcd => Some(Component::Kubelet),
             _ => None,
         };
         self.actions.iter().filter_map(restarted).collect()
@@ -280,6 +287,9 @@ impl fmt::Display for Action {
             },
             Self::Patch(ObjectPatch { kind, name, .. }) => write!(f, "update {kind} {name}"),
             Self::Restart { component } => write!(f, "restart {component}"),
+            Self::StartNewEtcd => f.write_str("pause kube-apiserver until the new etcd starts"),
+            Self::ShelveProxy => f.write_str("set the interrupted change of kube-proxy aside"),
+            Self::UnshelveProxy => f.write_str("go back to the interrupted change of kube-proxy"),
             Self::Await(Await { component, fresh: true, .. }) => write!(f, "wait for the new {component}"),
             Self::Await(Await { component, .. }) => write!(f, "check {component}"),
             Self::AwaitLeader { component, .. } => write!(f, "wait for a leading {component}"),

@@ -5,16 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::around::Around;
-use super::codes::{LEFT_OUT, NO_REVERT, STAGING_FAILED};
+use super::codes::{ETCD_CAN_SPLIT, ETCD_QUORUM, LEFT_OUT, NO_REVERT, STAGING_FAILED};
 use super::proxy::{self, Proxy};
 use super::risks::{self, fleet::Health};
 use super::sequence::Sequencer;
 use super::values::Reader;
 use super::work::{Site, Work};
-use super::{Action, Change, FileWrite, Plan, Task, config_maps, marks, rollout, verify};
+use super::{
+    Action, Change, FileWrite, Plan, Task, config_maps, etcd_membership, kubelet_running, marks, proxy_shelf, rollout,
+    runtime_socket, verify,
+};
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::observe::{Api, ApiNode, Observed, RECORD_PATH, Readiness, Scope, Shared, digest};
+use crate::observe::{Api, ApiNode, NEW_PATH, Observed, RECORD_PATH, Readiness, Scope, Shared, digest};
 use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
@@ -42,6 +45,7 @@ pub fn plan(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: 
     if !planner.plan.findings.iter().any(Finding::is_error) {
         planner.compare();
         super::certs::extend(at, &mut planner.plan);
+        proxy_shelf::make_room(at, &mut planner.plan.stages);
         planner.plan.findings.extend(risks::node::replaced_kubelets(at, &planner.plan));
     }
     planner.plan.findings.extend(super::certs::expiry_notes(at));
@@ -93,27 +97,59 @@ impl<'a> Situation<'a> {
         self.pending(node).is_some_and(|pending| pending.contains(&Component::Proxy))
     }
 
+    /// Whether every control-plane node has joined, and none has been seen Ready yet.
+    fn is_being_created(&self) -> bool {
+        let machine = |node: &Node| self.observed.machines.get(&node.name);
+        self.control_plane().all(|node| machine(node).is_some_and(|it| it.files.contains_key(NEW_PATH)))
+    }
+
+    fn is_control_plane_well(&self) -> bool {
+        self.control_plane().filter_map(|node| Some((node, self.observed.machines.get(&node.name)?))).all(
+            |(node, it)| {
+                let mut components = self.resolved.groups[node.group].components.keys();
+                components.all(|&component| component == Component::Proxy || it.is_healthy(component))
+            },
+        )
+    }
+
     pub fn task_on(&self, node: &Node) -> Task {
         Task { node: node.name.clone(), gateway: node.name.clone(), timeout: node.rollout.timeout, ..Task::default() }
     }
 }
 
 impl<'a> Planner<'a> {
+    /// A cluster that burgee has never changed, and that needs no change, is left without a trace.
     fn compare(&mut self) {
         let at = self.at;
-        let works: Vec<Work> = at.selected().filter_map(|node| self.work(node)).collect();
+        let is_managed = !at.observed.newcomers.is_empty()
+            || at.observed.machines.values().any(|it| it.record().is_some() || it.pending.is_some());
+        let can_spare_etcd = at.is_being_created() || Health::of(at).can_spare_etcd();
+        let earlier = self.plan.findings.len();
+        let is_changed = self.compare_as(is_managed, is_managed && can_spare_etcd);
+        // The first change makes it a managed cluster, whose next plan must be empty.
+        if !is_managed && is_changed && can_spare_etcd && self.plan.findings.iter().any(|it| *it.code == ETCD_CAN_SPLIT)
+        {
+            self.plan.findings.truncate(earlier);
+            self.compare_as(true, true);
+        }
+    }
+
+    /// Gives whether any setting differs.
+    fn compare_as(&mut self, is_managed: bool, can_spare_etcd: bool) -> bool {
+        let at = self.at;
+        let works: Vec<Work> = at.selected().filter_map(|node| self.work(node, can_spare_etcd)).collect();
         self.plan.changes = works.iter().flat_map(Work::changes).collect();
         let marks = self.marks();
         let shared = self.shared();
-        let proxy = shared.and_then(|(api, shared)| self.proxy(api, shared, works.iter().any(Work::restarts_proxy)));
+        let proxy = shared.and_then(|(api, shared)| self.proxy(api, shared, &works));
         let uploads = shared.and_then(|(api, shared)| self.uploads(api, shared));
         let around = Around::compare(at, works.iter().any(|it| it.restarts(Component::ApiServer)), &mut self.plan);
 
-        // A cluster that burgee has never changed, and that needs no change, is left without a trace.
-        let is_managed = at.observed.machines.values().any(|it| it.record().is_some() || it.pending.is_some());
-        let keeps_records = is_managed || !self.plan.changes.is_empty() || !at.observed.newcomers.is_empty();
-        let (resumed_proxy, proxy): (Vec<_>, Vec<_>) =
-            proxy.into_iter().partition(|task| matches!(&task.actions[0], Action::Arm(arm) if arm.resumes));
+        let is_changed = !self.plan.changes.is_empty();
+        let keeps_records = is_managed || is_changed;
+        // A change whose timer is running comes first, unless it may need a repair to get through.
+        let is_urgent = at.is_control_plane_well() && at.control_plane().any(|node| at.has_pending_proxy(node));
+        let (resumed_proxy, proxy): (Vec<_>, Vec<_>) = proxy.into_iter().partition(|_| is_urgent);
         let nodes = self.node_stages(&works, keeps_records);
         let marks = if keeps_records { marks } else { Vec::new() };
         let stages =
@@ -121,15 +157,23 @@ impl<'a> Planner<'a> {
         self.plan.stages = stages.filter(|stage| !stage.is_empty()).collect();
         around.fit_into(&mut self.plan.stages, at);
         self.explain_silent_tasks();
+        is_changed
     }
 
-    fn work(&mut self, node: &'a Node) -> Option<Work<'a>> {
+    fn work(&mut self, node: &'a Node, can_spare_etcd: bool) -> Option<Work<'a>> {
         let made = match self.at.observed.staged.get(&node.name)? {
-            Ok(staged) => Work::new(Site::new(self.at.resolved, node, &self.at.observed.machines[&node.name], staged)),
+            Ok(staged) => {
+                let site = Site::new(self.at.resolved, node, &self.at.observed.machines[&node.name], staged);
+                Work::new(Site { can_spare_etcd, ..site })
+            }
             Err(said) => Err(staging_failed(said).into()),
         };
         let findings = match &made {
-            Ok(work) => verify::verify(work).into_iter().chain(risks::node::check(work, self.at)).collect(),
+            Ok(work) => {
+                let doubts =
+                    kubelet_running::unknown(&work.site, self.at).into_iter().chain(etcd_membership::note(work));
+                verify::verify(work).into_iter().chain(risks::node::check(work, self.at)).chain(doubts).collect()
+            }
             Err(finding) => vec![(**finding).clone()],
         };
         self.plan.findings.extend(findings.into_iter().map(|finding| risks::on(finding, node)));
@@ -147,15 +191,19 @@ impl<'a> Planner<'a> {
         let mut task = |work: &Work| {
             let node = work.site.node;
             let spares = health.spare(work);
-            self.plan.findings.extend(risks::fleet::check(work, &spares).into_iter().map(|it| risks::on(it, node)));
+            let mut findings = risks::fleet::check(work, &spares);
+            // Nothing relies on a cluster yet that is being made.
+            findings.retain(|it| *it.code != ETCD_QUORUM || !at.is_being_created());
+            self.plan.findings.extend(findings.into_iter().map(|it| risks::on(it, node)));
             let is_changed = work.updates.values().any(|update| update.is_needed()) || !work.files.is_empty();
             let is_recorded = is_changed || !work.patches.is_empty() || node.role == Role::ControlPlane;
             let record = work.record(&at.cluster.name).filter(|_| is_recorded);
+            let patches = work.patches.iter().filter(|patch| !etcd_membership::can_wait(work, patch));
             let sequencer = Sequencer {
                 work,
                 registered: at.registered(node),
                 pending: at.pending(node).filter(|_| !at.has_pending_proxy(node)),
-                records: work.patches.iter().cloned().chain(record).filter(|_| keeps_records).collect(),
+                records: patches.cloned().chain(record).filter(|_| keeps_records).collect(),
                 unused: if keeps_records { work.unused.clone() } else { Vec::new() },
                 spares,
                 gateway: &at.gateway().name,
@@ -175,8 +223,11 @@ impl<'a> Planner<'a> {
     fn marks(&mut self) -> Vec<Vec<Task>> {
         let at = self.at;
         let task = |node: &'a Node| {
-            let (changes, marks) = marks::marks(node, at.registered(node)?);
+            let (changes, mut marks) = marks::marks(node, at.registered(node)?);
             self.plan.changes.extend(changes);
+            if let Some((key, socket)) = runtime_socket::annotation(at.resolved, node, at.registered(node)?) {
+                marks.get_or_insert_default().annotations.insert(key, socket);
+            }
             let marks = marks?;
             let evicting = marks.add_taints.iter().filter_map(risks::node::evicting_taint);
             self.plan.findings.extend(evicting.map(|risk| risks::on(risk, node)));
@@ -205,20 +256,22 @@ impl<'a> Planner<'a> {
         is_whole
     }
 
-    fn proxy(&mut self, api: &Api, shared: &Shared, has_new_files: bool) -> Option<Task> {
+    fn proxy(&mut self, api: &Api, shared: &Shared, works: &[Work]) -> Option<Task> {
         let at = self.at;
         let (current, staged) = Proxy::current(api).zip(shared.proxy.as_ref())?;
         let reader = at.reader(Component::Proxy)?;
         let wanted = Proxy::wanted(staged, &at.cluster.proxy_args, &current);
         let update = proxy::update(reader, &current, &wanted);
         self.plan.findings.extend(verify::lost_settings(reader, &update));
-        let interrupted = at.control_plane().find(|node| at.has_pending_proxy(node));
-        if !((interrupted.is_some() || update.restarts || has_new_files) && self.may_change_everywhere("kube-proxy")) {
+        let interrupted = proxy_shelf::holder(at);
+        let owed: Vec<Change> = works.iter().filter_map(Work::owed_proxy_restart).collect();
+        let is_asked_for = !owed.is_empty() || works.iter().any(Work::restarts_proxy);
+        if !((interrupted.is_some() || update.restarts || is_asked_for) && self.may_change_everywhere("kube-proxy")) {
             return None;
         }
         let on =
             |node: &'a Node| update.changes.iter().map(|it| Change { node: Some(node.name.clone()), ..it.clone() });
-        self.plan.changes.extend(at.selected().flat_map(on));
+        self.plan.changes.extend(at.selected().flat_map(on).chain(owed));
         let absent = at.absent(api);
         let task = at.task_on(interrupted.unwrap_or(at.gateway()));
         Some(proxy::task(task, &current, &wanted, interrupted.is_some(), &absent))

@@ -10,7 +10,7 @@ use super::static_pod::{etcd_data, image_tag};
 use super::work::{Update, Work};
 use super::{Action, Arm, Await, FileWrite, Task};
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Scheduler};
-use crate::observe::{ApiNode, Readiness};
+use crate::observe::{ApiNode, Readiness, digest};
 use crate::resolve::Role;
 use crate::resolve::cluster::{Drain, HookPoint};
 
@@ -55,6 +55,8 @@ impl Sequencer<'_> {
             let timeout_seconds = node.rollout.drain_timeout.as_secs();
             task.actions.extend(hook(HookPoint::PreDrain, self.drains()));
             task.actions.extend(self.drains().then_some(Action::Drain { cordon: cordons, timeout_seconds }));
+            // A revert is to go back to what ran. The edited file is kept with the others that were replaced.
+            task.actions.extend(self.as_running().map(|file| Action::Place { files: vec![file.clone()] }));
             task.actions.push(Action::Arm(self.arm(&change)));
             task.actions.extend(change);
             task.actions.push(Action::Confirm { unused: self.unused.clone() });
@@ -73,6 +75,28 @@ impl Sequencer<'_> {
 
     fn update(&self, component: Component) -> Option<&Update> {
         self.work.updates.get(&component).filter(|update| update.is_needed())
+    }
+
+    fn as_running(&self) -> Option<&FileWrite> {
+        self.update(Kubelet)?.as_running.as_ref()
+    }
+
+    fn writes(&self, components: &[Component]) -> Option<Action> {
+        let updates = components.iter().filter_map(|&component| self.update(component));
+        let mut files: Vec<FileWrite> = updates.flat_map(|update| update.writes.clone()).collect();
+        if let Some(old) = self.as_running().filter(|_| components.contains(&Kubelet))
+            && files.iter().all(|file| file.path != old.path)
+        {
+            files.push(FileWrite::new(&old.path, old.mode, &self.work.updates[&Kubelet].text_after));
+        }
+        (!files.is_empty()).then_some(Action::Write { files })
+    }
+
+    /// Whether a running etcd pod makes way for another, which the kubelet is then helped to start. Where that costs
+    /// the quorum, the other API servers hang too, and a new kubelet would wait on them longer than the old one.
+    fn swaps_etcd(&self) -> bool {
+        let loses_quorum = self.spares.iter().any(|it| it.component == Etcd && it.needed > 0 && !it.is_enough());
+        self.update(Etcd).is_some_and(|update| update.restarts_by_itself) && !self.is_repair() && !loses_quorum
     }
 
     fn is_pending(&self, component: Component) -> bool {
@@ -107,39 +131,47 @@ impl Sequencer<'_> {
     }
 
     fn change(&self) -> Vec<Action> {
-        let mut actions = Vec::new();
-        let write = |actions: &mut Vec<Action>, files: Vec<FileWrite>| {
-            actions.extend((!files.is_empty()).then_some(Action::Write { files }));
-        };
-        let writes_of = |components: &[Component]| {
-            components.iter().filter_map(|&it| self.update(it)).flat_map(|update| update.writes.clone()).collect()
-        };
-        write(&mut actions, self.work.files.iter().chain(&self.records).cloned().collect());
+        let files: Vec<FileWrite> = self.work.files.iter().chain(&self.records).cloned().collect();
+        let mut actions = Vec::from_iter((!files.is_empty()).then_some(Action::Write { files }));
         if self.is_repair() {
-            write(&mut actions, writes_of(&Component::ALL));
+            actions.extend(self.writes(&Component::ALL));
             actions.extend(self.restarts(&ORDER).chain([Action::Restart { component: Kubelet }]));
             actions.extend(self.static_pods().map(|component| self.awaiting(component)));
             actions.push(self.kubelet_awaited(true));
             // The kubelet may have replaced a pod only after that pod had been checked.
             actions.extend(self.static_pods().map(check).chain(self.elections()));
-            return actions;
+        } else if self.swaps_etcd() {
+            // The kubelet that restarts while etcd is away must have proved its files.
+            actions.extend(self.kubelet_change().into_iter().chain(self.static_pod_changes()));
+        } else {
+            actions.extend(self.static_pod_changes().into_iter().chain(self.kubelet_change()));
         }
-        for group in [&ORDER[..1], &ORDER[1..]] {
-            write(&mut actions, writes_of(group));
-            actions.extend(self.restarts(group));
-            // The rest may exit while the one that they depend on is away, and must come back too.
-            let awaited = self.static_pods().filter(|it| group.contains(it) && self.touches_static_pods());
-            actions.extend(awaited.filter(|&it| it != Etcd || self.is_involved(it)).map(|it| self.awaiting(it)));
+        actions
+    }
+
+    fn static_pod_changes(&self) -> Vec<Action> {
+        let mut actions = Vec::from_iter(self.writes(&[Etcd]));
+        if self.swaps_etcd() {
+            // The kubelet follows no other manifest until it has reached the API again.
+            actions.extend([Action::StartNewEtcd, self.awaiting(Etcd), check(ApiServer), self.kubelet_awaited(false)]);
+        } else if self.static_pods().any(|it| it == Etcd) && self.is_involved(Etcd) {
+            actions.extend(self.restarts(&[Etcd]).chain([self.awaiting(Etcd)]));
         }
-        actions.extend(self.elections());
-        if self.update(Kubelet).is_some() {
-            write(&mut actions, writes_of(&[Kubelet]));
-            actions.extend([Action::Restart { component: Kubelet }, self.kubelet_awaited(true)]);
-            // A kubelet with other settings may make its static pods anew, or fail to.
-            actions.extend(self.static_pods().filter(|&it| self.work.site.machine.is_healthy(it)).map(check));
-        } else if self.is_pending(Kubelet) {
-            actions.push(self.kubelet_awaited(false));
+        actions.extend(self.writes(&ORDER[1..]).into_iter().chain(self.restarts(&ORDER[1..])));
+        // The rest may exit while the one that they depend on is away, and must come back too.
+        let awaited = self.static_pods().filter(|&it| it != Etcd && self.touches_static_pods());
+        actions.extend(awaited.map(|it| self.awaiting(it)).chain(self.elections()));
+        actions
+    }
+
+    fn kubelet_change(&self) -> Vec<Action> {
+        if self.update(Kubelet).is_none() {
+            return Vec::from_iter(self.is_pending(Kubelet).then(|| self.kubelet_awaited(false)));
         }
+        let mut actions = Vec::from_iter(self.writes(&[Kubelet]));
+        actions.extend([Action::Restart { component: Kubelet }, self.kubelet_awaited(true)]);
+        // A kubelet with other settings may make its static pods anew, or fail to.
+        actions.extend(self.static_pods().filter(|&it| self.work.site.machine.is_healthy(it)).map(check));
         actions
     }
 
@@ -191,7 +223,10 @@ impl Sequencer<'_> {
             Action::Write { files } => &files[..],
             _ => &[],
         });
-        let digest = |path: &str| site.machine.files.get(path).map_or("none", |file| &file.digest).to_owned();
+        let digest = |path: &str| match self.as_running().filter(|file| file.path == path) {
+            Some(file) => digest(file.content.as_deref().unwrap_or_default()),
+            None => site.machine.files.get(path).map_or("none", |file| &file.digest).to_owned(),
+        };
         let root =
             self.work.updates.get(&Kubelet).and_then(|it| it.after.text("root-dir")).unwrap_or("/var/lib/kubelet");
         let checkpoints = [(&CPU_POLICY[..], "cpu_manager_state"), (&MEMORY_POLICY[..], "memory_manager_state")];
@@ -251,7 +286,7 @@ impl Sequencer<'_> {
         can_drain
             && match self.work.site.node.rollout.drain {
                 Drain::Never => false,
-                Drain::Always => self.work.restarts(Kubelet),
+                Drain::Always => self.work.restarts(Kubelet) || self.swaps_etcd(),
                 Drain::Auto => is_needed(),
             }
     }

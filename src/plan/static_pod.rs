@@ -6,12 +6,9 @@ use super::values::Values;
 use super::work::{Site, Update};
 use super::{Change, FileWrite};
 use crate::catalog::Component;
-use crate::kubeadm::{Arg, Launch, command_line, container};
+use crate::kubeadm::{Arg, Launch, command_line};
 use crate::observe::{REVISION, digest, document, host_path, last_value};
 use crate::source::{Origin, Tree, pointer_join, to_yaml, unknown};
-
-/// How a member first found its peers. kubeadm would write those of a new cluster of one.
-pub const MEMBERSHIP_FLAGS: [&str; 2] = ["initial-cluster", "initial-cluster-state"];
 
 pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
     let (machine, reader) = (site.machine, site.reader(component));
@@ -19,11 +16,7 @@ pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
     let current = machine.manifest(component);
     let args_before = current.as_ref().map(|pod| command_line(pod, component)).unwrap_or_default();
     let process = machine.processes.get(&component);
-    let mut text = String::from_utf8_lossy(staged).into_owned();
-    if component == Component::Etcd {
-        let known = process.filter(|_| current.is_none()).map_or(&args_before, |process| &process.args);
-        text = keep_membership(site, &text, known).unwrap_or(text);
-    }
+    let text = String::from_utf8_lossy(staged).into_owned();
     let pod = document(&path, text.as_bytes()).unwrap_or_default();
     let args_after = command_line(&pod, component);
 
@@ -88,31 +81,6 @@ fn launch<'a>(pod: &Tree, component: Component, args: &[Arg], content: impl Fn(&
 pub fn with_unknowns(running: &[Arg], written: &[Arg]) -> Vec<Arg> {
     let unknown = |arg: &Arg| written.iter().find(|it| it.name == arg.name && unknown::reason(it.text()).is_some());
     running.iter().map(|arg| unknown(arg).unwrap_or(arg).clone()).collect()
-}
-
-/// The staged manifest with the membership flags that the node has. `None` if it has them already.
-fn keep_membership(site: &Site, staged: &str, current: &[Arg]) -> Option<String> {
-    let tree = document("etcd.yaml", staged.as_bytes())?;
-    let staged_args = command_line(&tree, Component::Etcd);
-    let kept = |name: &&str| {
-        let setting = site.reader(Component::Etcd).setting(name);
-        let is_written = setting.is_some_and(|it| it.origin.is_written() && it.origin.via.is_none());
-        !is_written && last_value(current, name).is_some_and(|value| Some(value) != last_value(&staged_args, name))
-    };
-    let kept: Vec<&str> = MEMBERSHIP_FLAGS.into_iter().filter(kept).collect();
-    let own = container(&tree, Component::Etcd).filter(|_| !kept.is_empty())?.to_json();
-    let mut pod = tree.to_json();
-    let container = pod["spec"]["containers"].as_array_mut()?.iter_mut().find(|it| **it == own)?;
-    let command = container["command"].as_array_mut()?;
-    for name in kept {
-        let prefix = format!("--{name}=");
-        let word = format!("{prefix}{}", last_value(current, name)?).into();
-        match command.iter_mut().find(|word| word.as_str().is_some_and(|word| word.starts_with(&prefix))) {
-            Some(staged) => *staged = word,
-            None => command.push(word),
-        }
-    }
-    Some(to_yaml(&pod))
 }
 
 /// The host folder in which etcd keeps its data.

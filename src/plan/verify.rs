@@ -6,6 +6,7 @@ use super::codes::{MISSING_PATH, NOT_STAGED, REJECTED_FLAG};
 use super::kubelet_flags::NODE_FLAGS;
 use super::values::Reader;
 use super::work::{Update, Work};
+use super::{cgroup_driver, runtime_socket};
 use crate::catalog::{Component, Topic};
 use crate::finding::Finding;
 use crate::observe::last_value;
@@ -18,6 +19,8 @@ pub fn verify(work: &Work) -> Vec<Finding> {
 /// `is_coming` tells the files that will be on the node by the time its components start.
 pub fn verify_with(work: &Work, is_coming: &dyn Fn(&str) -> bool) -> Vec<Finding> {
     let lost = work.updates.iter().flat_map(|(&component, update)| lost_settings(work.site.reader(component), update));
+    let lost = lost.filter(|it| !cgroup_driver::decides(work, it.setting.as_deref()));
+    let lost = lost.chain(cgroup_driver::overruled(work));
     lost.chain(missing_paths(work, is_coming)).chain(rejected_flags(work)).chain(contested_files(work)).collect()
 }
 
@@ -63,6 +66,10 @@ pub fn lost_settings(reader: Reader, update: &Update) -> Vec<Finding> {
 fn is_binding(reader: Reader, name: &str, setting: &Setting, update: &Update) -> bool {
     let flag = reader.facts().flag_of(name).map_or(name, |flag| flag.name);
     let is_the_nodes = match reader.component {
+        Component::Kubelet if name == runtime_socket::FIELD => {
+            let sockets = last_value(&update.args_after, runtime_socket::FLAG).zip(setting.text());
+            sockets.is_none_or(|(given, written)| runtime_socket::is_same(given, written))
+        }
         Component::Kubelet => NODE_FLAGS.contains(&flag),
         Component::Etcd => name.starts_with("initial-cluster"),
         _ => false,

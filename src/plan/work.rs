@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::values::{Reader, Values};
-use super::{Change, FileWrite, kubelet, static_pod};
+use super::{Change, FileWrite, cgroup_driver, etcd_membership, kubelet, kubelet_secrets, runtime_socket, static_pod};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;
@@ -21,6 +21,8 @@ pub struct Site<'a> {
     pub machine: &'a Machine,
     pub staged: &'a Staged,
     pub paths: Vec<NamedPath>,
+    /// etcd may restart here for no other reason than its own safety.
+    pub can_spare_etcd: bool,
 }
 
 pub struct Work<'a> {
@@ -30,7 +32,7 @@ pub struct Work<'a> {
     /// The cluster file's own files that are missing or different.
     pub files: Vec<FileWrite>,
     pub file_changes: Vec<Change>,
-    /// Patches for a later `kubeadm upgrade`. Nothing that runs reads them.
+    /// What must be there before kubeadm next runs on the node, such as patches. They change nothing that runs.
     pub patches: Vec<FileWrite>,
     pub unused: Vec<String>,
 }
@@ -52,11 +54,13 @@ pub struct Update {
     pub args_after: Vec<Arg>,
     /// The manifest or config file once the work is done.
     pub text_after: String,
+    /// The kubelet's config file as the running process has it, where the one on disk says otherwise.
+    pub as_running: Option<FileWrite>,
 }
 
 impl<'a> Site<'a> {
     pub fn new(resolved: &'a Resolved, node: &'a Node, machine: &'a Machine, staged: &'a Staged) -> Self {
-        Self { resolved, node, machine, staged, paths: named_paths(resolved, node) }
+        Self { resolved, node, machine, staged, paths: named_paths(resolved, node), can_spare_etcd: true }
     }
 
     pub fn reader(&self, component: Component) -> Reader<'a> {
@@ -137,6 +141,7 @@ impl<'a> Work<'a> {
             let update = match component {
                 _ if !site.resolved.groups[site.node.group].components.contains_key(&component) => continue,
                 Component::Kubelet => kubelet::update(&site, staged)?,
+                Component::Etcd => etcd_membership::update(&site, staged),
                 _ => static_pod::update(&site, component, staged),
             };
             updates.insert(component, update);
@@ -145,6 +150,11 @@ impl<'a> Work<'a> {
         let mut work = Self { patches: patches(&site), site, updates, files, file_changes, unused };
         work.place_files();
         work.restart_stale_processes();
+        if let Some(update) = work.updates.get_mut(&Component::Kubelet) {
+            work.patches.extend(kubelet_secrets::close(&work.site, update));
+            work.patches.extend(runtime_socket::instance_config(&work.site, update));
+            cgroup_driver::follow_runtime(&work.site, update);
+        }
         work.unused = work.unused_files();
         Ok(work)
     }
@@ -170,6 +180,15 @@ impl<'a> Work<'a> {
     pub fn restarts_proxy(&self) -> bool {
         let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));
         placed.any(|file| file.restart.contains(&Component::Proxy))
+    }
+
+    /// The restart that a file asked for when it was placed, if kube-proxy has not had it yet.
+    pub fn owed_proxy_restart(&self) -> Option<Change> {
+        let (machine, started) = (self.site.machine, self.site.machine.proxy_started?);
+        let mut asking = self.site.node.bundle.files.iter().filter(|file| file.restart.contains(&Component::Proxy));
+        let file = asking.find(|file| machine.has_changed_since(&file.path, started))?;
+        let change = Change::new(Component::Proxy, "process", format!("older than {}", file.path), "restarted");
+        Some(Change { node: Some(self.site.node.name.clone()), ..change })
     }
 
     /// The write that records the cluster's name on the node, unless it is there.
@@ -228,9 +247,9 @@ pub fn describe_file(digest: &str, mode: u32, secret: bool) -> Json {
 }
 
 fn patches(site: &Site) -> Vec<FileWrite> {
-    let wanted = site.node.bundle.patches.iter();
-    let wanted: BTreeMap<_, _> =
-        wanted.map(|(name, it)| (format!("{PATCHES_DIR}/{name}"), render::yaml_text(it))).collect();
+    let written = site.node.bundle.patches.iter().map(|(name, patch)| (&**name, render::yaml_text(patch)));
+    let wanted = written.chain(etcd_membership::patch(site));
+    let wanted: BTreeMap<_, _> = wanted.map(|(name, text)| (format!("{PATCHES_DIR}/{name}"), text)).collect();
     let extra = site.machine.files_below(PATCHES_DIR).filter(|path| !wanted.contains_key(*path));
     let differing = wanted.iter().filter(|(path, text)| site.machine.text(path) != Some(text));
     differing.map(|(path, text)| FileWrite::new(path, 0o600, text)).chain(extra.map(FileWrite::removal)).collect()

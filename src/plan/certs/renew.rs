@@ -35,7 +35,7 @@ pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope:
     let can_sign =
         observed.machines.values().any(|it| it.certificates.in_folder("ca.crt").is_some_and(|ca| ca.has_key));
     let renewals = chosen(at).map(|(node, machine)| Renewals {
-        guard: Guard { at, node, machine, resumes: machine.pending.is_some() },
+        guard: Guard { at, node, machine, resumes: machine.pending.is_some() && !at.has_pending_proxy(node) },
         entries: inventory(machine),
         can_sign,
     });
@@ -62,6 +62,7 @@ pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope:
         workers.iter().filter_map(|it| Some((it.guard.node, it.task(Vec::new(), it.kubelet_steps(it.bootstrap()))?)));
     plan.stages.extend(rollout::worker_stages(cluster, workers.collect()));
     plan.stages.retain(|stage| !stage.is_empty());
+    crate::plan::proxy_shelf::make_room(at, &mut plan.stages);
     plan.findings.extend(risks::node::replaced_kubelets(at, &plan));
     Plan { findings: risks::merge(plan.findings), ..plan }
 }
@@ -123,8 +124,7 @@ impl<'a> Renewals<'a> {
     fn findings(&self) -> Vec<Finding> {
         let (machine, nowhere) = (self.guard.machine, &Origin::default());
         let mut findings = Vec::new();
-        let is_delicate = machine.pending_is_manual || self.guard.at.has_pending_proxy(self.guard.node);
-        if is_delicate && self.renewed().next().is_some() {
+        if machine.pending_is_manual && self.renewed().next().is_some() {
             let error = CHANGE_PENDING.error(nowhere, "an interrupted change is pending on the node");
             findings.push(
                 error.help("finish it with `burgee apply`, or undo it there with `sh /var/lib/burgee/revert.sh`"),

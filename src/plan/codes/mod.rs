@@ -16,6 +16,7 @@ pub static CODES: &[&Code] = &[
     &API_DOWN,
     &API_OUTAGE,
     &CLUSTER_EXISTS,
+    &ETCD_CAN_SPLIT,
     &ETCD_RESTART,
     &HOLDS_DATA,
     &certs::CANNOT_RENEW,
@@ -60,12 +61,21 @@ pub static API_OUTAGE: Code = Code {
     example: "v: 2\n",
 };
 
+pub static ETCD_CAN_SPLIT: Code = Code {
+    name: "etcd-can-split",
+    summary: "an etcd member would found a second cluster if it lost its data",
+    details: "Its `initial-cluster` names only itself, as kubeadm leaves the first member, and every member after an \
+              upgrade. burgee adds `initial-cluster-state=existing`, which restarts that member. It waits with that \
+              on a cluster that it has never changed, and while a restart would put the quorum at risk.",
+    example: "burgee plan cluster.yaml\n",
+};
+
 pub static ETCD_RESTART: Code = Code {
     name: "etcd-restart",
     summary: "an API server is out of service while the etcd beside it restarts",
-    details: "It talks to no other member. The kubelet may wait 30 s or more on that API server before it starts a \
-              changed etcd pod, and restarts an API server whose liveness probe fails for too long: after 80 s, \
-              with kubeadm's probe. burgee waits for both before it goes on to the next node.",
+    details: "It talks to no other member. A running kubelet would wait on that API server before it starts a changed \
+              etcd pod, so burgee pauses the API server and restarts the kubelet, which then starts etcd first. \
+              Where the restart costs etcd its quorum, burgee does neither, and the API server may be restarted too.",
     example: "snapshot-count: 5000\n",
 };
 
@@ -105,7 +115,7 @@ pub static NOT_STAGED: Code = Code {
     name: "not-staged",
     summary: "a written setting would not be what runs",
     details: "The node's own kubeadm writes the files, and each written setting is looked for in them before \
-              anything changes.",
+              anything changes. A `cgroupDriver` is also held against the one that the container runtime reports.",
     example: "aFieldOfALaterVersion: true\n",
 };
 

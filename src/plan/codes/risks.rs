@@ -22,6 +22,7 @@ pub static RISKS: &[&Code] = &[
     &ETCD_VERSION,
     &EVICTING_TAINT,
     &ISSUER_REPLACED,
+    &KUBELET_CONFIG_UNKNOWN,
     &KUBELET_REPLACED,
     &LAST_API_SERVER,
     &MAX_PODS,
@@ -125,6 +126,15 @@ pub static ISSUER_REPLACED: Code = Code {
               stays ok.\n\nKeep the old value beside the new one (`$prepend`) and apply; once every pod has restarted \
               and no old token is left, remove it, with `--allow`.",
     example: "service-account-issuer: https://oidc.example.com\n",
+};
+
+pub static KUBELET_CONFIG_UNKNOWN: Code = Code {
+    name: "kubelet-config-unknown",
+    summary: "a kubelet is older than its config file, and does not say what it runs with",
+    details: "burgee asks such a kubelet for `/configz`, which takes the API and `enableDebuggingHandlers`. Without an \
+              answer it cannot find the risks in the edit, and a revert goes back to the edited file. On a node that is \
+              cut off from the API, this is only a note.\n\nDrain the node and restart its kubelet first.",
+    example: "enableDebuggingHandlers: false\n",
 };
 
 pub static KUBELET_REPLACED: Code = Code {

@@ -63,6 +63,11 @@ impl Health {
         self.healthy.values().all(|nodes| nodes.contains(node) || nodes.is_empty())
     }
 
+    /// Whether one member can restart at no risk to a quorum. One that is alone has no peer to wait for.
+    pub fn can_spare_etcd(&self) -> bool {
+        self.members != 2 && self.healthy.values().all(|nodes| nodes.len() == self.members)
+    }
+
     /// What the node's work takes away. Afterwards the node counts as healthy, or the rollout has stopped.
     pub fn spare(&mut self, work: &Work) -> Vec<Spare> {
         let disturbs =
@@ -118,6 +123,6 @@ pub fn check_node(node: &Node, spares: &[Spare]) -> Vec<Finding> {
 }
 
 pub fn etcd_restart() -> Finding {
-    let message = "while etcd restarts on a node, the API server there does not serve, and the kubelet may restart it";
+    let message = "while etcd restarts on a node, the API server there does not serve";
     ETCD_RESTART.note(&Origin::default(), message)
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use around::{Addon, HookPoint, HookScript, Hooks, HttpProxy, Object, ObjectId};
 pub use codes::{CODES, DISCARDING};
+pub use lower::is_secret_setting;
 pub use read::http_proxy::always_direct;
 pub use read::{API_VERSION, PATCH, PRESETS};
 pub use schema::json_schema;

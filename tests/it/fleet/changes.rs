@@ -9,7 +9,7 @@ use super::*;
 const API_MANIFEST: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
 /// The processes that were started since `before`, as "node component".
-fn restarted(sim: &Sim, before: &World) -> Vec<String> {
+pub fn restarted(sim: &Sim, before: &World) -> Vec<String> {
     let world = sim.world();
     let all = world.nodes.values().flat_map(|node| node.processes.iter().map(move |it| (&node.name, it)));
     all.filter(|(_, (_, process))| process.started > before.clock)
@@ -17,7 +17,7 @@ fn restarted(sim: &Sim, before: &World) -> Vec<String> {
         .collect()
 }
 
-fn runs_with(sim: &Sim, node: &str, component: Component, flag: &str) -> bool {
+pub fn runs_with(sim: &Sim, node: &str, component: Component, flag: &str) -> bool {
     sim.world().nodes[node].args(component).unwrap().iter().any(|arg| arg == flag)
 }
 
@@ -66,11 +66,13 @@ fn another_spelling_of_the_same_value_is_no_change() {
 }
 
 #[test]
-fn an_etcd_flag_restarts_only_etcd() {
+fn an_etcd_flag_restarts_no_api_server() {
     let sim = plain();
     let before = sim.world().clone();
     apply(&sim, &file("components: {etcd: {flags: {snapshot-count: 5000}}}"));
-    assert_eq!(restarted(&sim, &before), ["cp1 etcd", "cp2 etcd", "cp3 etcd"]);
+    let (etcd, others): (Vec<_>, Vec<_>) = restarted(&sim, &before).into_iter().partition(|it| it.ends_with("etcd"));
+    assert_eq!(etcd, ["cp1 etcd", "cp2 etcd", "cp3 etcd"]);
+    assert_eq!(others, ["cp1 kubelet", "cp2 kubelet", "cp3 kubelet"]);
 }
 
 #[test]

@@ -85,14 +85,14 @@ fn messages(plan: &Plan) -> Vec<String> {
 }
 
 #[test]
-fn a_new_cluster_starts_with_its_settings_and_nothing_restarts() {
+fn a_new_cluster_starts_with_its_settings_and_only_its_first_etcd_restarts() {
     let resolved = file(LAYERED);
     let sim = Sim::new(World::bare(&resolved));
     finish(&sim, &resolved, CREATE);
     let world = sim.world().clone();
     expect_layers(&world);
     assert!(world.membership.tokens.is_empty());
-    assert!(!world.log.iter().any(|entry| entry.ends_with("arm")), "{:?}", world.log);
+    assert!(world.log.iter().filter(|entry| entry.ends_with("arm")).eq(["cp1 arm"]), "{:?}", world.log);
     assert!(plan_of(&sim, &resolved, CREATE).is_empty());
 }
 

@@ -5,19 +5,25 @@ mod adopt;
 mod certs;
 mod changes;
 mod drains;
+mod etcd;
 mod hooks;
 mod http_proxy;
 mod interruptions;
 mod joins;
+mod kubelet_edits;
 mod kubelet_units;
 mod offline;
 mod pending;
+mod proxy_changes;
 mod recorded;
 mod removals;
 mod reports;
 mod risks;
+mod runtimes;
 mod scripts;
+mod secrets;
 pub mod sim;
+mod stand_ins;
 mod transport;
 mod upgrade;
 
@@ -28,8 +34,8 @@ use std::time::Duration;
 use burgee::catalog::Catalogs;
 use burgee::execute::{Executor, Report};
 use burgee::finding::{Finding, Severity};
-use burgee::observe::{Scope, document, observe};
-use burgee::plan::{Plan, plan};
+use burgee::observe::{Scope, document, observe, survey};
+use burgee::plan::{Growth, Plan, grow, plan};
 use burgee::remote::{Fleet, Target, Transport};
 use burgee::resolve::{Input, Options, Resolved, Role, resolve};
 use burgee::source::{MemoryFiles, to_yaml};
@@ -114,6 +120,26 @@ pub fn apply(sim: &Sim, resolved: &Resolved) {
     assert!(report.failures.is_empty() && report.left == 0, "{report:?}");
     let again = plan_of(sim, resolved);
     assert!(again.is_empty(), "replanning found {:#}", again.to_json());
+}
+
+/// Runs every round of `create`, or of an `apply` that joins nodes. No round may hold a risk.
+pub fn grow_all(sim: &Sim, resolved: &Resolved, creates: bool) {
+    let (cluster, mut fleet) = (resolved.cluster.as_ref().unwrap(), connect(sim, resolved));
+    let anchors = cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane);
+    fleet.lock("a test", anchors.map(|node| node.name.clone()).collect()).unwrap();
+    let (mut scope, mut growth) = (scope(resolved, &[]), Growth { creates, is_prepared: false });
+    loop {
+        let mut observed = observe(&fleet, resolved, cluster, &scope).unwrap();
+        survey(&fleet, resolved, cluster, &scope, &mut observed).unwrap();
+        let plan = grow(resolved, cluster, &observed, &scope, growth);
+        assert_eq!(codes(&plan, Severity::Warning), [""; 0]);
+        let report = joins::execute(&fleet, &plan);
+        assert!(report.failures.is_empty(), "{report:?}");
+        if plan.later.is_empty() {
+            return;
+        }
+        (scope, growth) = growth.after(&plan, scope);
+    }
 }
 
 pub fn codes(plan: &Plan, severity: Severity) -> Vec<&'static str> {

@@ -6,6 +6,8 @@ mod interruptions;
 mod kept;
 mod scripts;
 
+mod by_patches;
+
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 

@@ -11,6 +11,10 @@ use burgee::resolve::kubeadm::{read, read_patch_file};
 use burgee::source::Source;
 use serde_json::{Value as Json, json};
 
+/// The patch that gives etcd the state which `kubeadm join` gives it.
+pub const JOINED: (&str, &str) =
+    ("etcd+json.yaml", "[{op: add, path: /spec/containers/0/command/-, value: --initial-cluster-state=existing}]");
+
 pub struct Made {
     /// Each manifest, and the config files of the kubelet and kube-proxy.
     pub files: BTreeMap<Component, String>,

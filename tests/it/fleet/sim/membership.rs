@@ -127,7 +127,8 @@ impl World {
         let node = self.nodes.get_mut(name).unwrap();
         let patches = node.files.keys().filter_map(|path| Some((path.strip_prefix(PATCHES_DIR)?, node.text(path))));
         let patches: Vec<_> = patches.filter(|_| given.contains(PATCHES_DIR)).collect();
-        let patches: Vec<_> = patches.iter().map(|(name, text)| (&name[1..], &**text)).collect();
+        let mut patches: Vec<_> = patches.iter().map(|(name, text)| (&name[1..], &**text)).collect();
+        patches.extend((configuration != given).then_some(kubeadm::JOINED));
         let made = kubeadm::run(&configuration, &patches);
         for (component, text) in &made.files {
             let path = match component {

@@ -33,6 +33,8 @@ const CHANGING: &[&str] = &[
     "kubeadm",
     "snapshot",
     "new_kubelet",
+    "new_etcd",
+    "shelve",
     "hook",
     "addon",
     "http_proxy",
@@ -78,11 +80,15 @@ struct Link {
 }
 
 impl World {
-    /// What plain kubeadm makes of a cluster file's nodes and shared documents.
+    /// What plain kubeadm makes of a cluster file's nodes and shared documents. Every member of a cluster with several
+    /// has the state of one that has joined.
     pub fn new(resolved: &Resolved) -> Self {
         let mut world = Self { clock: 1_700_000_000, ..Self::default() };
-        for node in &resolved.cluster.as_ref().unwrap().nodes {
-            let made = kubeadm::run(&burgee::render::kubeadm_yaml(resolved, node), &[]);
+        let nodes = &resolved.cluster.as_ref().unwrap().nodes;
+        let has_several = nodes.get(1).is_some_and(|second| second.role == Role::ControlPlane);
+        for node in nodes {
+            let patches = Vec::from_iter(has_several.then_some(kubeadm::JOINED));
+            let made = kubeadm::run(&burgee::render::kubeadm_yaml(resolved, node), &patches);
             world.api.register(&node.name, node.role, &made);
             world
                 .nodes
@@ -95,7 +101,8 @@ impl World {
     pub fn edit(&mut self, node: &str, path: &str, change: impl FnOnce(&str) -> String) {
         self.clock += 2;
         let node = self.nodes.get_mut(node).unwrap();
-        node.put(path, change(&node.text(path)).into(), 0o644, self.clock);
+        let mode = node.files.get(path).map_or(0o644, |file| file.mode);
+        node.put(path, change(&node.text(path)).into(), mode, self.clock);
         node.follow_manifests(self.clock);
     }
 
@@ -132,6 +139,13 @@ impl World {
         }
         if upgrade::is_for_it(call) {
             return self.answer_for_upgrade(name, call);
+        }
+        if call.script.name == "patch" && call.args[0] == "daemonset" && self.nodes[name].is_serving() {
+            self.nodes.values_mut().for_each(|node| node.proxy_started = self.clock);
+        }
+        let asked = call.args.iter().find_map(|it| it.strip_prefix("/api/v1/nodes/")?.strip_suffix("/proxy/configz"));
+        if let Some(asked) = asked {
+            return self.nodes[asked].configz();
         }
         let node = self.nodes.get_mut(name).unwrap();
         match call.script.name {

@@ -4,12 +4,14 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use burgee::catalog::Component::{self, ApiServer, Kubelet};
-use burgee::catalog::Version;
+use burgee::catalog::Component::{self, ApiServer, Etcd, Kubelet};
+use burgee::catalog::{Catalogs, Version};
 use burgee::kubeadm::command_line;
 use burgee::observe::unit::Unit;
 use burgee::observe::{digest, document};
 use burgee::remote::{Call, Records};
+use burgee::source::{Origin, Tree};
+use serde_json::json;
 
 use super::kubeadm::{self, Made, config_map, daemon_set};
 use super::{Api, input, inputs_in};
@@ -35,6 +37,12 @@ pub struct Node {
     pub pending: Option<Pending>,
     /// The kubelet started while its API server was down, and so starts no changed static pod.
     is_stuck: bool,
+    /// The kubelet holds a changed etcd pod back for so long that the API server fails its liveness probe.
+    is_etcd_late: bool,
+    shelved: Option<Pending>,
+    pub proxy_started: u64,
+    /// The cgroup driver that the container runtime reports, and the one that the pods have.
+    pub cgroup_drivers: Option<(&'static str, &'static str)>,
 }
 
 #[derive(Clone)]
@@ -73,6 +81,10 @@ impl Node {
             processes,
             pending: None,
             is_stuck: false,
+            is_etcd_late: false,
+            shelved: None,
+            proxy_started: now - 50,
+            cgroup_drivers: None,
         };
         let mut put = |path: &str, text: &str| node.put(path, text.into(), 0o600, now - 100);
         put("/usr/lib/systemd/system/kubelet.service", UNIT);
@@ -121,7 +133,7 @@ impl Node {
         self.processes
             .insert(Kubelet, Process { started: now, source: self.text("/var/lib/kubelet/config.yaml"), args });
         self.running_kubelet = self.binaries;
-        self.is_stuck = false;
+        (self.is_stuck, self.is_etcd_late) = (false, false);
         self.follow_manifests(now);
         self.is_stuck = !self.is_serving();
     }
@@ -148,10 +160,16 @@ impl Node {
     pub fn answer(&mut self, call: &Call, api: &mut Api, now: u64) -> Result<String, String> {
         let component = || Component::named(&call.args[0]).unwrap();
         let mut said = Records::line("now", "", (now * 1000).to_string());
-        if ["write", "restart", "confirm", "hold"].contains(&call.script.name) && self.pending.is_none() {
+        if ["write", "restart", "new_etcd", "confirm", "hold"].contains(&call.script.name) && self.pending.is_none() {
             return Err("the node's timer has already put the old files back".into());
         }
+        if call.script.name == "probe" && std::mem::take(&mut self.is_etcd_late) {
+            self.processes.entry(ApiServer).and_modify(|process| process.started = now);
+        }
         match call.script.name {
+            "new_etcd" => self.start_kubelet(now),
+            "shelve" if call.args[0] == "back" => self.pending = self.shelved.take(),
+            "shelve" => self.shelved = self.pending.take_if(|pending| pending.changed.contains("kube-proxy")),
             "machine" => said += &self.describe(),
             "stage" => said += &self.stage(call),
             "probe" if self.args(component()).is_some() => said += &self.describe_process(component()),
@@ -175,6 +193,26 @@ impl Node {
         Ok(said)
     }
 
+    /// The kubelet's config as it was at the start, with all that a real one fills in.
+    pub fn configz(&self) -> Result<String, String> {
+        let mut defaults = Tree::default();
+        for (pointer, value) in Catalogs::embedded().component(Kubelet, self.running_kubelet).config_defaults.iter() {
+            defaults.set(pointer, Tree::from_json(value, &Origin::default()));
+        }
+        let mut config = json!({
+            "tlsCertFile": "/var/lib/kubelet/pki/kubelet.crt",
+            "tlsPrivateKeyFile": "/var/lib/kubelet/pki/kubelet.key",
+            "logging": {"options": {"json": {"infoBufferSize": "0"}}},
+            "memorySwap": {},
+        });
+        json_patch::merge(&mut config, &defaults.to_json());
+        let mut own = document("config.yaml", self.processes[&Kubelet].source.as_bytes()).unwrap().to_json();
+        own.as_object_mut().unwrap().retain(|key, value| *value != "0s" && key != "apiVersion" && key != "kind");
+        json_patch::merge(&mut config, &own);
+        let answers = config["enableDebuggingHandlers"] == true;
+        answers.then(|| json!({"kubeletconfig": config}).to_string()).ok_or("Debug endpoints are disabled.".into())
+    }
+
     fn describe_process(&self, component: Component) -> String {
         let Some(args) = self.args(component) else { return String::new() };
         Records::line("started", component.name(), (self.processes[&component].started * 1000).to_string())
@@ -196,6 +234,8 @@ impl Node {
             ("kubectl", "kubectl"),
             ("joined", "yes"),
             ("pods", "8"),
+            ("proxy-started", &(self.proxy_started * 1000).to_string()),
+            ("shelved", if self.shelved.is_some() { "yes" } else { "" }),
             ("authority", &self.authority),
         ];
         let mut said: String = facts.map(|(kind, text)| Records::line(kind, "", text)).concat();
@@ -227,6 +267,10 @@ impl Node {
             ("proxy", _) => {
                 let config = config_map("kube-proxy", "config.conf", &made.files[&Component::Proxy]);
                 Records::line("shared", "kube-proxy", format!("{config}\n---\n{}\n", daemon_set()))
+            }
+            ("runtime", _) => {
+                let (runtime, pods) = self.cgroup_drivers.unwrap_or_default();
+                Records::line("runtime-driver", "", runtime) + &Records::line("pods-driver", "", pods)
             }
             (verb @ ("stat" | "read"), path) => self.describe_file(path, verb == "read"),
             _ => String::new(),
@@ -272,6 +316,7 @@ impl Node {
             }
         }
         self.follow_manifests(now);
+        self.is_etcd_late |= self.processes.get(&Etcd).is_some_and(|process| process.started == now);
     }
 
     pub fn revert(&mut self, api: &mut Api, now: u64) {
