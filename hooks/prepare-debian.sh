@@ -115,13 +115,9 @@ containerd_version() {
   containerd --version 2>/dev/null | awk '{ sub(/^v/, "", $3); print $3 }'
 }
 
-# Whether containerd is missing, or too old. A node that has joined has a runtime, which need not be containerd.
+# Whether containerd is missing, or too old. A node that has joined has a runtime, which `upgrade` has judged.
 lacks_containerd() {
-  if has_joined; then
-    [ -n "$minimum" ] || return 1
-    grep -qs 'containerd\.sock' /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/*config.yaml || return 1
-    command -v containerd >/dev/null || return 1
-  fi
+  ! has_joined || return 1
   found=$(containerd_version)
   [ -z "$found" ] || ! is_at_least "$found" "$minimum"
 }
@@ -140,11 +136,7 @@ choose_containerd() {
 
 install_packages() {
   missing='' outdated='' needs_containerd=false
-  if lacks_containerd; then
-    ! has_joined || die "containerd is $found, and Kubernetes $version needs $minimum or later; drain the node and" \
-      "upgrade containerd first, or set CONTAINERD_MINIMUM in \`hooks.env\`"
-    needs_containerd=true
-  fi
+  if lacks_containerd; then needs_containerd=true; fi
   for package in $packages; do
     case $(installed "$package") in "$version"-*) ;; *) outdated="$outdated $package" ;; esac
   done

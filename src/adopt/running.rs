@@ -245,6 +245,10 @@ impl<'a> Running<'a> {
                 false => self.leave(name, format!("the static pod {path}"), "burgee leaves it alone"),
             }
         }
+        if machine.has_newer_kubelet_config() {
+            let help = "the cluster file has the edit; `plan` shows how it differs from what runs";
+            self.leave(name, "what the kubelet runs with, since its config was edited after it started".into(), help);
+        }
         let folder = last_value(&machine.kubelet_args(), "config-dir").filter(|it| !it.is_empty()).map(str::to_owned);
         for path in folder.iter().flat_map(|folder| machine.files_below(folder)) {
             self.leave(name, format!("the kubelet's drop-in {path}"), "it beats the kubelet's `config`");

@@ -173,6 +173,10 @@ fn summary(task: &Task) -> String {
             parts.push(part);
         }
     }
+    if parts.is_empty() {
+        // A task that only checks.
+        parts.extend(task.actions.iter().map(Action::to_string));
+    }
     parts.join("; ")
 }
 

@@ -38,6 +38,9 @@ use crate::observe::pods::Workload;
 use crate::plan::{Action, Plan, Task};
 use crate::remote::{self, Call, Fleet, NodeError, Records, concurrently};
 
+/// A pause between two looks lasts as long as the look did, up to this many times `poll`.
+const SLOWEST_POLL: u32 = 7;
+
 pub struct Executor<'a> {
     pub fleet: &'a Fleet<'a>,
     pub progress: &'a (dyn Fn(Event) + Sync),
@@ -272,7 +275,9 @@ impl Run<'_> {
 
     /// Looks again and again, until `look` names nothing more to wait for.
     fn until(&mut self, mut look: impl FnMut(&mut Self) -> Result<Option<String>, Fault>) -> Result<(), Fault> {
-        while let Some(missing) = look(self)? {
+        loop {
+            let began = Instant::now();
+            let Some(missing) = look(self)? else { return Ok(()) };
             if self.executor.stop.load(Ordering::Relaxed) {
                 if !self.armed && !self.has_changed {
                     return Err(Fault::Stopped);
@@ -282,9 +287,9 @@ impl Run<'_> {
             if Instant::now() >= self.deadline {
                 return Err(Fault::new(format!("time ran out: {missing}")));
             }
-            std::thread::sleep(self.executor.poll);
+            // On a small node, looking takes the processor from the very program that is waited for.
+            std::thread::sleep(began.elapsed().clamp(self.executor.poll, self.executor.poll * SLOWEST_POLL));
         }
-        Ok(())
     }
 }
 

@@ -6,12 +6,6 @@
 # from its etcd, so it serves again as soon as the new one does.
 hold_pending
 
-is_older() {
-  ticks=$(sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d ' ' -f 20)
-  uptime=$(cut -d ' ' -f 1 /proc/uptime | tr -d .)
-  [ -n "$ticks" ] && [ $(($(now_ms) - (uptime - ticks) * 10)) -lt "$2" ]
-}
-
 has_new_log() {
   for log in /var/log/pods/kube-system_etcd-*/etcd/*.log; do
     case $earlier in *"$log"*) ;; *) if [ -e "$log" ]; then return 0; fi ;; esac
@@ -21,7 +15,9 @@ has_new_log() {
 
 earlier=$(echo /var/log/pods/kube-system_etcd-*/etcd/*.log)
 old=$(pid_of etcd)
-if [ -n "$old" ] && is_older "$old" "$1"; then timeout 35 tail --pid "$old" -s 0.2 -f /dev/null || true; fi
+if [ -n "$old" ] && started=$(started_ms "$old") && [ "$started" -lt "$1" ]; then
+  timeout 35 tail --pid "$old" -s 0.2 -f /dev/null || true
+fi
 # Either the kubelet has needed no help, or a new one would find the ports taken.
 [ -z "$(pid_of etcd)" ] || exit 0
 

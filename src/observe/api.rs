@@ -27,6 +27,8 @@ pub struct ApiNode {
     /// The `InternalIP`s.
     pub addresses: Vec<String>,
     pub kubelet_version: String,
+    /// Such as `containerd://2.1.4`.
+    pub runtime: String,
     pub machine_id: String,
     pub boot_id: String,
     pub readiness: Readiness,
@@ -97,6 +99,7 @@ impl ApiNode {
             taints: spec.taints,
             unschedulable: spec.unschedulable,
             addresses: internal.filter_map(|address| Some(address["address"].as_str()?.to_owned())).collect(),
+            runtime: info["containerRuntimeVersion"].as_str().unwrap_or_default().to_owned(),
             kubelet_version: info["kubeletVersion"].as_str().unwrap_or_default().to_owned(),
             machine_id: info["machineID"].as_str().unwrap_or_default().to_owned(),
             boot_id: info["bootID"].as_str().unwrap_or_default().to_owned(),

@@ -255,6 +255,11 @@ impl Machine {
         drop_ins.chain(last_value(&process.args, "config")).any(|path| self.is_newer(path, process))
     }
 
+    /// Whether an interrupted change holds the node's earlier files. One of kube-proxy holds none.
+    pub fn has_saved_files(&self) -> bool {
+        self.pending.as_ref().is_some_and(|components| !components.contains(&Component::Proxy))
+    }
+
     pub(super) fn may_run_another_config(&self) -> bool {
         let Some(process) = self.processes.get(&Component::Kubelet) else { return false };
         self.has_newer_kubelet_config()

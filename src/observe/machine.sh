@@ -30,9 +30,8 @@ for component in kubelet kube-apiserver kube-controller-manager kube-scheduler e
   emit_process "$component"
 done
 { grep -lsx kube-proxy /proc/[0-9]*/comm || true; } | while read -r comm; do
-  ticks=$(sed 's/.*) //' "${comm%comm}stat" 2>/dev/null | cut -d ' ' -f 20)
-  uptime=$(cut -d ' ' -f 1 /proc/uptime | tr -d .)
-  if [ -n "$ticks" ]; then echo $(($(now_ms) - (uptime - ticks) * 10)); fi
+  process=${comm%/comm}
+  started_ms "${process#/proc/}" || true
 done | emit proxy-started
 grep -hosE 'pod[0-9a-f_-]{32,36}' /proc/[0-9]*/cgroup | tr _ - | sort -u | wc -l | emit pods
 

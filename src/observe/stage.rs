@@ -203,7 +203,8 @@ fn runtime_request(resolved: &Resolved, node: &Node, machine: &Machine) -> Optio
     let driver = wanted.get("/cgroupDriver");
     let is_changed =
         machine.kubelet_setting("cgroup-driver", "/cgroupDriver").as_deref() != driver.and_then(|it| it.text());
-    let is_in_doubt = machine.is_member() && (is_changed || machine.may_run_another_config());
+    let is_upgraded = machine.kubeadm.is_some_and(|it| it.series() != resolved.version.series());
+    let is_in_doubt = machine.is_member() && (is_changed || is_upgraded || machine.may_run_another_config());
     let socket = wanted.get("/containerRuntimeEndpoint").filter(|it| it.origin.is_written()).and_then(|it| it.text());
     (is_in_doubt || driver.is_some_and(|it| it.origin.is_written()))
         .then(|| format!("runtime:{}", socket.map(str::to_owned).or(machine.runtime_socket()).unwrap_or_default()))

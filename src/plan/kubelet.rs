@@ -60,7 +60,7 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
         let on_disk = read_before(&args);
         let Some(running) = kubelet_running::read(site, &args, &on_disk, current.as_ref()) else { return on_disk };
         // An interrupted change has saved the earlier file itself.
-        if machine.pending.is_none() {
+        if !machine.has_saved_files() {
             update.as_running = Some(FileWrite::new(path, 0o600, running.config));
         }
         running.values

@@ -71,7 +71,7 @@ fn is_kubelets_own(reader: Reader, name: &str, running: &Values, on_disk: &Value
 pub fn unknown(site: &Site, at: Situation) -> Option<Finding> {
     let machine = site.machine;
     // An interrupted change was judged when it began, and has saved the earlier file.
-    if machine.running_config.is_some() || machine.pending.is_some() || !machine.has_newer_kubelet_config() {
+    if machine.running_config.is_some() || machine.has_saved_files() || !machine.has_newer_kubelet_config() {
         return None;
     }
     // A node that is cut off from the API must not be kept from its repair.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::observe::{Api, ApiNode, NEW_PATH, Observed, RECORD_PATH, Readiness, Scope, Shared, digest};
+use crate::observe::{Api, ApiNode, Machine, NEW_PATH, Observed, RECORD_PATH, Readiness, Scope, Shared, digest};
 use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
@@ -97,10 +97,15 @@ impl<'a> Situation<'a> {
         self.pending(node).is_some_and(|pending| pending.contains(&Component::Proxy))
     }
 
-    /// Whether every control-plane node has joined, and none has been seen Ready yet.
+    /// Whether every control-plane node has just joined, and none has been seen Ready yet. A cluster whose pod network
+    /// was installed by hand keeps those marks while it is in use.
     fn is_being_created(&self) -> bool {
-        let machine = |node: &Node| self.observed.machines.get(&node.name);
-        self.control_plane().all(|node| machine(node).is_some_and(|it| it.files.contains_key(NEW_PATH)))
+        const HOUR_MS: u64 = 3_600_000;
+        let is_new = |machine: &Machine| {
+            machine.files.get(NEW_PATH).is_some_and(|mark| machine.now < mark.modified * 1000 + HOUR_MS)
+        };
+        self.control_plane().all(|node| self.observed.machines.get(&node.name).is_some_and(is_new))
+            && self.is_control_plane_well()
     }
 
     fn is_control_plane_well(&self) -> bool {
@@ -328,7 +333,7 @@ pub fn staging_failed(said: &str) -> Finding {
 }
 
 fn basis(observed: &Observed) -> BTreeMap<String, String> {
-    let files = |machine: &crate::observe::Machine| {
+    let files = |machine: &Machine| {
         let read = machine.files.iter().filter(|(_, file)| file.content.is_some());
         digest(read.map(|(path, file)| format!("{path} {}\n", file.digest)).collect::<String>())
     };

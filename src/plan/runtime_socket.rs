@@ -75,3 +75,10 @@ pub fn annotation(resolved: &Resolved, node: &Node, registered: &ApiNode) -> Opt
     let (now, wanted) = registered.annotations.get(ANNOTATION).zip(written(resolved, node))?;
     (!is_same(now, wanted)).then(|| (ANNOTATION.to_owned(), Some(wanted.to_owned())))
 }
+
+/// Whether the kubelet gets another socket, and not only another spelling of it.
+pub fn moves(site: &Site, update: &Update) -> bool {
+    let default = site.reader(Kubelet).facts().config_defaults.get(FIELD).and_then(|it| it.as_str());
+    let [from, to] = [&update.before, &update.after].map(|it| it.text(FIELD).or(default).unwrap_or_default());
+    !is_same(from, to)
+}

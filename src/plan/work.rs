@@ -173,7 +173,10 @@ impl<'a> Work<'a> {
         const SETTINGS: [&str; 5] =
             ["/cgroupDriver", "/cgroupRoot", "/cgroupsPerQOS", "/containerRuntimeEndpoint", "root-dir"];
         let kubelet = self.updates.get(&Component::Kubelet);
-        kubelet.is_some_and(|update| update.before.differing(&update.after).any(|name| SETTINGS.contains(&name)))
+        kubelet.is_some_and(|update| {
+            let mut differing = update.before.differing(&update.after).filter(|name| SETTINGS.contains(name));
+            differing.any(|name| name != runtime_socket::FIELD || runtime_socket::moves(&self.site, update))
+        })
     }
 
     /// Whether a file that is to be placed asks for that.

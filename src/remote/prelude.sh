@@ -33,7 +33,7 @@ fact() {
 
 # PATH: the SHA-256 of a regular file, or "none".
 digest() {
-  if [ -f "$1" ]; then sha256sum <"$1" | cut -c -64; else echo none; fi
+  if [ -f "$1" ]; then printf '%.64s\n' "$(sha256sum <"$1")"; else echo none; fi
 }
 
 now_ms() {
@@ -59,11 +59,27 @@ pid_of() {
     systemctl show -p MainPID --value kubelet | grep -vx 0 || true
     return
   fi
-  grep -lsx "$(printf %.15s "$1")" /proc/[0-9]*/comm | cut -d / -f 3 | while read -r candidate; do
-    uid=$(grep -osE 'pod[0-9a-f]{32}' "/proc/$candidate/cgroup" | tail -n 1)
-    if [ -n "$uid" ] && ! is_namesake "$1" "${uid#pod}"; then echo "$candidate"; fi
-  done | tail -n 1
+  # Each process that a script starts is dear on a small node, and this runs at every look.
+  case $1 in kube-controller-manager) comm=kube-controller ;; *) comm=$1 ;; esac
+  found=''
+  # shellcheck disable=SC2013 # no path has a space
+  for candidate in $(grep -lsx "$comm" /proc/[0-9]*/comm); do
+    candidate=${candidate%/comm}
+    if uid=$(grep -osE 'pod[0-9a-f]{32}' "$candidate/cgroup") && ! is_namesake "$1" "${uid##*pod}"; then
+      found=${candidate#/proc/}
+    fi
+  done
+  [ -z "$found" ] || echo "$found"
 }
+
+# PID: when it started, in milliseconds. Fails once it has ended.
+started_ms() (
+  IFS=' '
+  { read -r status <"/proc/$1/stat"; } 2>/dev/null && read -r uptime _ </proc/uptime || exit 1
+  # shellcheck disable=SC2086 # the fields that follow the program's name
+  set -- ${status##*) }
+  echo $(($(now_ms) - (${uptime%.*}${uptime#*.} - ${20}) * 10))
+)
 
 # PID NAME: the last value of a flag on a process's command line.
 flag_of() {
@@ -134,10 +150,8 @@ check_health() {
 # COMPONENT: emits its start time and command line, and what is wrong with it, if it runs.
 emit_process() {
   pid=$(pid_of "$1")
-  [ -n "$pid" ] && ticks=$(sed 's/.*) //' "/proc/$pid/stat" 2>/dev/null | cut -d ' ' -f 20) && [ -n "$ticks" ] ||
-    return 0
-  uptime=$(cut -d ' ' -f 1 /proc/uptime | tr -d .)
-  fact started $(($(now_ms) - (uptime - ticks) * 10)) "$1"
+  [ -n "$pid" ] && started=$(started_ms "$pid") || return 0
+  fact started "$started" "$1"
   { cat "/proc/$pid/cmdline" 2>/dev/null || true; } | emit cmdline "$1"
   said=$(check_health "$1" "$pid" 2>&1) || fact unhealthy "$said" "$1"
 }

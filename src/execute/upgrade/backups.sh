@@ -5,13 +5,14 @@ backups=/etc/kubernetes/tmp
 # Each line is a version, and a folder in $backups that kubeadm made when burgee ran it for that version.
 ledger=/var/lib/burgee/kubeadm-backups
 
-# Enters the folders that have appeared since kubeadm was last started.
+# Enters the folders that have appeared since kubeadm was last started, and before it ended, if that was seen.
 claim_backups() {
   [ -d "$saved" ] || return 0
   read -r owner <"$saved/version"
   for folder in "$backups"/kubeadm-*; do
     name=${folder##*/}
     case $name in *[!a-z0-9-]*) continue ;; esac
+    if [ -e "$saved/later" ] && ! grep -qxF "$name" "$saved/later"; then continue; fi
     grep -qxF "$name" "$saved/earlier" || grep -qs " $name\$" "$ledger" || echo "$owner $name" >>"$ledger"
   done
 }

@@ -31,6 +31,7 @@ pub static RISKS: &[&Code] = &[
     &NODE_ALIVE,
     &NODE_AUTHORIZER,
     &NODE_IDENTITY,
+    &OLD_RUNTIME,
     &RESOURCE_POLICY,
     &crate::plan::certs::codes::SAN_DROPPED,
     &SECRET_DROPPED,
@@ -186,6 +187,14 @@ pub static NODE_IDENTITY: Code = Code {
               them.\n\nTo keep a flag that the node has, write it under that node; to change it, drain the node \
               and apply with `--node` and `--allow`.",
     example: "node-ip: 192.0.2.99\n",
+};
+
+pub static OLD_RUNTIME: Code = Code {
+    name: "old-runtime",
+    summary: "a node's containerd is too old for the new version",
+    details: "containerd lists no release before 2.2 for Kubernetes 1.36 and later, so the new kubelet may not work with \
+              it.\n\nDrain the node and upgrade containerd first.",
+    example: "burgee upgrade cluster.yaml\n",
 };
 
 pub static RESOURCE_POLICY: Code = Code {

@@ -8,8 +8,10 @@ use crate::catalog::Version;
 use crate::finding::Finding;
 use crate::observe::{ApiNode, Installed, Readiness};
 use crate::plan::CONTROL_PLANE;
+use crate::plan::codes::OLD_RUNTIME;
 use crate::plan::hooks::hook;
 use crate::plan::risks::on;
+use crate::plan::risks::settings::safe_sequence;
 use crate::resolve::Role;
 use crate::resolve::cluster::{HookPoint, Node};
 use crate::source::Origin;
@@ -19,6 +21,8 @@ const SYSTEM: &str = "SystemVerification";
 const MANIFESTS: &str = "/etc/kubernetes/manifests";
 /// From here on a kernel's release draws only a warning.
 const FIRST_WITH_ANY_KERNEL: Version = Version::new(1, 34, 0);
+/// The oldest that containerd's own table of releases lists.
+const CONTAINERD_FOR_1_36: Version = Version::new(2, 2, 0);
 
 /// Whether the scheduler may put the pod of kubeadm's health Job on a node.
 pub fn takes_health_job(node: &ApiNode) -> bool {
@@ -45,6 +49,16 @@ impl Upgrade<'_> {
             findings.extend(self.coredns_checks(first));
         }
         findings
+    }
+
+    /// kubeadm only warns of this, and burgee does not show what a kubeadm that succeeds has printed.
+    pub(super) fn old_runtime(&self, node: &Node) -> Option<Finding> {
+        let release = self.at.registered(node)?.runtime.strip_prefix("containerd://")?;
+        let found: Version = release.split(['~', '+', '-']).next()?.parse().ok()?;
+        let message =
+            format!("the node has containerd {found}, and {} needs {CONTAINERD_FOR_1_36}", self.target.series());
+        (self.target.minor >= 36 && found < CONTAINERD_FOR_1_36)
+            .then(|| OLD_RUNTIME.warning(&Origin::default(), message).help(safe_sequence(&OLD_RUNTIME)))
     }
 
     /// `None` if the node's kubeadm is told to ignore that check.

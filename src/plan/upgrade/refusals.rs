@@ -53,6 +53,14 @@ impl Upgrade<'_> {
         if let Some(finding) = self.other_work(node, machine) {
             return Some(finding);
         }
+        // Its undo would bring the old version's configuration back under the new kube-proxy.
+        let has_begun = self.is_control_plane_done() || self.control_plane().any(|it| self.reached(it).is_some());
+        if machine.has_shelved_proxy && !has_begun {
+            return blocked(
+                "an interrupted change of kube-proxy has been set aside",
+                "finish it first: `apply` with the old version, without `--node` and `--pool`",
+            );
+        }
         // Components come and go just after a round. From then on, the steps wait for what they need.
         if let Some((message, help)) = self.ailment(node, machine, registered).filter(|_| self.after.is_none()) {
             return blocked(&message, help);

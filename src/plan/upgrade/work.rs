@@ -10,7 +10,7 @@ use crate::observe::{Observed, Staged};
 use crate::plan::codes::{ETCD_VERSION, REJECTED_FLAG, SLOW_RESTART};
 use crate::plan::planner::staging_failed;
 use crate::plan::work::{Site, Work};
-use crate::plan::{Change, Plan, marks, risks, verify};
+use crate::plan::{Change, Plan, kubelet_running, marks, risks, verify};
 use crate::render;
 use crate::resolve::Resolved;
 use crate::resolve::cluster::{Cluster, Node};
@@ -92,6 +92,11 @@ impl<'a> Upgrade<'a> {
         findings.extend(self.lost_fields(node, self.is_first(node)));
         findings.extend(self.etcd(work));
         findings.extend(self.removed_flags(work));
+        // Once the upgrade has begun on a node, it has been judged, and a newer file is kubeadm's.
+        if self.reached(node).is_none() {
+            findings.extend(kubelet_running::unknown(&work.site, self.at));
+            findings.extend(self.old_runtime(node));
+        }
 
         let kubelet = &work.updates[&Kubelet];
         let checkpointed =

@@ -78,3 +78,13 @@ fn a_secret_variable_is_named_and_not_copied() {
     let (text, _) = adopt_from(&sim, &[]);
     assert!(text.contains("`API_TOKEN`") && !text.contains("hunter2"), "{text}");
 }
+
+#[test]
+fn a_kubelet_config_that_has_not_run_is_named() {
+    let sim = plain();
+    sim.world().edit("w1", "/var/lib/kubelet/config.yaml", |text| format!("{text}podsPerCore: 9\n"));
+    let host = Target { name: "cp1".into(), ssh: Ssh::default() };
+    let survey = adopt::survey(&sim, &[host], &[]).unwrap();
+    let findings = adopt::describe(&survey, Path::new("cluster.yaml"), Catalogs::embedded()).unwrap().findings;
+    assert!(findings.iter().any(|it| it.message.contains("edited after it started")), "{findings:#?}");
+}

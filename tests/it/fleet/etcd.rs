@@ -93,3 +93,15 @@ fn create_founds_a_cluster_once_and_leaves_no_member_that_could_again() {
         assert!(plan_of(&sim, &wanted).is_empty());
     }
 }
+
+#[test]
+fn a_cluster_that_was_never_seen_ready_is_spared_like_any_other_once_it_is_in_use() {
+    let (pair, wanted) = (exposed(TWO), file(&format!("{TWO}{SNAPSHOTS}")));
+    for node in ["cp1", "cp2"] {
+        pair.world().edit(node, "/var/lib/burgee/not-yet-ready", |_| String::new());
+    }
+    let risks = || codes(&plan_of(&pair, &wanted), Severity::Warning).contains(&"etcd-quorum");
+    assert!(!risks());
+    pair.world().clock += 2 * 3600;
+    assert!(risks());
+}

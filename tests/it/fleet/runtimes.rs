@@ -78,3 +78,15 @@ fn a_driver_is_a_risk_only_where_the_pods_get_another() {
         );
     }
 }
+
+#[test]
+fn another_spelling_of_the_socket_drains_nothing() {
+    const NEWER: &str = "kubernetes: 1.34.3\n";
+    let at =
+        |folder| file(&format!("{NEWER}{}", on_w1(&format!("containerRuntimeEndpoint: 'unix://{folder}/c.sock'"))));
+    let sim = Sim::new(World::new(&at("/var/run")));
+    apply(&sim, &at("/var/run"));
+    let sim = Sim::new(sim.world().without_burgee());
+    apply(&sim, &at("/run"));
+    assert!(!sim.world().log.contains(&"w1 drain".into()));
+}

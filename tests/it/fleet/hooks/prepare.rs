@@ -91,13 +91,10 @@ fn kubernetes_1_36_gets_containerd_2_or_nothing_is_installed() {
         assert_eq!(node.read("containerd"), chosen);
     }
     let joined = node("2.2.0-1\n").with("etc/kubernetes/kubelet.conf", "").with("containerd", "1.7.24");
-    let joined = joined.with("var/lib/kubelet/instance-config.yaml", "unix:///run/containerd/containerd.sock");
-    for (node, words) in [(&node("1.7.24-6\n"), "no repository has containerd 2.2"), (&joined, "containerd is 1.7.24")]
-    {
-        assert!(prepare(node, "1.36.3").unwrap_err().contains(words));
-        assert!(!node.read("log").contains("apt-get install"));
-    }
-    prepare(&joined, "1.35.6").unwrap();
+    let too_old = node("1.7.24-6\n");
+    assert!(prepare(&too_old, "1.36.3").unwrap_err().contains("no repository has containerd 2.2"));
+    assert!(!too_old.read("log").contains("apt-get install"));
+    prepare(&joined, "1.36.3").unwrap();
     assert!(!joined.read("log").contains("containerd=") && !joined.path("usr/sbin/policy-rc.d").exists());
 }
 

@@ -70,7 +70,10 @@ impl Api {
                         "{}\t{}\t\t{}\t{}\n",
                         node["metadata"],
                         node["spec"],
-                        json!({"kubeletVersion": nodes.get(name).map(|it| format!("v{}", it.running_kubelet))}),
+                        json!({
+                            "kubeletVersion": nodes.get(name).map(|it| format!("v{}", it.running_kubelet)),
+                            "containerRuntimeVersion": node["status"]["nodeInfo"]["containerRuntimeVersion"],
+                        }),
                         if is_up(name) { "True" } else { "Unknown" }
                     )
                 };

@@ -179,3 +179,35 @@ fn a_missing_coredns_must_be_written() {
     assert_eq!(codes(&preview(&sim, &unchecked), Severity::Error), [""; 0]);
     upgrade(&sim, &file("1.34.3", "kubeadm: {cluster: {dns: {disabled: true}}}"));
 }
+
+#[test]
+fn a_containerd_that_is_too_old_for_the_new_version_is_a_risk() {
+    let is_risk = |from, to, runtime: &str| {
+        let sim = cluster(from, "{}");
+        sim.world().api.nodes.get_mut("w2").unwrap()["status"]["nodeInfo"]["containerRuntimeVersion"] = runtime.into();
+        codes(&preview(&sim, &file(to, "{}")), Severity::Warning).contains(&"old-runtime")
+    };
+    assert!(is_risk("1.35.6", "1.36.3", "containerd://1.7.24~ds1"));
+    assert!(!is_risk("1.35.6", "1.36.3", "containerd://2.2.1") && !is_risk("1.33.4", "1.34.3", "containerd://1.7.24"));
+}
+
+#[test]
+fn a_kubelet_that_may_run_another_config_and_does_not_say_is_a_risk() {
+    let closed = "components: {kubelet: {config: {enableDebuggingHandlers: false}}}";
+    let sim = cluster("1.33.4", closed);
+    sim.world().edit("w1", "/var/lib/kubelet/config.yaml", |text| format!("{text}podsPerCore: 9\n"));
+    assert_eq!(codes(&preview(&sim, &file("1.34.3", closed)), Severity::Warning), ["kubelet-config-unknown"]);
+}
+
+#[test]
+fn a_change_of_kube_proxy_that_was_set_aside_must_be_finished_first() {
+    let mode = "components: {kube-proxy: {config: {mode: nftables}}}";
+    let sim = cluster("1.33.4", "{}");
+    apply(&sim, &file("1.33.4", mode));
+    let cut = sim.history().into_iter().find(|world| world.log.last().unwrap() == "cp1 patch");
+    let sim = Sim::new(cut.unwrap().without_burgee());
+    let other =
+        file("1.33.4", &format!("{mode}\ncontrolPlane: {{components: {{kubelet: {{config: {{maxPods: 42}}}}}}}}"));
+    assert!(apply_with(&sim, &other, &only(&other, &["cp1"]), || {}).failures.is_empty());
+    assert_refused(&preview(&sim, &file("1.34.3", mode)), "upgrade-blocked", "set aside");
+}

@@ -8,6 +8,7 @@ use burgee::remote::{Records, Script};
 use crate::support::Folder;
 
 const BACKUPS: &str = include_str!("../../../../src/execute/upgrade/backups.sh");
+const KUBEADM: &str = include_str!("../../../../src/execute/kubeadm.sh");
 const SAVE: &str = include_str!("../../../../src/execute/upgrade/save_files.sh");
 const FLUSH: &str = include_str!("../../../../src/execute/upgrade/flush_files.sh");
 const RESTORE: &str = include_str!("../../../../src/execute/upgrade/restore_files.sh");
@@ -98,4 +99,13 @@ fn what_a_power_cut_has_torn_is_put_back_and_what_kubeadm_finished_stays() {
     assert!(texts.starts_with("new new old old old old old new new ARGS="), "{texts}");
     assert!(!node.path(instance).exists());
     assert_eq!(run(&node, TORN, "").all("torn").count(), 0);
+}
+
+#[test]
+fn a_backup_that_is_made_by_hand_after_kubeadm_has_failed_stays() {
+    let node = attempt(Folder::new(), "1.34.3", 1);
+    run(&node, &format!("kubeadm() {{ return 1; }}\n! ({KUBEADM})"), "upgrade apply");
+    let node = node.with(&format!("{TMP}/kubeadm-backup-etcd-keep/file"), "by hand");
+    run(&node, PRUNE, &format!("1.34.3 true @{SNAPSHOTS} @data"));
+    assert_eq!(names(&node, TMP), ["kubeadm-backup-etcd-keep", "kubeadm-backup-manifests-1"]);
 }
