@@ -16,7 +16,7 @@ impl Facts {
         let is_zero = value.is_null()
             || value == ""
             // The kubelet takes this list's default only where it is absent.
-|| (value == json!([]) && pointer != "/enforceNodeAllocatable")
+            || (value == json!([]) && pointer != "/enforceNodeAllocatable")
             || value == "0s"
             || (field.is_some() && (value == false || value == 0));
         let is_default = self.config_defaults.get(pointer).is_some_and(|default| canonical(default, field) == value);

@@ -56,7 +56,8 @@ fn is_kubelets_own(reader: Reader, name: &str, running: &Values, on_disk: &Value
         // These two get a default only behind a gate.
         "/crashLoopBackOff/maxContainerRestartPeriod" => text == "5m0s",
         "/imagePullCredentialsVerificationPolicy" => text == "NeverVerifyPreloadedImages",
-        _ => facts.config_defaults.get(name) == running.get(name),
+        // A switch with no default, such as `enableSystemLogQuery`, is reported as off.
+        _ => Some(facts.config_defaults.get(name).unwrap_or(&json!(false))) == running.get(name),
     };
     let is_replaced =
         ["/kubeReserved/cpu", "/systemReserved/cpu"].contains(&name) && running.get("/reservedSystemCPUs").is_some();

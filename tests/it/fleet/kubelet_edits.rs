@@ -28,6 +28,11 @@ fn an_edit_that_the_file_repeats_is_judged_as_the_change_that_it_is() {
 }
 
 #[test]
+fn what_a_kubelet_fills_in_itself_is_no_difference() {
+    assert_eq!(changed(&plan_of(&edited(plain(), "# a remark"), &file("{}"))), ["w1 kubelet process"]);
+}
+
+#[test]
 fn an_edit_that_never_ran_is_taken_out_with_no_risk_and_no_drain() {
     let sim = edited(plain(), "cpuManagerPolicy: static");
     assert_eq!(codes(&plan_of(&sim, &file("{}")), Severity::Warning), [""; 0]);

@@ -204,6 +204,7 @@ impl Node {
             "tlsPrivateKeyFile": "/var/lib/kubelet/pki/kubelet.key",
             "logging": {"options": {"json": {"infoBufferSize": "0"}}},
             "memorySwap": {},
+            "enableSystemLogQuery": false,
         });
         json_patch::merge(&mut config, &defaults.to_json());
         let mut own = document("config.yaml", self.processes[&Kubelet].source.as_bytes()).unwrap().to_json();

@@ -82,7 +82,7 @@ pub fn drift(lab: &Lab) -> Result<()> {
         "rm /etc/systemd/system/kubelet.service.d/20-hand.conf; echo 'maxPods: 77' >>/var/lib/kubelet/config.yaml",
     )?;
     lab.apply(&on_node("w1", "kubelet", json!({"config": {"maxPods": 77}})))?
-        .expect(0, &["older than /var/lib/kubelet/config.yaml"])?;
+        .expect(0, &["+ /maxPods: 77", "1 change on 1 node"])?;
     ensure!(lab.configz("w1")?["maxPods"] == 77);
     Ok(())
 }
