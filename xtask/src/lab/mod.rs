@@ -96,6 +96,7 @@ fn named(name: &str) -> Result<&'static Scenario> {
 
 fn passes(scenario: &Scenario, lab: &mut Lab) -> Result<bool> {
     lab.log_as(scenario.name)?;
+    lab.describe(&serde_json::json!({}))?;
     let began = Instant::now();
     let outcome = (scenario.run)(lab);
     let seconds = began.elapsed().as_secs();
