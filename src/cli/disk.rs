@@ -1,10 +1,11 @@
 //! The user's files, as the pure stages see them.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
-use std::sync::mpsc;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -12,11 +13,25 @@ use crate::source::{Files, MAX_FILE_BYTES};
 
 const WRITER_WAIT: Duration = Duration::from_millis(1_500);
 
+/// The device and inode of each file that this command reads, which therefore no output may replace.
+static INPUTS: Mutex<BTreeSet<(u64, u64)>> = Mutex::new(BTreeSet::new());
+
 pub struct Disk;
+
+/// `found` is the metadata of an input. Only a regular file has content to lose.
+pub fn note_input(found: &fs::Metadata) {
+    INPUTS.lock().expect("nothing panics under this lock").extend(found.is_file().then(|| (found.dev(), found.ino())));
+}
+
+/// Whatever link or spelling leads to it.
+pub fn is_input(path: &Path) -> bool {
+    let inputs = INPUTS.lock().expect("nothing panics under this lock");
+    path.metadata().is_ok_and(|found| inputs.contains(&(found.dev(), found.ino())))
+}
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let is_pipe = fs::metadata(path)?.file_type().is_fifo();
+        let is_pipe = fs::metadata(path).inspect(note_input)?.file_type().is_fifo();
         read_limited(if is_pipe { open_pipe(path) } else { File::open(path) }?)
     }
 
@@ -35,6 +50,11 @@ impl Files for Disk {
     fn exists(&self, path: &Path) -> bool {
         or_current(path).exists()
     }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        let real = |(folder, name)| Some(or_current(folder).canonicalize().ok()?.join(name));
+        path.parent().zip(path.file_name()).and_then(real).unwrap_or_else(|| path.to_owned())
+    }
 }
 
 /// Opening a pipe waits for a writer, who may never come.
@@ -45,7 +65,7 @@ fn open_pipe(path: &Path) -> io::Result<File> {
 }
 
 /// The parent of a bare file name is the empty path.
-fn or_current(path: &Path) -> &Path {
+pub fn or_current(path: &Path) -> &Path {
     if path.as_os_str().is_empty() { Path::new(".") } else { path }
 }
 

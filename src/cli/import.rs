@@ -1,8 +1,8 @@
 //! `burgee import`
 
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::destination::{Destination, PUBLIC, Replaces};
 use super::input::{InputArgs, show_findings};
 use super::output::{self, CannotRun, Outcome, Status};
 use crate::import::{self, Imported};
@@ -41,47 +41,28 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 impl NewFileArgs {
-    /// The file's name in findings. Fails if it may not be written, so that no work is done in vain.
+    /// The file's name in findings. Fails if it may not be written.
     pub fn name(&self) -> Result<&Path, CannotRun> {
-        match self.out == Path::new("-") {
-            true => Ok(Path::new("<stdout>")),
-            false if !self.force && self.out.symlink_metadata().is_ok() => Err(self.exists()),
-            false => Ok(&self.out),
-        }
+        Ok(self.destination()?.file.unwrap_or(Path::new("<stdout>")))
     }
 
-    fn exists(&self) -> CannotRun {
-        CannotRun::new(format!("{} exists", self.out.display())).hint("choose another name, or add --force")
+    fn destination(&self) -> Result<Destination<'_>, CannotRun> {
+        Destination::new(&self.out, Replaces::by_force(self.force))
     }
 
     /// A file with errors is written too, since mending it is the next step.
     pub fn write(&self, imported: &Imported) -> Outcome {
         let status = show_findings(&imported.findings);
         let Some(text) = &imported.text else { return Ok(Status::Failed) };
-        if self.out == Path::new("-") {
-            return output::print(text).map(|()| status);
-        }
-        self.replace(text).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => self.exists(),
-            _ => CannotRun::io("write", &self.out, &error),
-        })?;
-        let wrote = format!("wrote {}", crate::source::printable(&self.out.to_string_lossy()));
-        match status {
-            Status::Fine => output::progress(&format!("{wrote}\n")),
-            _ => output::say(&format!("{wrote}, with the errors above still to be mended\n")),
+        let destination = self.destination()?;
+        destination.write(text, PUBLIC)?;
+        if let Some(path) = destination.file {
+            let wrote = format!("wrote {}", crate::source::printable(&path.to_string_lossy()));
+            match status {
+                Status::Fine => output::progress(&format!("{wrote}\n")),
+                _ => output::say(&format!("{wrote}, with the errors above still to be mended\n")),
+            }
         }
         Ok(status)
-    }
-
-    /// The file is whole or not there, whenever burgee stops.
-    fn replace(&self, text: &str) -> std::io::Result<()> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(self.out.parent().unwrap_or(Path::new(".")))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        if self.force { file.persist(&self.out) } else { file.persist_noclobber(&self.out) }?;
-        Ok(())
     }
 }

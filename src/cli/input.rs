@@ -1,13 +1,15 @@
 //! Reads, resolves and checks an input.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::codes::all_codes;
-use super::disk::{Disk, read_limited};
+use super::disk::{Disk, note_input, read_limited};
 use super::output::{self, CannotRun, Status};
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::remote::at_home;
 use crate::report;
 use crate::resolve::{self, Input, Options, Resolution, Resolved};
 use crate::source::Files;
@@ -44,6 +46,9 @@ impl InputArgs {
         let input = if Disk.is_folder(path) {
             Input::Folder(path)
         } else {
+            // Standard input may be a file too.
+            let named = if path == "-" { Path::new("/dev/stdin") } else { path };
+            named.metadata().iter().for_each(note_input);
             let read =
                 if path == "-" { read_limited(std::io::stdin()) } else { File::open(path).and_then(read_limited) };
             bytes = read.map_err(|error| CannotRun::io("read", path, &error))?;
@@ -77,6 +82,10 @@ pub fn load_cluster_file(path: &Path) -> Result<Option<Resolved>, CannotRun> {
         let hint = format!("`burgee import {} -o cluster.yaml` makes one from it", path.display());
         return Err(CannotRun::new(format!("{} is not a cluster file", path.display())).hint(hint));
     }
+    let nodes = resolved.iter().flat_map(|it| &it.cluster).flat_map(|cluster| &cluster.nodes);
+    let read_by_ssh: BTreeSet<_> =
+        nodes.flat_map(|it| it.ssh.identity_file.iter().chain(&it.ssh.config_file)).collect();
+    read_by_ssh.into_iter().flat_map(|path| at_home(path).metadata()).for_each(|found| note_input(&found));
     let status = show_findings(&findings);
     Ok(resolved.filter(|_| status == Status::Fine))
 }

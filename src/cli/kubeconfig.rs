@@ -1,11 +1,11 @@
 //! `burgee kubeconfig`
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use clap::builder::NonEmptyStringValueParser;
 
+use super::destination::{Destination, PRIVATE, Replaces};
 use super::input::load_cluster_file;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
@@ -52,13 +52,10 @@ fn validity(text: &str) -> Result<Duration, String> {
 
 pub fn run(args: &Args) -> Outcome {
     let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
-    let out = args.out.as_deref().filter(|path| *path != Path::new("-"));
-    if let Some(path) = out.filter(|path| !args.force && path.symlink_metadata().is_ok()) {
-        return Err(CannotRun::new(format!("{} exists", path.display())).hint("`--force` replaces it"));
-    }
     let cluster = cluster_of(&resolved);
     let scope = args.nodes.scope(cluster)?;
     let transport = args.nodes.ssh.transport()?;
+    let out = Destination::new(args.out.as_deref().unwrap_or(Path::new("-")), Replaces::by_force(args.force))?;
     let fleet = nodes::fleet(&transport, &resolved, &scope)?;
     let user = args.user.clone().map(|name| User { name, groups: args.group.clone(), validity: args.validity });
 
@@ -75,21 +72,17 @@ pub fn run(args: &Args) -> Outcome {
         output::error(&message, Some("check the file's addresses; to rename the cluster, apply the file first"));
         return Ok(Status::Failed);
     }
-    let text = kubeconfig.to_yaml(&cluster.name);
-    match out {
-        None => output::print(&text)?,
-        Some(path) => {
-            write_private(path, &text, args.force).map_err(|error| CannotRun::io("write", path, &error))?;
-            output::progress(&printable(&format!("wrote {}, with the context `{}`", path.display(), cluster.name)));
-            output::progress("\n");
-        }
+    out.write(&kubeconfig.to_yaml(&cluster.name), PRIVATE)?;
+    if let Some(path) = out.file {
+        output::progress(&printable(&format!("wrote {}, with the context `{}`", path.display(), cluster.name)));
+        output::progress("\n");
     }
     if let Some(certificate) = kubeconfig.certificate() {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
         let end = timestamp(certificate.not_after);
         if certificate.not_after < now {
             output::say(&format!("warning: its certificate expired at {end}; `burgee certs renew` makes a new one\n"));
-        } else if out.is_some() {
+        } else if out.file.is_some() {
             output::progress(&format!("it is valid until {end}\n"));
         }
     }
@@ -106,37 +99,4 @@ fn explain_failure(errors: &[NodeError]) -> Outcome {
         return Ok(Status::Failed);
     }
     nodes::unreachable(errors)
-}
-
-/// The file has mode 0600 from its first byte, and appears whole or not at all.
-fn write_private(path: &Path, text: &str, replaces: bool) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if path.metadata().is_ok_and(|it| !it.is_file()) {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|error| io::Error::from(error.kind()))?;
-    file.write_all(text.as_bytes())?;
-    let placed = if replaces { file.persist(path) } else { file.persist_noclobber(path) };
-    placed.map(drop).map_err(|error| error.error)
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::fs;
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    #[test]
-    fn a_file_is_private_and_is_replaced_only_on_request() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("config");
-        fs::write(&path, "old").unwrap();
-        assert!(write_private(&path, "new", false).is_err());
-        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-        write_private(&path, "new", true).unwrap();
-        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::disk::note_input;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::trace::Traced;
 use crate::catalog::Version;
@@ -49,7 +50,8 @@ pub struct SshArgs {
 impl SshArgs {
     pub fn transport(&self) -> Result<Traced, CannotRun> {
         if let Some(path) = &self.ssh_config {
-            std::fs::File::open(path).map_err(|error| CannotRun::io("read", path, &error))?;
+            let found = std::fs::File::open(path).and_then(|file| file.metadata());
+            note_input(&found.map_err(|error| CannotRun::io("read", path, &error))?);
         }
         let password = self.ask_sudo.then(|| rpassword::prompt_password("sudo password: ")).transpose();
         let no_terminal = |error| CannotRun::new(format!("cannot ask for the sudo password on a terminal: {error}"));

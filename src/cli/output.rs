@@ -103,6 +103,11 @@ pub fn print(text: &str) -> Result<(), CannotRun> {
     written(styled.write_all(text.as_bytes()).and_then(|()| io::stdout().write_all(&styled.into_inner())))
 }
 
+/// Writes text that is data, with every character as it is.
+pub fn print_plain(text: &str) -> Result<(), CannotRun> {
+    written(io::stdout().write_all(text.as_bytes()))
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<(), CannotRun> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     let result = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::destination::{Destination, PUBLIC, Replaces};
 use super::input::{InputArgs, load_cluster_file, show_findings};
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
@@ -25,7 +26,7 @@ pub struct Args {
     /// Exit with 3 if there are differences
     #[arg(long)]
     exit_code: bool,
-    /// Save the plan, for `apply --plan`
+    /// Save the plan, for `apply --plan`; `-` is standard output
     #[arg(short, long, value_name = "PLAN", conflicts_with = "against")]
     out: Option<PathBuf>,
     /// Compare with this earlier cluster file, and connect to nothing
@@ -49,6 +50,7 @@ enum Format {
 pub fn run(args: &Args) -> Outcome {
     let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
     let scope = args.nodes.scope(cluster_of(&resolved))?;
+    let saved = args.out.as_deref().map(|out| Destination::new(out, Replaces::SavedPlan)).transpose()?;
     let plan = if let Some(path) = &args.against {
         let Some(old) = load_old(path)? else { return Ok(Status::Failed) };
         plan::against((&old, cluster_of(&old)), (&resolved, cluster_of(&resolved)), &scope.selected)
@@ -61,6 +63,7 @@ pub fn run(args: &Args) -> Outcome {
         }
     };
     match args.format {
+        _ if saved.is_some_and(|it| it.file.is_none()) => output::say(&plan_text::to_text(&plan)),
         Format::Json => output::print_json(&plan.to_json())?,
         Format::Text => output::print(&plan_text::to_text(&plan))?,
         Format::Markdown => output::print(&plan_markdown::to_markdown(&plan))?,
@@ -68,9 +71,8 @@ pub fn run(args: &Args) -> Outcome {
     if plan.findings.iter().any(Finding::is_error) {
         return Ok(Status::Failed);
     }
-    if let Some(path) = &args.out {
-        let text = format!("{:#}\n", plan.to_json());
-        std::fs::write(path, text).map_err(|error| CannotRun::io("write", path, &error))?;
+    if let Some(saved) = saved {
+        saved.write(&format!("{:#}\n", plan.to_json()), PUBLIC)?;
     }
     Ok(match plan.is_empty() {
         true if plan.is_blind() => Status::Unreachable,

@@ -10,7 +10,7 @@ use crate::finding::{Finding, Severity};
 use crate::observe::PROGRESS_PATH;
 use crate::plan::certs::Step;
 use crate::plan::upgrade;
-use crate::plan::{Action, Change, Plan, Task, own_edits};
+use crate::plan::{Action, CLUSTER_FILE, Change, Plan, Task, own_edits};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 
@@ -77,7 +77,7 @@ pub fn blocks<'a>(
 pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
     let block = |Block { component, nodes, lines }| {
         let heading = match component {
-            _ if nodes.is_empty() && is_addon(component) => format!("{BOLD}{}{BOLD:#}", printable(component)),
+            _ if nodes.is_empty() && !is_config_map(component) => format!("{BOLD}{}{BOLD:#}", printable(component)),
             _ if nodes.is_empty() => format!("{BOLD}{component}{BOLD:#}, kubeadm's stored configuration"),
             "node" => format!("{BOLD}{}{BOLD:#}", name_list(&nodes)),
             _ => format!("{BOLD}{component}{BOLD:#} on {}", name_list(&nodes)),
@@ -87,8 +87,8 @@ pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
     blocks(changes, line).map(block).collect()
 }
 
-fn is_addon(component: &str) -> bool {
-    component.starts_with("addon ") || ["kube-proxy", "coredns"].contains(&component)
+fn is_config_map(component: &str) -> bool {
+    !component.starts_with("addon ") && !["kube-proxy", "coredns", CLUSTER_FILE].contains(&component)
 }
 
 fn line(change: &Change) -> String {

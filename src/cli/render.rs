@@ -1,18 +1,21 @@
 //! `burgee render`
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value as Json, json};
 
 use super::disk::Disk;
 use super::input::load_cluster_file;
+use super::nodes::cluster_of;
 use super::output::{self, CannotRun, Outcome, Status};
-use crate::render;
+use super::rendered_folder::{RECORD, RenderedFolder};
+use crate::render::node_files;
 use crate::report::{count, name_list};
-
-use crate::source::Files;
-
-/// All that `render` puts in a node's folder.
-const FOLDERS: [&str; 3] = ["patches", "files", "manifests"];
+use crate::resolve::Resolved;
+use crate::source::{Files, printable, to_yaml};
 
 /// Write what each node would be given: kubeadm's input, patches, files and the predicted manifests
 #[derive(clap::Args)]
@@ -21,50 +24,49 @@ const FOLDERS: [&str; 3] = ["patches", "files", "manifests"];
 pub struct Args {
     /// A cluster file
     file: PathBuf,
-    /// Gets one folder for each node. Its `patches`, `files` and `manifests` are replaced
+    /// Gets one folder for each node; `-` is standard output
     #[arg(short, long, value_name = "DIR")]
     out: PathBuf,
 }
 
 pub fn run(args: &Args) -> Outcome {
     let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
-    let nodes = resolved.cluster.as_ref().map_or(&[][..], |cluster| &cluster.nodes);
-    nodes.iter().try_for_each(|node| check_replaceable(&args.out.join(&node.name)))?;
-    for node in nodes {
-        let folder = args.out.join(&node.name);
-        for path in FOLDERS.map(|name| folder.join(name)) {
-            let emptied = if path.exists() { fs::remove_dir_all(&path) } else { Ok(()) };
-            emptied.and_then(|()| fs::create_dir_all(&path)).map_err(|error| CannotRun::io("write", &path, &error))?;
-        }
-        for (name, content) in render::node_files(&resolved, node) {
-            let path = folder.join(name);
-            let written = fs::create_dir_all(path.parent().unwrap_or(&folder)).and_then(|()| fs::write(&path, content));
-            written.map_err(|error| CannotRun::io("write", &path, &error))?;
-        }
-    }
-    let is_stale = |name: &String| is_rendered(&args.out.join(name)) && nodes.iter().all(|node| node.name != *name);
-    let stale: Vec<String> = Disk.list(&args.out).unwrap_or_default().into_iter().filter(is_stale).collect();
-    if !stale.is_empty() {
-        output::say(&format!(
-            "note: the folders of {} are from nodes that the file no longer has\n",
-            name_list(&stale)
-        ));
-    }
-    output::progress(&format!("rendered {} into {}\n", count(nodes.len(), "node"), args.out.display()));
+    if args.out == Path::new("-") { print(&resolved) } else { write(&resolved, &args.out) }?;
     Ok(Status::Fine)
 }
 
-fn is_rendered(folder: &Path) -> bool {
-    fs::read_to_string(folder.join("kubeadm.yaml")).is_ok_and(|text| text.starts_with(render::HEADER))
+/// One YAML mapping, from each path to its content.
+fn print(resolved: &Resolved) -> Result<(), CannotRun> {
+    let as_value = |content: Vec<u8>| {
+        String::from_utf8(content)
+            .map_or_else(|it| json!({"base64": BASE64_STANDARD.encode(it.as_bytes())}), Json::from)
+    };
+    cluster_of(resolved).nodes.iter().try_for_each(|node| {
+        let files = node_files(resolved, node).into_iter();
+        let files = files.map(|(name, content)| (format!("{}/{name}", node.name), as_value(content)));
+        output::print_plain(&to_yaml(&files.collect::<BTreeMap<_, _>>()))
+    })
 }
 
-/// A folder of the user's own that happens to have a node's name must not be emptied.
-fn check_replaceable(folder: &Path) -> Result<(), CannotRun> {
-    match FOLDERS.iter().chain(&["kubeadm.yaml"]).map(|name| folder.join(name)).find(|path| path.exists()) {
-        Some(path) if !is_rendered(folder) => {
-            Err(CannotRun::new(format!("{} exists, and `render` did not write it", path.display()))
-                .hint("choose another --out"))
-        }
-        _ => Ok(()),
+fn write(resolved: &Resolved, out: &Path) -> Result<(), CannotRun> {
+    let nodes = &cluster_of(resolved).nodes;
+    let folders = nodes.iter().map(|node| RenderedFolder::open(out.join(&node.name))).collect::<Result<Vec<_>, _>>()?;
+    nodes.iter().zip(&folders).try_for_each(|(node, folder)| folder.check(&node_files(resolved, node)))?;
+    let mut other_patches = Vec::new();
+    for (node, folder) in nodes.iter().zip(&folders) {
+        let files = node_files(resolved, node);
+        folder.write(&files)?;
+        other_patches.extend(folder.other_patches(&files));
     }
+    let note = |text: String| output::say(&format!("note: {}\n", printable(&text)));
+    if !other_patches.is_empty() {
+        note(format!("the cluster file lacks these patches, which kubeadm would read: {}", name_list(&other_patches)));
+    }
+    let is_stale = |name: &String| out.join(name).join(RECORD).exists() && nodes.iter().all(|node| node.name != *name);
+    let stale: Vec<String> = Disk.list(out).unwrap_or_default().into_iter().filter(is_stale).collect();
+    if !stale.is_empty() {
+        note(format!("the folders of {} are from nodes that the file no longer has", name_list(&stale)));
+    }
+    output::progress(&format!("rendered {} into {}\n", count(nodes.len(), "node"), out.display()));
+    Ok(())
 }

@@ -66,7 +66,9 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
     let has_benchmark = resolved.cluster.as_ref().is_some_and(|it| it.presets.iter().any(|name| name == BENCHMARK));
     let mut shown_for = HashMap::new();
     let mut groups = Vec::new();
-    for group in &resolved.groups {
+    // A pool with no nodes is checked, but its values run nowhere.
+    let has_nodes = resolved.cluster.as_ref().is_some_and(|cluster| !cluster.nodes.is_empty());
+    for group in resolved.groups.iter().filter(|group| !has_nodes || group.pool.is_none() || !group.nodes.is_empty()) {
         let is_asked_for = |node: &&String| query.nodes.is_empty() || query.nodes.contains(node);
         let nodes: Vec<String> = group.nodes.iter().filter(is_asked_for).cloned().collect();
         let mut components = BTreeMap::new();

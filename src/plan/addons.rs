@@ -1,5 +1,6 @@
 //! The steps that apply the cluster file's `addons`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -8,7 +9,7 @@ use super::codes::ADDON_REFUSED;
 use super::{Action, Change, Plan, addon_changes};
 use crate::finding::Severity;
 use crate::observe::{Addons, Trial, digest};
-use crate::resolve::cluster::{Cluster, Object};
+use crate::resolve::cluster::{Addon, Cluster, Object};
 use crate::source::{Origin, Place};
 
 /// Applies objects server-side, and waits until the definitions among them are served.
@@ -32,7 +33,7 @@ pub fn apply_all(cluster: &Cluster) -> Vec<Action> {
 /// Adds the changes and findings to `plan`, and gives the steps. `api_changes` if the API servers get new settings first.
 pub(super) fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, plan: &mut Plan) -> Vec<Action> {
     let mut differing: Vec<(&Object, Option<&String>)> = Vec::new();
-    for (addon, object) in cluster.addons.iter().flat_map(|addon| addon.objects.iter().map(move |it| (addon, it))) {
+    for (addon, object) in objects_of(cluster) {
         let Some(Trial { stored, applied }) = observed.trials.get(&object.id) else { continue };
         let changes = match (stored, applied) {
             (None, _) => vec![addon_changes::whole(addon, object, None::<&str>, "created")],
@@ -85,16 +86,24 @@ fn is_at_fault(object: &Object, said: &str) -> bool {
         || object.id.namespace.as_ref().is_some_and(|it| said.contains(&format!("namespaces \"{it}\" not found")))
 }
 
-/// Compares the manifests of two cluster files. An object that the new one lacks stays, and so is no change.
+/// Compares the manifests of two cluster files.
 pub(super) fn against(old: &Cluster, new: &Cluster) -> Vec<Change> {
+    let mut unmatched: BTreeMap<_, _> =
+        objects_of(old).map(|(addon, was)| (was.id.canonical(), (addon, was))).collect();
     let mut changes = Vec::new();
-    for (addon, object) in new.addons.iter().flat_map(|addon| addon.objects.iter().map(move |it| (addon, it))) {
-        changes.extend(match old.addons.iter().flat_map(|addon| &addon.objects).find(|was| was.id == object.id) {
-            Some(was) => addon_changes::between(addon, object, &was.json, &object.json),
+    for (addon, object) in objects_of(new) {
+        changes.extend(match unmatched.remove(&object.id.canonical()) {
+            Some((_, was)) => addon_changes::between(addon, object, &was.json, &object.json),
             None => vec![addon_changes::whole(addon, object, None::<&str>, "created")],
         });
     }
+    let dropped = unmatched.into_values();
+    changes.extend(dropped.map(|(addon, was)| addon_changes::whole(addon, was, "listed", "left in the cluster")));
     changes
+}
+
+fn objects_of(cluster: &Cluster) -> impl Iterator<Item = (&Addon, &Arc<Object>)> {
+    cluster.addons.iter().flat_map(|addon| addon.objects.iter().map(move |it| (addon, it)))
 }
 
 /// Namespaces and definitions come first, whichever file holds them. Then each file, in the order written.

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::codes::UNLISTED_NODE;
 use super::config_maps::{CLUSTER, cluster_values};
-use super::values::{Reader, Values};
+use super::values::Reader;
 use super::variants::Stock;
-use super::work::describe_file;
-use super::{Action, Change, Plan, Task, marks, risks, rollout};
+use super::{Action, Change, Plan, Task, offline_layout, risks, rollout};
 use crate::catalog::Component;
-use crate::observe::digest;
-use crate::resolve::cluster::{Cluster, FILES_DIR, Node, NodeFile};
+use crate::resolve::cluster::{Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
 
@@ -25,6 +23,7 @@ struct Difference {
 /// The steps name only what would restart. The rest depends on the nodes.
 pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected: &BTreeSet<String>) -> Plan {
     let mut plan = Plan { cluster: new.1.name.clone(), ..Plan::default() };
+    plan.changes = offline_layout::of_cluster(old, new);
     let mut old_nodes: BTreeMap<&str, &Node> = old.1.nodes.iter().map(|node| (&*node.name, node)).collect();
     let mut differences = BTreeMap::new();
     let (mut workers, mut restarts_proxy) = (Vec::new(), false);
@@ -42,7 +41,7 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
             differences.entry((was.group, node.group)).or_insert_with(|| compare((old.0, was), (new.0, node)));
         plan.changes.extend(difference.changes.iter().cloned().map(on_node));
         plan.changes.extend(super::http_proxy::against((old.1, was), (new.1, node)).into_iter().map(on_node));
-        plan.changes.extend(own_values(was).plain_changes(&own_values(node), "node").into_iter().map(on_node));
+        plan.changes.extend(offline_layout::of_node((old.1, was), (new.1, node)).into_iter().map(on_node));
         plan.findings.extend(difference.findings.iter().map(|finding| risks::on(finding.clone(), node)));
         plan.findings.extend(risks::offline::of_node(was, node));
         restarts_proxy |= difference.restarts.contains(&Component::Proxy);
@@ -76,6 +75,8 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
     for node in old_nodes.into_values() {
         let note = UNLISTED_NODE.note(&Origin::default(), "the new file lacks nodes; `apply` leaves them as they are");
         plan.findings.push(risks::on(note, node));
+        let change = Change::new("node", "membership", "listed", "left in the cluster");
+        plan.changes.push(Change { node: Some(node.name.clone()), ..change });
     }
     Plan { findings: risks::merge(plan.findings), ..plan }
 }
@@ -115,28 +116,9 @@ fn compare(old: (&Resolved, &Node), new: (&Resolved, &Node)) -> Difference {
             ));
         }
     }
-    for file in new.1.bundle.files.iter().filter(|file| !file.path.starts_with(FILES_DIR)) {
-        let was = old.1.bundle.files.iter().find(|other| other.path == file.path);
-        let describe = |file: &NodeFile| describe_file(&digest(&file.content), file.mode, file.secret);
-        let is_new = was.is_none_or(|was| was.content != file.content);
-        if is_new || was.is_some_and(|was| was.mode != file.mode) {
-            difference.changes.push(Change::new(
-                "node",
-                format!("file {}", file.path),
-                was.map(describe),
-                describe(file),
-            ));
-            difference.restarts.extend(file.restart.iter().filter(|_| is_new));
-        }
-    }
+    let (changes, restarts) = offline_layout::of_bundle(&old.1.bundle, &new.1.bundle);
+    difference.changes.extend(changes);
+    difference.restarts.extend(restarts);
     difference.findings.extend(difference.restarts.contains(&Component::Etcd).then(risks::fleet::etcd_restart));
     difference
-}
-
-fn own_values(node: &Node) -> Values {
-    let labels = node.labels.iter().map(|(key, value)| (format!("label {key}"), value.clone().into()));
-    let taints = node.taints.iter().flatten().map(|it| (format!("taint {}", marks::name(it)), it.value.clone().into()));
-    let default_taint = (node.role == Role::ControlPlane && node.taints.is_none())
-        .then(|| (format!("taint {}:NoSchedule", marks::CONTROL_PLANE), "".into()));
-    Values(labels.chain(taints).chain(default_taint).collect())
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use fleet::{Fleet, MAX_CONCURRENT, concurrently};
 pub use records::Records;
-pub use ssh::{Logins, OpenSsh, Patience};
+pub use ssh::{Logins, OpenSsh, Patience, at_home};
 
 use crate::resolve::cluster::Ssh;
 

@@ -17,7 +17,7 @@ use crate::resolve::cluster::Node;
 use crate::source::{Tree, to_yaml, unknown};
 
 /// The first line of a rendered `kubeadm.yaml`.
-pub const HEADER: &str = "# Rendered by burgee. Edit the cluster file, not this.\n";
+const HEADER: &str = "# Rendered by burgee. Edit the cluster file, not this.\n";
 
 /// The text of a patch or manifest. What is not known offline is spelt out in angle brackets.
 pub fn yaml_text(tree: &Tree) -> String {

@@ -19,6 +19,11 @@ pub trait Files {
 
     fn exists(&self, path: &Path) -> bool;
 
+    /// The same for each spelling of one name in one folder. After a link, `..` is not what its text suggests.
+    fn identity(&self, path: &Path) -> PathBuf {
+        normalise(path)
+    }
+
     /// The documents of a file that was read from here.
     fn documents(&self, source: &Arc<Source>, layer: Layer) -> Result<Vec<Tree>, InputError> {
         read_documents(source, layer)

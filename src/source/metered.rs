@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Files, InputError, Layer, MAX_VALUES, Source, Tree};
@@ -62,6 +62,10 @@ impl Files for Metered<'_> {
 
     fn exists(&self, path: &Path) -> bool {
         self.files.exists(path)
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.files.identity(path)
     }
 
     fn documents(&self, source: &Arc<Source>, layer: Layer) -> Result<Vec<Tree>, InputError> {

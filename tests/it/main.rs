@@ -11,6 +11,7 @@ mod import;
 mod kubeadm;
 mod kubespray;
 mod limits;
+mod outputs;
 mod pull_requests;
 mod score;
 mod shell;

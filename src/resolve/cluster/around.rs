@@ -93,6 +93,11 @@ impl ObjectId {
             && stored.namespace.as_deref().is_none_or(|it| it == self.namespace.as_deref().unwrap_or("default"))
     }
 
+    /// The same whether or not the namespace `default` is written out.
+    pub fn canonical(&self) -> Self {
+        Self { namespace: self.namespace.clone().filter(|it| it != "default"), ..self.clone() }
+    }
+
     pub fn is_secret(&self) -> bool {
         self.group.is_empty() && self.kind == "Secret"
     }

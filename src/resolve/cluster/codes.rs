@@ -14,6 +14,7 @@ macro_rules! example {
 }
 
 pub static CODES: &[&Code] = &[
+    &ADDON_SKIPPED,
     &DUPLICATE_SETTING,
     &EXTENDS_LOOP,
     &IMPLICIT_LIST,
@@ -24,6 +25,7 @@ pub static CODES: &[&Code] = &[
     &NOT_IN_LIST,
     &OVERRIDDEN_EVERYWHERE,
     &OWNED_SETTING,
+    &PRESET_LOST,
     &UNREADABLE_FILE,
     &WRONG_LAYER,
 ];
@@ -38,6 +40,14 @@ pub static DISCARDING: &[&Code] = &[
     &UNREADABLE_FILE,
     &WRONG_LAYER,
 ];
+
+pub static ADDON_SKIPPED: Code = Code {
+    name: "addon-skipped",
+    summary: "a folder in `addons` holds manifests that are not applied",
+    details: "As with `kubectl apply -f`, a folder stands for the files directly in it whose names end in `.yaml`, \
+              `.yml` or `.json`, in lower case. List any other file or subfolder in `addons` by its own name.",
+    example: "# with the file monitoring/rules/disk.yaml\naddons: [monitoring]\n",
+};
 
 pub static DUPLICATE_SETTING: Code = Code {
     name: "duplicate-setting",
@@ -125,6 +135,14 @@ pub static OWNED_SETTING: Code = Code {
         "network: {serviceSubnet: 10.96.0.0/12}\n\
          components:\n  kube-apiserver:\n    flags: {service-cluster-ip-range: 10.32.0.0/16}\n"
     ),
+};
+
+pub static PRESET_LOST: Code = Code {
+    name: "preset-lost",
+    summary: "a list of presets replaces that of an extended file",
+    details: "A plain list replaces a weaker one, so every setting of the other file's presets is lost. Write \
+              `{$add: [NAME]}` to keep them, or `{$replace: [NAME]}` to show that dropping them is meant.",
+    example: "# base.yaml has `presets: [cis-1.12]`\nextends: [base.yaml]\npresets: [graceful-restart-1]\n",
 };
 
 pub static UNREADABLE_FILE: Code = Code {

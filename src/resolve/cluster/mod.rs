@@ -133,6 +133,7 @@ fn resolve_layout(
         skipped_addons: phases.into_iter().filter(|(_, runs)| !runs).map(|(phase, _)| phase).collect(),
         auto_renew: settings.auto_renew,
         name: settings.name,
+        folder: read::beside(source.path(), ""),
         presets: settings.presets.iter().filter_map(|item| Some(item.value.text()?.to_owned())).collect(),
         nodes,
         cluster_configuration: shared.cluster,

@@ -24,6 +24,8 @@ pub const FILES_DIR: &str = "/etc/kubernetes/burgee/files";
 #[derive(Debug)]
 pub struct Cluster {
     pub name: String,
+    /// That of the cluster file, with which each local path starts that was written as a relative one.
+    pub folder: PathBuf,
     pub presets: Vec<String>,
     /// In written order, control plane first.
     pub nodes: Vec<Node>,

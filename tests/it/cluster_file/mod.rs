@@ -2,6 +2,7 @@ mod around;
 mod faults;
 mod files;
 mod merging;
+mod passed_over;
 mod presets;
 mod properties;
 mod rendering;

@@ -24,14 +24,10 @@ fn explain_gives_a_row_for_each_outcome() {
 }
 
 #[test]
-fn nothing_is_rendered_from_a_file_with_errors_or_over_other_files() {
+fn nothing_is_rendered_from_a_file_with_errors() {
     let faulty = cluster("components: {kubelet: {config: {maxPod: 1}}}");
     assert_eq!(faulty.run("render cluster.yaml --out out").status, 1);
     assert!(!faulty.path("out").exists());
-
-    let taken = cluster("").with("out/w2/files/mine", "keep");
-    assert_eq!(taken.run("render cluster.yaml --out out").status, 2);
-    assert_eq!(taken.read("out/w2/files/mine"), "keep");
 }
 
 #[test]

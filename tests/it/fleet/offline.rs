@@ -81,6 +81,50 @@ fn two_files_show_risks_and_what_apply_would_refuse() {
 }
 
 #[test]
+fn a_review_sees_what_is_dropped_moved_or_run() {
+    let object = |name: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}");
+    let (files, hook) = ("files: [{from: a.yaml, to: /etc/a}]", "hooks: {prepare: hook.sh}");
+    for (old, new, said) in [
+        (files, "{}", "file /etc/a: listed -> left on the node"),
+        (files, "files: [{from: a.yaml, to: /etc/a, restart: [kubelet]}]", "restart for file /etc/a: [] -> [kubelet]"),
+        ("addons: [a.yaml]", "{}", "ConfigMap network: listed -> left in the cluster"),
+        ("{}", "pools: {a: {nodes: {w1: {address: 172.30.0.99}}}}", "-> 172.30.0.99"),
+        ("{}", "pools: {b: null}", "membership: listed -> left in the cluster"),
+        ("{}", hook, "+ hook prepare: hook.sh"),
+        (hook, "hooks: {prepare: other.sh}", "hook prepare: hook.sh -> other.sh, edited"),
+        ("hooks: {env: {A: hunter1}}", "hooks: {env: {A: hunter2}}", "hook variable A: set -> changed"),
+        ("presets: [graceful-restart-1]", "{}", "- presets: [graceful-restart-1]"),
+        ("{}", "ignore: {preset-lost: meant}", "+ ignore: [preset-lost]"),
+        ("{}", "rollout: {drain: never}", "rollout.drain: auto -> never"),
+        ("{}", "name: other", "-> other"),
+        ("ssh: {configFile: a/config}", "ssh: {configFile: b/config}", "ssh.configFile: a/config -> b/config"),
+        ("addons: [a.yaml, b.yaml]", "addons: [b.yaml, a.yaml]", "a.yaml before b.yaml -> b.yaml before a.yaml"),
+        ("{}", "ssh: {port: 2222}", "+ ssh.port: 2222"),
+        (
+            "{}",
+            "kubeadm: {join: {nodeRegistration: {imagePullPolicy: Never}}}",
+            "/join/nodeRegistration/imagePullPolicy",
+        ),
+    ] {
+        let checkout = |folder: Folder, (name, settings): (&str, &str)| {
+            let all = [
+                ("cluster.yaml", &*text(settings)),
+                ("a.yaml", &*object("network")),
+                ("b.yaml", &*object("other")),
+                ("hook.sh", "true"),
+                ("other.sh", "false"),
+            ];
+            all.iter().fold(folder, |folder, (file, content)| folder.with(&format!("{name}/{file}"), content))
+        };
+        let folder = [("old", old), ("new", new), ("same", new)].into_iter().fold(Folder::new(), checkout);
+        let ran = folder.run("plan new/cluster.yaml --against old/cluster.yaml --exit-code");
+        assert!(ran.status == 3 && ran.stdout.contains(said), "{new}: {}{}", ran.stdout, ran.stderr);
+        assert!(!ran.stdout.contains("hunter"));
+        assert_eq!(folder.run("plan new/cluster.yaml --against same/cluster.yaml").stdout, "No changes.\n", "{new}");
+    }
+}
+
+#[test]
 fn bad_usage_names_its_cause() {
     for (settings, args, cause) in [
         ("{}", &["plan", "new.yaml", "--node", "w3"][..], "no node named `w3`"),

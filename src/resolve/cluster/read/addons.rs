@@ -6,24 +6,34 @@ use std::sync::Arc;
 
 use super::{local, shape};
 use crate::finding::{Finding, MALFORMED};
-use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING, UNREADABLE_FILE};
+use crate::resolve::cluster::codes::{ADDON_SKIPPED, DUPLICATE_SETTING, INVALID_SETTING, UNREADABLE_FILE};
 use crate::resolve::cluster::{Addon, Object, ObjectId};
 use crate::resolve::fields::{DUPLICATE_KEY, repeated_keys};
-use crate::source::{Entry, Files, Layer, Origin, Source, Tree, normalise};
+use crate::source::{Entry, Files, Layer, Origin, Source, Tree};
+
+/// How far down a subfolder is searched for manifests. It ends a walk through links that lead in circles.
+const SEARCH_DEPTH: usize = 4;
 
 pub fn read(entry: Option<&Entry>, files: &dyn Files, findings: &mut Vec<Finding>) -> Vec<Addon> {
-    let (mut addons, mut read) = (Vec::new(), BTreeSet::new());
+    let (mut addons, mut read, mut passed_over) = (Vec::new(), BTreeSet::new(), Vec::new());
     for item in entry.map(shape::items).unwrap_or_default() {
-        for path in paths(&item, files, findings) {
-            if read.insert(normalise(&path)) {
+        let (chosen, others) = paths(&item, files, findings);
+        passed_over.extend(others.into_iter().map(|path| (path, item.origin.clone())));
+        for path in chosen {
+            if read.insert(files.identity(&path)) {
                 addons.push(Addon { objects: objects(&path, &item.origin, files, findings), path });
             }
         }
     }
+    for (path, at) in passed_over {
+        if let Some(manifest) = unread_manifest(path, SEARCH_DEPTH, &read, files) {
+            let finding = ADDON_SKIPPED.warning(&at, format!("`{}` is not applied", manifest.display()));
+            findings.push(finding.setting("addons").help("list it, or its own folder, in `addons`"));
+        }
+    }
     let mut seen = BTreeMap::new();
     for object in addons.iter().flat_map(|addon| &addon.objects) {
-        let id = ObjectId { namespace: object.id.namespace.clone().filter(|it| it != "default"), ..object.id.clone() };
-        if let Some(first) = seen.insert(id, &object.origin) {
+        if let Some(first) = seen.insert(object.id.canonical(), &object.origin) {
             let finding = DUPLICATE_SETTING.error(&object.origin, format!("the addons hold {} twice", object.id));
             findings.push(finding.setting("addons").related(first, "the other one").help("keep one of them"));
         }
@@ -31,25 +41,45 @@ pub fn read(entry: Option<&Entry>, files: &dyn Files, findings: &mut Vec<Finding
     addons
 }
 
-/// A folder stands for the manifests directly in it, by name.
-fn paths(item: &Entry, files: &dyn Files, findings: &mut Vec<Finding>) -> Vec<PathBuf> {
-    let Some(written) = shape::text(item, findings) else { return Vec::new() };
+/// A folder stands for the manifests directly in it, by name. The second list is what else it holds.
+fn paths(item: &Entry, files: &dyn Files, findings: &mut Vec<Finding>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let Some(written) = shape::text(item, findings) else { return Default::default() };
     if written.contains("://") {
         let finding = INVALID_SETTING.error(&item.origin, "an addon is a local file, and burgee downloads nothing");
         findings.push(finding.setting("addons").help("save it beside the cluster file, so that git has what runs"));
-        return Vec::new();
+        return Default::default();
     }
     let path = local::path(written, &item.origin);
     if !files.is_folder(&path) {
-        return vec![path];
+        return (vec![path], Vec::new());
     }
-    let mut names = files.list(&path).unwrap_or_default();
-    names.retain(|name| !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)));
-    if names.is_empty() {
+    let (chosen, others): (Vec<_>, _) = visible(&path, files).partition(|it| is_manifest(&it.to_string_lossy()));
+    if chosen.is_empty() {
         let finding = UNREADABLE_FILE.error(&item.origin, format!("the folder `{}` has no manifest", path.display()));
-        findings.push(finding.setting("addons").help("their names end in `.yaml`, `.yml` or `.json`"));
+        findings.push(finding.setting("addons").help("they lie directly in it, and end in `.yaml`, `.yml` or `.json`"));
+        return Default::default();
     }
-    names.iter().map(|name| path.join(name)).collect()
+    (chosen, others)
+}
+
+fn visible(folder: &Path, files: &dyn Files) -> impl Iterator<Item = PathBuf> {
+    let names = files.list(folder).unwrap_or_default().into_iter();
+    names.filter(|name| !name.starts_with('.')).map(|name| folder.join(name))
+}
+
+fn is_manifest(name: &str) -> bool {
+    [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
+}
+
+/// The first file at or below `path` that looks meant as a manifest, and that no item of `addons` has brought in.
+fn unread_manifest(path: PathBuf, depth: usize, read: &BTreeSet<PathBuf>, files: &dyn Files) -> Option<PathBuf> {
+    if files.is_folder(&path) {
+        let depth = depth.checked_sub(1)?;
+        return visible(&path, files).find_map(|below| unread_manifest(below, depth, read, files));
+    }
+    // Some editors add `.txt` to any name.
+    let is_meant = is_manifest(path.to_string_lossy().to_lowercase().trim_end_matches(".txt"));
+    (is_meant && !read.contains(&files.identity(&path))).then_some(path)
 }
 
 fn objects(path: &Path, at: &Origin, files: &dyn Files, findings: &mut Vec<Finding>) -> Vec<Arc<Object>> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{local, shape};
 use crate::finding::{Finding, MALFORMED};
 use crate::resolve::cluster::codes::{EXTENDS_LOOP, INVALID_SETTING};
-use crate::source::{Files, Layer, Origin, Source, Tree, normalise};
+use crate::source::{Files, Layer, Origin, Source, Tree};
 
 pub const API_VERSION: &str = "burgee/v1";
 const MAX_EXTENDS_DEPTH: usize = 16;
@@ -40,7 +40,7 @@ impl Loader<'_> {
         shape::check_repeats(&document, self.findings);
         shape::check_tags(&document, self.findings);
         self.check_header(&document)?;
-        self.chain.push(normalise(source.path()));
+        self.chain.push(self.files.identity(source.path()));
         for base in document.entry("extends").map(shape::items).unwrap_or_default() {
             let path = local::path(shape::text(&base, self.findings)?, &base.origin);
             self.extend(&path, &base.origin)?;
@@ -51,7 +51,7 @@ impl Loader<'_> {
     }
 
     fn extend(&mut self, path: &Path, at: &Origin) -> Option<()> {
-        let normal = normalise(path);
+        let normal = self.files.identity(path);
         // A file that two others extend counts once, at its weakest place.
         if self.finished.contains(&normal) {
             return Some(());

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Store, shape};
+use super::{Store, presets, shape};
 use crate::finding::Finding;
 use crate::resolve::Role;
 use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_OPERATOR, WRONG_LAYER};
@@ -63,7 +63,15 @@ impl Layout {
         let origin = documents.last().map(|document| document.origin.clone()).unwrap_or_default();
         let mut settings = Merged::over(Tree::map(Vec::new(), origin.clone()));
         let (mut block, mut control_plane, mut pools) = (Block::new(), Vec::new(), Vec::new());
+        let mut displaced_presets = Vec::new();
         for entry in documents.into_iter().flat_map(into_entries) {
+            if entry.key == "presets" && !entry.value.is_map() {
+                let weaker = settings.tree.entry("presets").map(shape::items).unwrap_or_default();
+                let own = shape::items(&entry);
+                let is_dropped = |item: &Entry| own.iter().all(|it| it.value.text() != item.value.text());
+                displaced_presets
+                    .extend(weaker.into_iter().filter(is_dropped).map(|item| (item, entry.origin.clone())));
+            }
             match entry.key.as_str() {
                 "controlPlane" => control_plane.push(entry),
                 "pools" => pools.push(entry),
@@ -76,6 +84,7 @@ impl Layout {
                 }
             }
         }
+        findings.extend(presets::lost(&displaced_presets, settings.tree.entry("presets")));
         let origin = control_plane.last().map_or(origin, |entry| entry.origin.clone());
         let control_plane = contents(control_plane, findings).unwrap_or_default();
         let mut all = vec![pool(None, origin, control_plane, findings)];

@@ -9,7 +9,11 @@ use crate::source::{Files, Origin, Source};
 
 /// A written path, taken from the folder of the file that holds it.
 pub fn path(written: &str, at: &Origin) -> PathBuf {
-    let folder = at.place.as_ref().and_then(|place| place.path().parent()).unwrap_or(Path::new(""));
+    beside(at.place.as_ref().map_or(Path::new(""), |place| place.path()), written)
+}
+
+pub fn beside(file: &Path, written: &str) -> PathBuf {
+    let folder = file.parent().unwrap_or(Path::new(""));
     folder.join(written).components().filter(|part| *part != Component::CurDir).collect()
 }
 

@@ -19,6 +19,7 @@ mod store;
 pub use components::{ComponentReader, Step, Steps, takes};
 pub use documents::{API_VERSION, load};
 pub use layout::{Block, Layout, Member, Pool};
+pub use local::beside;
 pub use node_settings::{NodeSettings, addresses, check_node_name};
 pub use passthrough::{Passthrough, check_effects};
 pub use presets::{PRESETS, preset};

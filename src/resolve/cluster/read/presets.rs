@@ -2,7 +2,7 @@
 
 use super::{Block, shape};
 use crate::finding::{Finding, nearest};
-use crate::resolve::cluster::codes::INVALID_SETTING;
+use crate::resolve::cluster::codes::{INVALID_SETTING, PRESET_LOST};
 use crate::source::{Entry, Layer, Origin, Source, read_documents};
 
 pub const PRESETS: &[(&str, &str)] = &[
@@ -18,6 +18,18 @@ const FILES: &[(&str, &str)] = &[("cis-1.12-audit-policy.yaml", include_str!("..
 pub fn file(written: &str, at: &Origin) -> Option<Vec<u8>> {
     let (_, text) = FILES.iter().find(|(name, _)| at.layer == Layer::Preset && *name == written)?;
     Some(text.as_bytes().to_vec())
+}
+
+/// `displaced` are items of `presets`, each with the plain list that was laid over it. `kept` is the final list.
+pub fn lost(displaced: &[(Entry, Origin)], kept: Option<&Entry>) -> Vec<Finding> {
+    let kept = kept.map(shape::items).unwrap_or_default();
+    let finding = |(item, by): &(Entry, Origin)| {
+        let name = item.value.text().filter(|name| kept.iter().all(|it| it.value.text() != Some(name)))?;
+        let finding = PRESET_LOST.warning(by, format!("this list drops the preset `{name}` of an extended file"));
+        let help = "write `{$add: [...]}` to keep it, or `{$replace: [...]}` if it is to go";
+        Some(finding.setting("presets").related(&item.origin, "it is named here").help(help))
+    };
+    displaced.iter().filter_map(finding).collect()
 }
 
 /// The block of the preset that an item of `presets` names. A finding about it points at that item.

@@ -131,8 +131,7 @@ impl Lab {
 
     /// Adds the state of the cluster to the log, and gives the log's path.
     pub fn log_state(&self) -> Result<&Path> {
-        let journal =
-            "ps -eo pid,etimes,comm | grep -E 'kube|etcd'; timeout -s KILL 20 journalctl -u kubelet -o short -n 25 | cut -c -400";
+        let journal = "ps -eo pid,etimes,comm | grep -E 'kube|etcd'; timeout -s KILL 20 journalctl -u kubelet -o short -n 25 | cut -c -400";
         let of_nodes = self.nodes.iter().map(|node| self.on(node, journal));
         for said in [self.kubectl(&["get", "nodes,pods", "-A", "-o=wide"])].into_iter().chain(of_nodes) {
             writeln!(append_to(&self.log)?, "{}\n", said.unwrap_or_else(|error| error.to_string()))?;

@@ -1,0 +1,154 @@
+//! What differs between two cluster files beside the components' settings.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::values::Values;
+use super::work::describe_file;
+use super::{Change, marks};
+use crate::catalog::Component;
+use crate::observe::digest;
+use crate::resolve::cluster::{Addon, Batch, Bundle, Cluster, Drain, FILES_DIR, HookPoint, Hooks, Node, NodeFile};
+use crate::resolve::{Resolved, Role};
+
+/// The component of a change that belongs to no node and no object.
+pub const CLUSTER_FILE: &str = "cluster file";
+
+pub fn of_cluster(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster)) -> Vec<Change> {
+    let [from, to] = [old, new].map(|(resolved, cluster)| {
+        let ignored: BTreeSet<&str> = resolved.ignores.iter().map(|ignore| &*ignore.code).collect();
+        values([("name", json!(cluster.name)), ("presets", json!(cluster.presets)), ("ignore", json!(ignored))])
+    });
+    let mut changes = from.plain_changes(&to, CLUSTER_FILE);
+    let both = [old.1, new.1];
+    changes.extend(order("addons", both.map(|cluster| cluster.addons.iter().map(Addon::name).collect())));
+    changes.extend(order("nodes", both.map(|cluster| cluster.nodes.iter().map(|node| node.name.clone()).collect())));
+    changes
+}
+
+/// Names the first place at which what both files have comes in another order, and so is changed in another.
+fn order(what: &str, [old, new]: [Vec<String>; 2]) -> Option<Change> {
+    let [in_old, in_new] = [&old, &new].map(|names| names.iter().collect::<BTreeSet<_>>());
+    let (from, to) = (old.iter().filter(|it| in_new.contains(it)), new.iter().filter(|it| in_old.contains(it)));
+    let (from, to) = from.zip(to).find(|(from, to)| from != to)?;
+    let [from, to] = [(from, to), (to, from)].map(|(first, second)| format!("{first} before {second}"));
+    Some(Change::new(CLUSTER_FILE, format!("order of {what}"), from, to))
+}
+
+pub fn of_node(old: (&Cluster, &Node), new: (&Cluster, &Node)) -> Vec<Change> {
+    let mut changes = own_values(old).plain_changes(&own_values(new), "node");
+    changes.extend(hooks(&old.1.hooks, &new.1.hooks));
+    changes
+}
+
+/// Also gives the components that restart for a file.
+pub fn of_bundle(old: &Bundle, new: &Bundle) -> (Vec<Change>, BTreeSet<Component>) {
+    let (mut changes, mut restarts) = (Vec::new(), BTreeSet::new());
+    let has_fixed_path = |file: &&NodeFile| !file.path.starts_with(FILES_DIR);
+    let describe = |file: &NodeFile| describe_file(&digest(&file.content), file.mode, file.secret);
+    for file in new.files.iter().filter(has_fixed_path) {
+        let (was, setting) = (old.files.iter().find(|other| other.path == file.path), format!("file {}", file.path));
+        let is_new = was.is_none_or(|was| was.content != file.content);
+        if is_new || was.is_some_and(|was| (was.mode, was.secret) != (file.mode, file.secret)) {
+            changes.push(Change::new("node", &setting, was.map(describe), describe(file)));
+            restarts.extend(file.restart.iter().filter(|_| is_new));
+        }
+        if let Some(was) = was.filter(|was| was.restart != file.restart) {
+            changes.push(Change::new(
+                "node",
+                format!("restart for {setting}"),
+                json!(was.restart),
+                json!(file.restart),
+            ));
+        }
+    }
+    let dropped = old.files.iter().filter(has_fixed_path).filter(|was| new.files.iter().all(|it| it.path != was.path));
+    changes.extend(dropped.map(|was| Change::new("node", format!("file {}", was.path), "listed", "left on the node")));
+
+    let [from, to] = [old, new].map(|bundle| {
+        let mut values = Values::default();
+        bundle.kubeadm.iter().for_each(|(key, tree)| values.add_leaves(&format!("kubeadm /{key}"), &tree.to_json()));
+        values
+    });
+    changes.extend(unquoted(&from, &to));
+    (changes, restarts)
+}
+
+/// A script and its variables may hold anything.
+fn hooks(old: &Hooks, new: &Hooks) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for point in HookPoint::ALL {
+        let [from, to] = [old, new].map(|hooks| hooks.scripts.get(&point));
+        if from.map(|it| &it.text) != to.map(|it| &it.text) {
+            let edited = if from.is_some() { ", edited" } else { "" };
+            let (from, to) = (from.map(|it| file_name(&it.path)), to.map(|it| file_name(&it.path) + edited));
+            changes.push(Change::new("node", format!("hook {}", point.key()), from, to));
+        }
+    }
+    let [from, to] = [old, new].map(|hooks| {
+        Values(hooks.env.iter().map(|(name, value)| (format!("hook variable {name}"), json!(value))).collect())
+    });
+    changes.extend(unquoted(&from, &to));
+    changes
+}
+
+/// Names the settings that differ, where their values may be secret.
+fn unquoted(from: &Values, to: &Values) -> Vec<Change> {
+    let change = |name: &str| {
+        let word = if from.get(name).is_some() { "changed" } else { "set" };
+        Change::new("node", name, from.get(name).map(|_| "set"), to.get(name).map(|_| word))
+    };
+    from.differing(to).map(change).collect()
+}
+
+fn own_values((cluster, node): (&Cluster, &Node)) -> Values {
+    let (ssh, rollout) = (&node.ssh, &node.rollout);
+    let addresses: Vec<String> = node.addresses.iter().map(ToString::to_string).collect();
+    let time = |duration: Duration| humantime::format_duration(duration).to_string();
+    // The two files lie in different checkouts.
+    let within = |path: &Path| path.strip_prefix(&cluster.folder).unwrap_or(path).display().to_string();
+    let named = |path: &Option<PathBuf>| json!(path.as_deref().map(within));
+    let batch = match rollout.batch {
+        Batch::Nodes(count) => count.to_string(),
+        Batch::Percent(share) => format!("{share}%"),
+    };
+    let drain = match rollout.drain {
+        Drain::Auto => "auto",
+        Drain::Always => "always",
+        Drain::Never => "never",
+    };
+    let mut own = values([
+        ("address", json!(addresses.join(","))),
+        ("pool", json!(node.pool.as_deref().unwrap_or("controlPlane"))),
+        ("ssh.host", json!(ssh.host.as_ref().filter(|host| addresses.first() != Some(host)))),
+        ("ssh.user", json!(ssh.user)),
+        ("ssh.port", json!(ssh.port)),
+        ("ssh.jump", json!(ssh.jump)),
+        ("ssh.identityFile", named(&ssh.identity_file)),
+        ("ssh.configFile", named(&ssh.config_file)),
+        ("rollout.batch", json!(batch)),
+        ("rollout.drain", json!(drain)),
+        ("rollout.drainTimeout", json!(time(rollout.drain_timeout))),
+        ("rollout.timeout", json!(time(rollout.timeout))),
+        ("hooks.timeout", json!(node.hooks.timeout.map(time))),
+    ]);
+    let labels = node.labels.iter().map(|(key, value)| (format!("label {key}"), value.clone().into()));
+    let taints = node.taints.iter().flatten().map(|it| (format!("taint {}", marks::name(it)), it.value.clone().into()));
+    let default_taint = (node.role == Role::ControlPlane && node.taints.is_none())
+        .then(|| (format!("taint {}:NoSchedule", marks::CONTROL_PLANE), "".into()));
+    own.0.extend(labels.chain(taints).chain(default_taint));
+    own
+}
+
+fn values<const N: usize>(pairs: [(&str, Json); N]) -> Values {
+    let mut values = Values::default();
+    pairs.iter().for_each(|(name, value)| values.add_leaves(name, value));
+    values
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
