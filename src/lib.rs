@@ -17,4 +17,5 @@ pub mod remote;
 pub mod render;
 pub mod report;
 pub mod resolve;
+pub mod secrecy;
 pub mod source;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::record::Table;
+use super::record::{Record, Table};
 use super::{Component, Facts, Minor, Topic, Version};
 
 /// A program that has a catalog.
@@ -31,6 +31,11 @@ impl Program {
             Self::Component(component) => Some(component),
             Self::Kubeadm => None,
         }
+    }
+
+    /// Every built-in fact, of whichever minor.
+    pub fn records(self) -> &'static [Record] {
+        &self.embedded().table.records
     }
 
     fn embedded_text(self) -> &'static str {

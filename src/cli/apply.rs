@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let saved = args.plan.as_deref().map(read_saved).transpose()?;
     converge(&resolved, &args.nodes, &args.rollout, Growth::default(), saved)
 }

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let growth = Growth { creates: true, ..Growth::default() };
     let status = super::apply::converge(&resolved, &args.nodes, &args.rollout, growth, None)?;
     if status == Status::Fine {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::codes::all_codes;
 use super::disk::{Disk, note_input, read_limited};
+use super::handed_over::{HandedOver, SecretArgs};
 use super::output::{self, CannotRun, Status};
 use crate::catalog::Version;
 use crate::finding::Finding;
@@ -14,7 +15,7 @@ use crate::report;
 use crate::resolve::{self, Input, Options, Resolution, Resolved};
 use crate::source::Files;
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct InputArgs {
     /// The version of Kubernetes and kubeadm to judge by, in place of the input's own
     #[arg(long, value_name = "VERSION")]
@@ -28,6 +29,8 @@ pub struct InputArgs {
     /// Ansible's extra variables for an inventory: KEY=VALUE, YAML or @FILE
     #[arg(short = 'e', long = "extra-vars", value_name = "VARS")]
     extra_vars: Vec<String>,
+    #[arg(skip)]
+    files: HandedOver,
 }
 
 impl InputArgs {
@@ -54,7 +57,7 @@ impl InputArgs {
             bytes = read.map_err(|error| CannotRun::io("read", path, &error))?;
             Input::File(name_of(path), &bytes)
         };
-        Ok(stage(input, &options, &Disk))
+        Ok(stage(input, &options, &self.files))
     }
 
     /// The input as resolved, with the findings of every stage that are not ignored.
@@ -75,9 +78,27 @@ pub fn name_of(path: &Path) -> &Path {
     if path == "-" { Path::new("<stdin>") } else { path }
 }
 
-/// A cluster file that has no errors, with `cluster` present. Its findings are shown on standard error.
-pub fn load_cluster_file(path: &Path) -> Result<Option<Resolved>, CannotRun> {
-    let Resolution { resolved, findings } = InputArgs::default().load(path)?;
+/// A cluster file that has no errors and whose secrets are all at hand. Its findings are shown on standard error.
+pub fn load_cluster_file(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
+    load_with(path, secrets, true)
+}
+
+/// Likewise, for a command that needs no secret's content.
+pub fn load_without_secrets(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
+    load_with(path, secrets, false)
+}
+
+fn load_with(path: &Path, secrets: &SecretArgs, needs_secrets: bool) -> Result<Option<Resolved>, CannotRun> {
+    let input = InputArgs { files: secrets.read()?, ..InputArgs::default() };
+    let Resolution { resolved, mut findings } = input.load(path)?;
+    if let Some(cluster) = resolved.as_ref().and_then(|resolved| resolved.cluster.as_ref()) {
+        input.files.check_all_used()?;
+        if needs_secrets {
+            let refusals: Vec<Finding> = cluster.unread.iter().map(|unread| unread.refusal()).collect();
+            findings.retain(|finding| finding.is_error() || refusals.iter().all(|it| it.code != finding.code));
+            findings.extend(refusals);
+        }
+    }
     if resolved.as_ref().is_some_and(|resolved| resolved.cluster.is_none()) {
         let hint = format!("`burgee import {} -o cluster.yaml` makes one from it", path.display());
         return Err(CannotRun::new(format!("{} is not a cluster file", path.display())).hint(hint));

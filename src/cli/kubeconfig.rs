@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use clap::builder::NonEmptyStringValueParser;
 
 use super::destination::{Destination, PRIVATE, Replaces};
-use super::input::load_cluster_file;
+use super::input::load_without_secrets;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
 use crate::observe::{Kubeconfig, User};
@@ -51,7 +51,7 @@ fn validity(text: &str) -> Result<Duration, String> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_without_secrets(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
     let scope = args.nodes.scope(cluster)?;
     let transport = args.nodes.ssh.transport()?;

@@ -12,6 +12,7 @@ mod create;
 mod destination;
 pub mod disk;
 mod explain;
+mod handed_over;
 mod import;
 mod init;
 mod input;

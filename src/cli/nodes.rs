@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::disk::note_input;
+use super::handed_over::SecretArgs;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::trace::Traced;
 use crate::catalog::Version;
@@ -35,6 +36,8 @@ pub struct NodeArgs {
     skip: Vec<String>,
     #[command(flatten)]
     pub ssh: SshArgs,
+    #[command(flatten)]
+    pub secrets: SecretArgs,
 }
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, PUBLIC, Replaces};
-use super::input::{InputArgs, load_cluster_file, show_findings};
+use super::input::{InputArgs, load_cluster_file, load_without_secrets, show_findings};
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
 use super::{plan_markdown, plan_text, review};
@@ -48,7 +48,8 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let load = if args.against.is_some() { load_without_secrets } else { load_cluster_file };
+    let Some(resolved) = load(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let scope = args.nodes.scope(cluster_of(&resolved))?;
     let saved = args.out.as_deref().map(|out| Destination::new(out, Replaces::SavedPlan)).transpose()?;
     let plan = if let Some(path) = &args.against {

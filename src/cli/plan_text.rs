@@ -21,6 +21,10 @@ const ONE_LINE: usize = 70;
 const DEFAULT_CHANGED: &str = "default-changes";
 
 pub fn to_text(plan: &Plan) -> String {
+    plan.discretion.hide_in(&whole_text(plan))
+}
+
+fn whole_text(plan: &Plan) -> String {
     let is_upgrade = own_edits::is_upgrade(plan);
     let (defaults, findings): (Vec<Finding>, Vec<Finding>) =
         plan.findings.iter().cloned().partition(|it| is_upgrade && it.code.name == DEFAULT_CHANGED);

@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let (cluster, name) = (cluster_of(&resolved), &args.name);
     let asked = args.nodes.scope(cluster)?;
     let is_listed = cluster.nodes.iter().any(|node| node.name == *name);

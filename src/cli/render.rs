@@ -8,11 +8,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 
 use super::disk::Disk;
-use super::input::load_cluster_file;
+use super::input::load_without_secrets;
 use super::nodes::cluster_of;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::rendered_folder::{RECORD, RenderedFolder};
-use crate::render::node_files;
+use crate::render::{node_files, with_secrets_hidden};
 use crate::report::{count, name_list};
 use crate::resolve::Resolved;
 use crate::source::{Files, printable, to_yaml};
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_without_secrets(&args.file, &Default::default())? else { return Ok(Status::Failed) };
     if args.out == Path::new("-") { print(&resolved) } else { write(&resolved, &args.out) }?;
     Ok(Status::Fine)
 }
@@ -43,7 +43,9 @@ fn print(resolved: &Resolved) -> Result<(), CannotRun> {
     };
     cluster_of(resolved).nodes.iter().try_for_each(|node| {
         let files = node_files(resolved, node).into_iter();
-        let files = files.map(|(name, content)| (format!("{}/{name}", node.name), as_value(content)));
+        let files = files.map(|(name, content)| {
+            (format!("{}/{name}", node.name), as_value(with_secrets_hidden(&name, &content).unwrap_or(content)))
+        });
         output::print_plain(&to_yaml(&files.collect::<BTreeMap<_, _>>()))
     })
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::{Disk, is_input};
 use super::output::CannotRun;
 use crate::observe::digest;
+use crate::render::with_secrets_hidden;
 use crate::source::Files;
 
 pub const RECORD: &str = ".rendered.json";
@@ -68,10 +70,18 @@ impl RenderedFolder {
         let files = own.map(|(name, content)| (name.clone(), digest(content))).collect();
         let record = format!("{:#}\n", serde_json::json!(Record { version: VERSION, files }));
         let all = wanted.iter().map(|(name, content)| (&**name, &**content)).chain([(RECORD, record.as_bytes())]);
-        for (name, content) in all.filter(|(name, content)| !self.holds(name, content)) {
-            let path = self.path.join(name);
-            let made = fs::create_dir_all(path.parent().unwrap_or(&self.path));
-            made.and_then(|()| fs::write(&path, content)).map_err(|error| CannotRun::io("write", &path, &error))?;
+        let private: Vec<&str> = wanted
+            .iter()
+            .filter(|(name, content)| with_secrets_hidden(name, content).is_some())
+            .map(|(name, _)| &**name)
+            .collect();
+        for (name, content) in all {
+            // The record's digests would confirm a guess.
+            let is_private = private.contains(&name) || name == RECORD && !private.is_empty();
+            if !self.holds(name, content) || is_private && self.is_as_written(name) {
+                let path = self.path.join(name);
+                write_file(&path, content, is_private).map_err(|error| CannotRun::io("write", &path, &error))?;
+            }
         }
         Ok(())
     }
@@ -105,6 +115,15 @@ impl RenderedFolder {
         self.path.join(name).symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
             || Path::new(name).ancestors().any(|place| self.is_own(&place.to_string_lossy()))
     }
+}
+
+fn write_file(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut file = fs::File::create(path)?;
+    if is_private {
+        file.set_permissions(fs::Permissions::from_mode(0o600))?;
+    }
+    file.write_all(content)
 }
 
 fn in_the_way(path: &Path) -> CannotRun {

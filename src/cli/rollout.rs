@@ -183,7 +183,7 @@ fn execute(plan: &Plan, fleet: &Fleet, cluster: &Cluster, stop: &AtomicBool) -> 
     let width = plan.tasks().map(|task| task.node.len()).max().unwrap_or(0);
     let progress = |event: Event| match event {
         Event::Started { node, action } => {
-            output::progress(&format!("{node:width$}  {}\n", printable(&action.to_string())))
+            output::progress(&format!("{node:width$}  {}\n", printable(&plan.discretion.hide_in(&action.to_string()))))
         }
         Event::Finished { node, took } if took >= SLOW => {
             output::progress(&format!("{node:width$}    took {:.0?}\n", took))

@@ -2,9 +2,9 @@
 //! Inputs and answers may be secret, so they are never shown.
 
 use super::output;
-use crate::catalog::{Component, notes};
 use crate::execute::without_escapes;
 use crate::remote::{Call, Error, OpenSsh, Output, Session, Target, Transport};
+use crate::secrecy::Position;
 use crate::source::{looks_secret, mask_line, printable};
 
 pub struct Traced(pub OpenSsh);
@@ -59,7 +59,10 @@ pub fn quoted(word: &str) -> String {
 
 /// A word may carry a component's flag, as in `flag:kubelet:--manifest-url-header=…`, to ask its binary about it.
 fn masked(word: &str) -> String {
-    let is_secret = |name, value| looks_secret(name, value) || Component::ALL.iter().any(|it| notes(*it, name).secret);
+    let is_secret = |name, value| match word.starts_with("flag:") {
+        true => Position::Section.below(name).hidden_in(value).is_some(),
+        false => looks_secret(name, value),
+    };
     match word.split_once('=') {
         Some((head, value)) if head.split_once("--").is_some_and(|(_, name)| is_secret(name, value)) => {
             format!("{head}=(secret)")

@@ -36,6 +36,10 @@ place() {
   same) cp -a "$2" "$temporary" && cat "$1" >"$temporary" ;;
   *) cp "$1" "$temporary" && chmod "$3" "$temporary" ;;
   esac || die "cannot write $2"
+  # A process is stale once its file is newer, and a new mode alone is no cause for that.
+  if [ -n "${3-}" ] && [ -f "$2" ] && [ "$(digest "$2")" = "$(digest "$temporary")" ]; then
+    touch -r "$2" "$temporary"
+  fi
   [ -L "$temporary" ] || sync "$temporary"
   mv -fT "$temporary" "$2"
   sync "${2%/*}/"

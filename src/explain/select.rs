@@ -8,7 +8,8 @@ use crate::check::cgroup_driver_exception;
 use crate::finding::nearest;
 use crate::resolve::aks::Target;
 use crate::resolve::{Setting, Settings};
-use crate::source::{Origin, is_within, looks_secret, mask_secrets, pointer_join, pointer_keys};
+use crate::secrecy::{MASK, Position, hide_in_json};
+use crate::source::{Origin, is_within, pointer_join, pointer_keys};
 
 pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
     let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone(), ..Shown::default() };
@@ -20,9 +21,7 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
         keep_only(&mut shown, name, settings, facts)?;
     }
     for (name, setting) in shown.flags.iter_mut().chain(&mut shown.config) {
-        let is_uncatalogued = !name.starts_with('/') && facts.flag(name).is_none();
-        let is_secret = facts.notes(name).secret || is_uncatalogued && may_be_secret(name, setting);
-        hide_secrets(setting, is_secret);
+        hide_secrets(setting, Position::of_setting(facts, name));
     }
     Ok(shown)
 }
@@ -34,8 +33,7 @@ pub(super) fn select_given(settings: &Settings, query: &Query) -> Result<Shown, 
     flags
         .retain(|name, setting| asked.as_ref().is_none_or(|asked| asked == name || setting.value.get(asked).is_some()));
     for (name, setting) in &mut flags {
-        let is_secret = may_be_secret(name, setting);
-        hide_secrets(setting, is_secret);
+        hide_secrets(setting, Position::Section.below(name));
     }
     match asked.filter(|_| flags.is_empty()) {
         Some(name) => Err(NoMatch {
@@ -105,31 +103,21 @@ pub(super) fn dotted(pointer: &str) -> String {
     pointer_keys(pointer).collect::<Vec<_>>().join(".")
 }
 
-/// For a flag of which the catalog cannot say.
-fn may_be_secret(name: &str, setting: &Setting) -> bool {
-    let values = setting.overridden.iter().map(|beaten| &beaten.value).chain([&setting.value]);
-    values.filter_map(Json::as_str).any(|text| looks_secret(name, text))
-}
-
-fn hide_secrets(setting: &mut Setting, is_secret: bool) {
-    if is_secret && setting.origin.is_written() {
-        setting.value = Json::Null;
-        setting.unknown = Some("a secret".to_owned());
+fn hide_secrets(setting: &mut Setting, position: Position) {
+    if hide_value(&mut setting.value, &setting.origin, position) {
+        setting.unknown =
+            Some(if position == Position::Unknown { "it may be a secret" } else { "a secret" }.to_owned());
     }
-    mask(&mut setting.value);
     for beaten in &mut setting.overridden {
-        if is_secret && beaten.origin.is_written() {
-            beaten.value = Json::Null;
-        }
-        mask(&mut beaten.value);
+        hide_value(&mut beaten.value, &beaten.origin, position);
     }
 }
 
-fn mask(value: &mut Json) {
-    match value {
-        Json::String(text) => *text = mask_secrets(text).into_owned(),
-        Json::Array(items) => items.iter_mut().for_each(mask),
-        Json::Object(pairs) => pairs.values_mut().for_each(mask),
-        _ => {}
-    }
+/// Gives whether nothing is left. What a tool chose is no secret of the user's, unless it has the form of one.
+fn hide_value(value: &mut Json, origin: &Origin, position: Position) -> bool {
+    let position = if origin.is_written() || position < Position::Unknown { position } else { Position::Text };
+    let shown = hide_in_json(position, value, MASK);
+    let is_gone = shown != *value && (shown == MASK || position == Position::Secret);
+    *value = if is_gone { Json::Null } else { shown };
+    is_gone
 }

@@ -3,11 +3,13 @@
 use serde_json::{Value as Json, json};
 
 use super::layers::{Member, State, Value};
-use super::notes::{NOT_IMPORTED, Notes, UNMANAGED, withheld_in};
+use super::notes::{NOT_IMPORTED, Notes, UNMANAGED};
+use super::withheld::withheld;
 use crate::catalog::{Component, Version, go};
 use crate::kubeadm::{CERTIFICATES_DIR, extra_args_pointer, release};
 use crate::resolve::cluster::Taint;
 use crate::resolve::{Group, LeftOut, NodeDetails, Resolved, Role};
+use crate::secrecy::Position;
 use crate::source::{Origin, Tree, is_within, pointer_join, pointer_keys, unknown};
 
 /// Fields of the ClusterConfiguration that have a setting of their own.
@@ -197,7 +199,7 @@ impl Frame<'_> {
     fn put(&mut self, state: &mut State, pointer: &str, value: &Tree) {
         let name = pointer_keys(pointer).last().unwrap_or_default();
         let mut admit = |part: &Tree, what: String| {
-            let help = withheld_in(&name, &part.to_json());
+            let help = withheld(Position::Section.at(pointer), &part.to_json());
             help.map(|help| self.notes.left_out(&part.origin, &what, &help)).is_none().then(|| part.to_json())
         };
         let json = match value.is_list() {
@@ -219,7 +221,7 @@ impl Frame<'_> {
         }
         let details = self.resolved.handover.nodes.get(name).cloned().unwrap_or_else(|| details(&node, group));
         for (pointer, json) in spell(&details).into_iter().filter(|(_, json)| !json.is_null()) {
-            match withheld_in("", &json) {
+            match withheld(Position::Section.at(&pointer), &json) {
                 Some(help) => {
                     self.notes.left_out(&Origin::default(), &format!("`{}` of `{name}`", &pointer[1..]), &help)
                 }

@@ -13,6 +13,7 @@ mod mend;
 mod notes;
 mod pod;
 mod values;
+mod withheld;
 mod yaml;
 
 use std::path::Path;

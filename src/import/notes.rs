@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::withheld::SECRET;
 use crate::finding::{Code, Finding};
-use crate::source::{Layer, Origin, Place, Source, Tree, looks_secret, unknown};
+use crate::source::{Layer, Origin, Place, Source, Tree};
 
 pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &PINNED_TAG, &UNMANAGED];
 
@@ -19,7 +20,7 @@ static INTENT_CARRIED: Code = Code {
 pub static NOT_IMPORTED: Code = Code {
     name: "not-imported",
     summary: "something is not in the new cluster file",
-    details: "It is a secret, its value cannot be known, or a cluster file has no place for it. As a note, it lists \
+    details: "It may be a secret, its value cannot be known, or a cluster file has no place for it. As a note, it lists \
               values that come to the same as no value.",
     example: "bootstrapTokens:\n- token: abcdef.0123456789abcdef\n",
 };
@@ -86,7 +87,7 @@ impl Notes {
 
     pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
         let message = format!("{what} is not imported");
-        // A finding with a place quotes its line, and the secret in it.
+        // A template may have made the secret out of a line that seems harmless.
         let finding = match help == SECRET {
             true => NOT_IMPORTED.warning(&Origin::default(), prefix(at) + &message),
             false => NOT_IMPORTED.warning(at, message),
@@ -151,28 +152,4 @@ fn is_same_line(one: &Finding, other: &Finding) -> bool {
 pub fn repeats(finding: &Finding, own: &Finding) -> bool {
     let is_related = finding.related.iter().any(|(place, _)| own.origin.place.as_ref() == Some(place));
     finding.origin.place.is_some() && is_same_line(finding, own) || is_related || finding.message == own.message
-}
-
-pub const SECRET: &str = "it looks like a secret, and a cluster file holds none; keep it in a file on the node";
-
-/// Why the text under this name must not be written, if so.
-pub fn withheld(name: &str, text: &str) -> Option<String> {
-    match unknown::reason(text) {
-        Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
-        None => looks_secret(name, text).then(|| SECRET.to_owned()),
-    }
-}
-
-/// Likewise for anything in a value.
-pub fn withheld_in(name: &str, value: &serde_json::Value) -> Option<String> {
-    use serde_json::Value::{Array, Object, String};
-    match value {
-        String(text) => withheld(name, text),
-        Array(items) => items.iter().find_map(|item| withheld_in(name, item)),
-        Object(pairs) => {
-            let variable = || withheld(value["name"].as_str()?, value["value"].as_str()?);
-            variable().or_else(|| pairs.iter().find_map(|(key, it)| withheld("", key).or(withheld_in(key, it))))
-        }
-        _ => None,
-    }
 }

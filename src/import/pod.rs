@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value as Json, json};
 
 use super::layers::{State, Value};
-use super::notes::{Notes, withheld, withheld_in};
+use super::notes::Notes;
 use super::values::{Wanted, flag_of};
+use super::withheld::{mark_secrets, marked_in, withheld};
 use crate::catalog::Component;
 use crate::kubeadm::container;
 use crate::kubeadm::patch::merge_key;
 use crate::resolve::Settings;
+use crate::secrecy::Position;
 use crate::source::{Layer, Origin, Tree, pointer_join, unknown};
 
 fn list<'a>(pod: &'a Tree, component: Component, key: &str) -> &'a [Tree] {
@@ -45,7 +47,8 @@ pub fn extras(wanted: &Wanted, stock: &Settings) -> State {
         let [name, text] = ["/name", "/value"].map(|key| variable.text_at(key).unwrap_or_default());
         // `proxy` gives some by itself.
         let is_given = list(stock, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
-        if !is_given && withheld(name, text).is_none() && !text.contains("$(") && !text.contains("$$") {
+        let is_withheld = withheld(Position::Variables, &variable.to_json()).is_some();
+        if !is_given && !is_withheld && !text.contains("$(") && !text.contains("$$") {
             state.insert(pointer_join("/env", name), Value { json: text.into(), origin: variable.origin.clone() });
         }
     }
@@ -56,7 +59,7 @@ pub fn extras(wanted: &Wanted, stock: &Settings) -> State {
         origin.layer != Layer::Kubeadm
             && stock.iter().all(|(given, _)| given != volume)
             && scheduler_file.is_none_or(|flag| flag.value != *volume.get("mountPath").unwrap_or(&volume["hostPath"]))
-            && withheld_in("", volume).is_none()
+            && withheld(Position::Section, volume).is_none()
     });
     if let Some((_, origin)) = own.first().cloned() {
         state.insert("/volumes".into(), Value { json: own.into_iter().map(|(volume, _)| volume).collect(), origin });
@@ -97,7 +100,7 @@ pub fn patch(wanted: &Wanted, has: &Settings, notes: &mut Notes) -> Option<Json>
             added.extend(all_words(to, component, &flag));
         }
     }
-    let (from, mut to) = (comparable(from, wanted), comparable(to, wanted));
+    let (mut from, mut to) = (comparable(from, wanted), comparable(to, wanted));
     for (key, words) in [("$deleteFromPrimitiveList/command", removed), ("args", added)] {
         if let Some(own) = own_container(&mut to, component).filter(|_| !words.is_empty()) {
             own.entries_mut().push(crate::source::Entry::new(key, Tree::from_json(&json!(words), &Origin::default())));
@@ -107,6 +110,7 @@ pub fn patch(wanted: &Wanted, has: &Settings, notes: &mut Notes) -> Option<Json>
     if let Some(path) = scheduler_file.and_then(|flag| flag.text()) {
         unmount(&mut to, component, |mount| mount.text_at("/mountPath") == Some(path));
     }
+    [&mut from, &mut to].into_iter().for_each(mark_secrets);
     Differ { component, notes }.value("", Some(&from), &to)
 }
 
@@ -158,7 +162,7 @@ impl Differ<'_> {
     }
 
     fn admits(&mut self, name: &str, value: &Tree) -> bool {
-        let help = withheld_in(name, &value.to_json());
+        let help = marked_in(&value.to_json());
         let what = format!("`{name}` in the pod of {}", self.component);
         help.map(|help| self.notes.left_out(&value.origin, &what, &help)).is_none()
     }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::layers::{State, Value};
-use super::notes::{Notes, SECRET, withheld_in};
+use super::notes::Notes;
 use super::pod;
+use super::withheld::withheld;
 use crate::catalog::{Component, Facts, FieldType};
 use crate::kubeadm::Arg;
 use crate::resolve::{Setting, Settings};
+use crate::secrecy::Position;
 use crate::source::{Layer, Origin, is_within, pointer_join, pointer_keys};
 
 /// A node's own name, and where its kubelet's files are, stay as they are on the node.
@@ -101,11 +103,12 @@ impl Wanted<'_> {
     }
 
     fn leaf(&self, name: &str, json: &Json, meaning: Option<Json>, at: &Origin, unknown: Option<&String>) -> Leaf {
-        let mut ancestors = std::iter::successors(Some(name), |name| Some(name.rsplit_once('/')?.0));
+        // What a tool chose is no secret of the user's.
+        let position = Position::of_setting(self.facts, name);
+        let is_tools = matches!(at.layer, Layer::Kubespray | Layer::Engine) && position == Position::Unknown;
         let withheld = match unknown {
             Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
-            None if ancestors.any(|name| self.facts.notes(name).secret) => Some(SECRET.to_owned()),
-            None => withheld_in(name, json),
+            None => withheld(if is_tools { Position::Text } else { position }, json),
         };
         Leaf { json: json.clone(), meaning, origin: at.clone(), withheld }
     }

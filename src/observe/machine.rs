@@ -19,6 +19,8 @@ pub struct Machine {
     pub hostname: String,
     /// The node's clock, in milliseconds since 1970.
     pub now: u64,
+    /// A digest of the node's ssh host keys, and so a secret that lasts.
+    pub salt: String,
     pub kubeadm: Option<Version>,
     /// The versions of the running kubelet and of the one on disk, where that is another file.
     pub replaced_kubelet: Option<(Version, Version)>,
@@ -96,6 +98,7 @@ impl Machine {
         let mut machine = Self {
             hostname: records.required("hostname")?,
             now: records.required("now")?,
+            salt: records.parsed("salt").unwrap_or_default(),
             kubeadm: records.parsed("kubeadm"),
             replaced_kubelet: records.parsed("running-kubelet").zip(records.parsed("waiting-kubelet")),
             has_kubectl: records.text("kubectl").is_some(),

@@ -23,6 +23,7 @@ config_paths() {
 
 fact now "$(now_ms)"
 uname -n | emit hostname
+{ cat /etc/ssh/ssh_host_*_key /etc/machine-id 2>/dev/null || true; } | sha256sum | emit salt
 { kubeadm version -o short 2>/dev/null || true; } | emit kubeadm
 { command -v kubectl || true; } | emit kubectl
 

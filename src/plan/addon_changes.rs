@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use super::values::Values;
 use super::{Change, masking};
-use crate::observe::digest;
 use crate::resolve::cluster::{Addon, Object};
+use crate::secrecy::{MASK, Position, hide_in_json};
 use crate::source::pointer_join;
 
 /// What the API or a controller keeps up, whatever a manifest says.
@@ -26,7 +26,7 @@ const MAX_SHOWN_BYTES: usize = 200;
 
 /// Nothing if the two states of the object are the same.
 pub fn between(addon: &Addon, object: &Object, from: &Json, to: &Json) -> Vec<Change> {
-    changes(addon, object, &fields(from), &fields(to))
+    changes(addon, object, (from, &fields(from)), (to, &fields(to)))
 }
 
 /// `tried` is a dry run's outcome. A real run also takes over the fields of a client-side `kubectl apply`, and so
@@ -40,7 +40,7 @@ pub fn of_applying(addon: &Addon, object: &Object, stored: &Json, tried: &Json) 
         let is_filled = |pointer: &str| written.iter().any(|it| it.starts_with(&format!("{pointer}/")));
         to.0.retain(|pointer, _| !earlier.contains(pointer) || written.contains(pointer) || is_filled(pointer));
     }
-    changes(addon, object, &from, &to)
+    changes(addon, object, (stored, &from), (tried, &to))
 }
 
 /// Where the API keeps the values that a manifest writes.
@@ -54,16 +54,26 @@ fn stored_pointers(manifest: &Json) -> BTreeSet<String> {
     fields(manifest).0.into_iter().filter(is_written).map(|(pointer, _)| stored(pointer)).collect()
 }
 
-fn changes(addon: &Addon, object: &Object, from: &Values, to: &Values) -> Vec<Change> {
+/// Each state is given whole, and as the fields that count.
+fn changes(addon: &Addon, object: &Object, (old, from): (&Json, &Values), (new, to): (&Json, &Values)) -> Vec<Change> {
     let differing: Vec<&str> = from.differing(to).collect();
+    if differing.is_empty() {
+        return Vec::new();
+    }
     if differing.len() > MAX_FIELDS {
         let removed = differing.iter().filter(|pointer| to.get(pointer).is_none()).count();
         let loss = if removed > 0 { format!(", {removed} of them removed") } else { String::new() };
         return vec![whole(addon, object, "as it is", format!("{} fields changed{loss}", differing.len()))];
     }
+    let shown = [old, new].map(|state| if object.id.is_secret() { Values::default() } else { shown_fields(state) });
     let change = |pointer: &str| {
-        let [from, to] = [(from, "(secret)"), (to, "(new secret)")].map(|(values, hidden)| {
-            values.get(pointer).map(|it| if object.id.is_secret() { hidden.into() } else { shown(pointer, it, hidden) })
+        let [from, to] = [(from, &shown[0], ""), (to, &shown[1], "new ")].map(|(values, shown, age)| {
+            // A whole file, as in a ConfigMap, may hold anything.
+            let is_long = |text: &str| text.contains('\n') || text.len() > MAX_SHOWN_BYTES;
+            Some(match values.get(pointer)?.as_str() {
+                Some(text) if is_long(text) && !object.id.is_secret() => format!("({age}long text)").into(),
+                _ => masking::worded(shown.get(pointer).cloned().unwrap_or(MASK.into()), &format!("({age}secret)")),
+            })
         });
         Change { setting: format!("{} {pointer}", object.id), ..whole(addon, object, from, to) }
     };
@@ -104,12 +114,11 @@ fn add(values: &mut Values, pointer: String, value: &Json, is_aggregated: bool) 
     }
 }
 
-fn shown(pointer: &str, value: &Json, hidden: &str) -> Json {
-    masking::manifest_part(pointer.strip_suffix("/value").unwrap_or(pointer), value, &|name, text| {
-        // A whole file, as in a ConfigMap, may hold anything.
-        if text.contains('\n') || text.len() > MAX_SHOWN_BYTES {
-            return format!("sha256 {:.12}", digest(text)).into();
-        }
-        masking::text_or(hidden, name, text)
-    })
+/// The object's fields with all that may be a secret hidden. Kubernetes' own word for a ConfigMap is that it holds none.
+fn shown_fields(object: &Json) -> Values {
+    let mut shown = hide_in_json(Position::Section, object, MASK);
+    if let Some(data) = object.get("data").filter(|_| object["kind"] == "ConfigMap") {
+        shown["data"] = hide_in_json(Position::Map, data, MASK);
+    }
+    fields(&shown)
 }

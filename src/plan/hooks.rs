@@ -9,6 +9,7 @@ use super::Action;
 use crate::observe::digest;
 use crate::resolve::cluster::{HookPoint, HookScript, HttpProxy, Node};
 use crate::resolve::{Resolved, Role};
+use crate::secrecy::Position;
 use crate::source::looks_secret;
 
 #[derive(Clone, Serialize)]
@@ -46,7 +47,10 @@ pub fn hook(resolved: &Resolved, node: &Node, point: HookPoint) -> Option<Action
         env.extend([(name.to_lowercase(), value.clone()), (name.to_owned(), value)]);
     }
     env.extend(node.hooks.env.clone());
-    let secret = node.hooks.env.iter().filter(|(name, value)| looks_secret(name, value));
+    // Masking two or three letters would only garble the hook's output.
+    let may_be_secret =
+        |name, value: &str| value.len() > 3 && Position::Variables.below(name).hidden_in(value).is_some();
+    let secret = node.hooks.env.iter().filter(|(name, value)| may_be_secret(name, value) || looks_secret(name, value));
     let secrets = cluster.http_proxy.iter().flat_map(HttpProxy::passwords).chain(secret.map(|(_, it)| it.clone()));
     Some(Action::Hook(Hook {
         hook: point,

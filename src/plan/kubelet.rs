@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::codes::UNMANAGEABLE_NODE;
+use super::former_paths::FormerPaths;
 use super::static_pod::with_unknowns;
 use super::values::Reader;
 use super::work::{Site, Update};
@@ -33,7 +34,9 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
     let args_before = unit.args();
     let path = last_value(&args_before, "config").ok_or_else(|| refuse("gives it no `--config`"))?;
     let current = machine.document(path);
-    let text = with_host_fields(&reader, staged, current.as_ref());
+    let present: Vec<&str> = args_before.iter().map(Arg::text).chain(machine.text(path)).collect();
+    let former_paths = FormerPaths::find(site, &present);
+    let text = former_paths.put_in(&with_host_fields(&reader, staged, current.as_ref()));
     let wanted = document(path, text.as_bytes());
 
     let unit_files = site.unit_files_after();
@@ -42,6 +45,7 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
     };
     let mut edited = kubelet_flags::edit(site, &unit_with(&BTreeMap::new())).map_err(refuse)?;
     runtime_socket::repoint_flag(site, &unit_with(&edited), &mut edited);
+    edited.values_mut().for_each(|text| *text = former_paths.put_in(text));
     let args_after = unit_with(&edited).args();
     let read_before = |args: &[Arg]| reader.read(launch(site, args, current.clone(), |path| site.content_before(path)));
     let before = read_before(&args_before);
@@ -78,7 +82,15 @@ pub fn update(site: &Site, staged: &[u8]) -> Result<Update, Box<Finding>> {
             .note_process(Component::Kubelet, newer.map_or("not running".into(), |path| format!("older than {path}")));
     }
     let args_after = if before == after { args_before.clone() } else { args_after };
-    Ok(Update { before: running.unwrap_or(before), after, args_after, text_after: text, args_before, ..update })
+    Ok(Update {
+        before: running.unwrap_or(before),
+        after,
+        args_after,
+        text_after: text,
+        args_before,
+        former_paths,
+        ..update
+    })
 }
 
 /// The config file under whatever `--config-dir` adds.

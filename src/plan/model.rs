@@ -27,6 +27,7 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// A digest of what was read from each node, by which a saved plan is known to be out of date.
     pub basis: BTreeMap<String, String>,
+    pub discretion: super::discretion::Discretion,
     /// The workloads whose `emptyDir` data a drain may delete, because a risk has named them.
     pub expendable: BTreeSet<crate::observe::pods::Workload>,
 }

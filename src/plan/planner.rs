@@ -38,7 +38,7 @@ struct Planner<'a> {
 
 pub fn plan(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: &Scope) -> Plan {
     let at = Situation { resolved, cluster, observed, scope };
-    let plan = Plan { cluster: cluster.name.clone(), basis: basis(observed), ..Plan::default() };
+    let plan = Plan { basis: basis(observed), ..at.empty_plan() };
     let mut planner = Planner { at, plan };
     planner.plan.findings = risks::cluster::check(at);
     // On nodes of another version or cluster, any comparison would only bury that fact.
@@ -53,6 +53,11 @@ pub fn plan(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: 
 }
 
 impl<'a> Situation<'a> {
+    pub fn empty_plan(&self) -> Plan {
+        let discretion = super::discretion::Discretion::of(self.cluster, self.observed);
+        Plan { cluster: self.cluster.name.clone(), discretion, ..Plan::default() }
+    }
+
     pub fn api(&self) -> Option<&'a Api> {
         self.observed.gateway.as_ref().map(|gateway| &gateway.api)
     }

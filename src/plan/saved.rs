@@ -21,6 +21,9 @@ pub struct Saved {
     schema_version: u64,
     basis: BTreeMap<String, String>,
     digest: String,
+    /// Whether the digests are sealed. They are plain in a plan that lacks the key.
+    #[serde(default)]
+    sealed: bool,
 }
 
 impl Plan {
@@ -34,7 +37,8 @@ impl Plan {
             };
             self.findings.iter().filter(|finding| finding.severity == severity).map(describe).collect::<Json>()
         };
-        json!({
+        let basis: Json = self.basis.iter().map(|(node, digest)| (node, self.discretion.seal(digest))).collect();
+        let json = json!({
             "schemaVersion": SCHEMA_VERSION,
             "cluster": self.cluster,
             "changes": self.changes,
@@ -42,9 +46,11 @@ impl Plan {
             "risks": of(Severity::Warning),
             "errors": of(Severity::Error),
             "notes": of(Severity::Note),
-            "basis": self.basis,
-            "digest": self.digest(),
-        })
+            "basis": basis,
+            "digest": self.discretion.seal(&self.digest()),
+            "sealed": true,
+        });
+        serde_json::from_str(&self.discretion.hide_in(&json.to_string())).expect("only words within strings changed")
     }
 
     fn steps(&self) -> Vec<Json> {
@@ -94,10 +100,11 @@ impl Saved {
 
     /// The risk of going on, if `plan` is not what was saved.
     pub fn check(&self, plan: &Plan) -> Option<Finding> {
-        let is_changed = |node: &&String| self.basis.get(*node).is_some_and(|saved| *saved != plan.basis[*node]);
+        let as_saved = |digest: &str| if self.sealed { plan.discretion.seal(digest) } else { digest.to_owned() };
+        let is_changed = |node: &&String| self.basis.get(*node).is_some_and(|it| *it != as_saved(&plan.basis[*node]));
         let changed: Vec<&String> = plan.basis.keys().filter(is_changed).collect();
         let message = match &changed[..] {
-            [] if self.digest == plan.digest() => return None,
+            [] if self.digest == as_saved(&plan.digest()) => return None,
             [] => "the saved plan is out of date: the file, the choice of nodes or the cluster has changed".to_owned(),
             nodes => format!("the saved plan is out of date: files on {} have changed", name_list(nodes)),
         };

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::former_paths::FormerPaths;
 use super::values::Values;
 use super::work::{Site, Update};
 use super::{Change, FileWrite};
@@ -16,7 +17,8 @@ pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
     let current = machine.manifest(component);
     let args_before = current.as_ref().map(|pod| command_line(pod, component)).unwrap_or_default();
     let process = machine.processes.get(&component);
-    let text = String::from_utf8_lossy(staged).into_owned();
+    let former_paths = FormerPaths::of_static_pod(site, component);
+    let text = former_paths.put_in(&String::from_utf8_lossy(staged));
     let pod = document(&path, text.as_bytes()).unwrap_or_default();
     let args_after = command_line(&pod, component);
 
@@ -66,7 +68,15 @@ pub fn update(site: &Site, component: Component, staged: &[u8]) -> Update {
     }
     let args_after =
         if update.writes.iter().any(|write| write.path == path) { args_after } else { args_before.clone() };
-    Update { before: running.unwrap_or(before), after, args_before, args_after, text_after: text, ..update }
+    Update {
+        before: running.unwrap_or(before),
+        after,
+        args_before,
+        args_after,
+        text_after: text,
+        former_paths,
+        ..update
+    }
 }
 
 fn launch<'a>(pod: &Tree, component: Component, args: &[Arg], content: impl Fn(&str) -> Option<&'a [u8]>) -> Launch {

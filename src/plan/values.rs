@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value as Json, json};
 
 use super::Change;
-use super::masking::{self, HIDDEN};
+use super::masking;
 use crate::catalog::{Catalogs, Component, Facts};
 use crate::kubeadm::{Launch, container};
 use crate::resolve::cluster::FILES_DIR;
 use crate::resolve::settle::settle;
 use crate::resolve::{Setting, Settings};
+use crate::secrecy::Position;
 use crate::source::{Layer, Tree, pointer_join, unknown};
 
 /// By setting: a flag's name, a config field's JSON pointer, or a part of the pod such as `env NAME`.
@@ -58,7 +59,12 @@ impl Values {
 
     /// The differences, with nothing known about the settings.
     pub fn plain_changes(&self, to: &Self, component: &str) -> Vec<Change> {
-        let shown = |values: &Self, name: &str| masking::setting(name, values.get(name).unwrap_or_default());
+        self.changes_by(to, component, masking::position)
+    }
+
+    fn changes_by(&self, to: &Self, component: &str, position: impl Fn(&str) -> Position) -> Vec<Change> {
+        let shown =
+            |values: &Self, name: &str| masking::shown(name, position(name), values.get(name).unwrap_or_default());
         self.differing(to).map(|name| Change::new(component, name, shown(self, name), shown(to, name))).collect()
     }
 }
@@ -75,6 +81,11 @@ impl<'a> Reader<'a> {
     /// Whether the cluster file has a say in a setting, if only by `$unset`.
     pub fn is_written(&self, name: &str) -> bool {
         self.setting(name).is_some_and(|setting| setting.origin.is_written() || setting.unset.is_some())
+    }
+
+    pub fn position(&self, name: &str) -> Position {
+        let is_of_pod = name.contains(' ') && !name.starts_with('/');
+        if is_of_pod { masking::position(name) } else { Position::of_setting(self.facts(), name) }
     }
 
     pub fn read(&self, launch: Launch) -> Values {
@@ -114,7 +125,7 @@ impl<'a> Reader<'a> {
     /// The differences as they are shown: secrets masked, and what a changed `$file` implies left out.
     pub fn changes(&self, from: &Values, to: &Values) -> Vec<Change> {
         let facts = self.facts();
-        let mut changes = from.plain_changes(to, self.component.name());
+        let mut changes = from.changes_by(to, self.component.name(), |name| self.position(name));
         let is_implied = |change: &Change| change.setting.starts_with("volume ") && change.setting.contains(FILES_DIR);
         if !changes.iter().all(is_implied) {
             changes.retain(|change| !is_implied(change));
@@ -132,13 +143,6 @@ impl<'a> Reader<'a> {
                 && self.setting(name).is_some_and(|it| it.origin.is_written() && it.value == change.default)
             {
                 change.to = change.default.clone();
-            }
-            let mut ancestors = std::iter::successors(Some(&**name), |name| Some(name.rsplit_once('/')?.0));
-            if ancestors.any(|name| facts.notes(name).secret) {
-                [&mut change.from, &mut change.to]
-                    .into_iter()
-                    .filter(|it| !it.is_null())
-                    .for_each(|it| *it = HIDDEN.into());
             }
         }
         changes

@@ -46,7 +46,9 @@ fn contested_files<'a>(work: &'a Work) -> impl Iterator<Item = Finding> + 'a {
 pub fn lost_settings(reader: Reader, update: &Update) -> Vec<Finding> {
     let wanted = reader.values_of(reader.wanted);
     let mut findings = Vec::new();
-    for name in wanted.differing(&update.after).filter(|name| reader.is_written(name)) {
+    let text = |value: Option<&Json>| value.map(|value| update.former_paths.put_in(&value.to_string()));
+    let is_lost = |name: &&str| reader.is_written(name) && text(wanted.get(name)) != text(update.after.get(name));
+    for name in wanted.differing(&update.after).filter(is_lost) {
         let Some(setting) = reader.setting(name).filter(|setting| is_binding(reader, name, setting, update)) else {
             continue;
         };

@@ -1,9 +1,10 @@
 //! Everything that differs on one node, before it is put in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
+use super::former_paths::FormerPaths;
 use super::values::{Reader, Values};
 use super::{Change, FileWrite, cgroup_driver, etcd_membership, kubelet, kubelet_secrets, runtime_socket, static_pod};
 use crate::catalog::Component;
@@ -56,6 +57,7 @@ pub struct Update {
     pub text_after: String,
     /// The kubelet's config file as the running process has it, where the one on disk says otherwise.
     pub as_running: Option<FileWrite>,
+    pub former_paths: FormerPaths,
 }
 
 impl<'a> Site<'a> {
@@ -93,6 +95,11 @@ impl<'a> Site<'a> {
     /// Keeps the mode of a file that is there.
     pub fn rewrite(&self, path: &str, mode: u32, content: impl AsRef<[u8]>) -> FileWrite {
         FileWrite::new(path, self.machine.files.get(path).map_or(mode, |file| file.mode), content)
+    }
+
+    /// Whether a secret is on the node already, and is only to be kept from its other users.
+    fn only_closes(&self, file: &NodeFile) -> bool {
+        file.secret && self.machine.files.get(&file.path).is_some_and(|there| there.digest == digest(&file.content))
     }
 
     /// The files that a component reads only when it starts.
@@ -182,7 +189,7 @@ impl<'a> Work<'a> {
     /// Whether a file that is to be placed asks for that.
     pub fn restarts_proxy(&self) -> bool {
         let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));
-        placed.any(|file| file.restart.contains(&Component::Proxy))
+        placed.any(|file| file.restart.contains(&Component::Proxy) && !self.site.only_closes(file))
     }
 
     /// The restart that a file asked for when it was placed, if kube-proxy has not had it yet.
@@ -203,20 +210,31 @@ impl<'a> Work<'a> {
 
     fn place_files(&mut self) {
         for file in &self.site.node.bundle.files {
+            let former: BTreeSet<String> =
+                self.updates.values().filter_map(|it| it.former_paths.of(&file.path)).collect();
+            let is_open = |path: &String| file.secret && self.site.machine.files[path].mode & 0o077 != 0;
+            self.files
+                .extend(former.into_iter().filter(is_open).map(|path| FileWrite::new(path, file.mode, &file.content)));
             let there = self.site.machine.files.get(&file.path);
             if there.is_some_and(|there| there.digest == digest(&file.content) && there.mode == file.mode) {
                 continue;
             }
             self.files.push(FileWrite::new(&file.path, file.mode, &file.content));
             let mut is_implied = false;
-            for (&component, update) in &mut self.updates {
+            let is_affected =
+                |update: &Update| update.former_paths.of(&file.path).is_none() && !self.site.only_closes(file);
+            for (&component, update) in self.updates.iter_mut().filter(|(_, update)| is_affected(update)) {
                 let names_it = file.path.starts_with(FILES_DIR) && update.names(&file.path);
                 is_implied |= names_it && there.is_none() && update.restarts;
                 update.restarts |= names_it || self.site.read_at_start(component).any(|path| path == file.path);
             }
             if !is_implied {
                 let from = there.map(|there| describe_file(&there.digest, there.mode, file.secret));
-                let to = describe_file(&digest(&file.content), file.mode, file.secret);
+                let is_replaced = there.is_some() && !self.site.only_closes(file);
+                let to = match file.secret && is_replaced {
+                    true => format!("another secret, mode {:04o}", file.mode).into(),
+                    false => describe_file(&digest(&file.content), file.mode, file.secret),
+                };
                 let change = Change::new("node", format!("file {}", file.path), from, to);
                 self.file_changes.push(Change { origin: Some(file.origin.clone()), ..change });
             }
@@ -227,7 +245,8 @@ impl<'a> Work<'a> {
         let machine = self.site.machine;
         for (&component, update) in &mut self.updates {
             let Some(process) = machine.processes.get(&component) else { continue };
-            if let Some(path) = self.site.read_at_start(component).find(|path| machine.is_newer(path, process)) {
+            let is_stale = |path: &&str| machine.is_newer(path, process) && update.former_paths.of(path).is_none();
+            if let Some(path) = self.site.read_at_start(component).find(is_stale) {
                 update.note_process(component, format!("older than {path}"));
             }
         }
@@ -244,8 +263,13 @@ fn is_drop_in(path: &str) -> bool {
     path.starts_with("/etc/systemd/system/kubelet.service.d/") && path.ends_with(".conf")
 }
 
+/// A digest would confirm a guess at a secret, which a file that only root may read may well be.
 pub fn describe_file(digest: &str, mode: u32, secret: bool) -> Json {
-    let content = if secret { "secret".to_owned() } else { format!("sha256 {digest:.12}") };
+    let content = match () {
+        () if secret => "secret".to_owned(),
+        () if mode & 0o077 == 0 => "private".to_owned(),
+        () => format!("sha256 {digest:.12}"),
+    };
     format!("{content}, mode {mode:04o}").into()
 }
 

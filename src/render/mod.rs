@@ -14,7 +14,8 @@ pub use signing::{Endpoint, Signing};
 
 use crate::resolve::Resolved;
 use crate::resolve::cluster::Node;
-use crate::source::{Tree, to_yaml, unknown};
+use crate::secrecy::{MASK, Position, hide};
+use crate::source::{Layer, Source, Tree, read_documents, to_yaml, unknown};
 
 /// The first line of a rendered `kubeadm.yaml`.
 const HEADER: &str = "# Rendered by burgee. Edit the cluster file, not this.\n";
@@ -34,7 +35,27 @@ fn spelt_out(json: serde_json::Value) -> serde_json::Value {
     }
 }
 
-/// One node's files, by their path below its folder. Secrets are left out.
+const KUBELET_ENVIRONMENT: &str = "files/etc/default/kubelet";
+
+/// One of `node_files` as it may be shown, if it holds a setting that may be a secret.
+pub fn with_secrets_hidden(name: &str, content: &[u8]) -> Option<Vec<u8>> {
+    let text = str::from_utf8(content).ok()?;
+    if name == KUBELET_ENVIRONMENT {
+        let start = text.find("--")?;
+        let flags = text[start..].trim_end().trim_end_matches(['"', '\'']);
+        let hidden = Position::Section.hidden_in(flags)?;
+        return Some(format!("{}{MASK}\n", &text[..start + hidden.start]).into());
+    }
+    // The user's own files are here only if they are no secrets.
+    if name.starts_with("files/") && !name.ends_with("/scheduler.yaml") {
+        return None;
+    }
+    let mut documents = read_documents(&Source::new(name, text), Layer::Cluster).ok()?;
+    let hidden: Vec<bool> = documents.iter_mut().map(|document| hide(Position::Section, document, MASK)).collect();
+    hidden.contains(&true).then(|| documents.iter().map(yaml_text).collect::<Vec<_>>().join("---\n").into())
+}
+
+/// One node's files, by their path below its folder. Secret files are left out.
 pub fn node_files(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>> {
     let mut files =
         BTreeMap::from([("kubeadm.yaml".to_owned(), (HEADER.to_owned() + &kubeadm_yaml(resolved, node)).into_bytes())]);
@@ -45,7 +66,7 @@ pub fn node_files(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>>
         files.insert(format!("files{}", file.path), file.content.to_vec());
     }
     if !node.bundle.kubelet_args.is_empty() {
-        files.insert("files/etc/default/kubelet".to_owned(), kubelet_environment(&node.bundle.kubelet_args).into());
+        files.insert(KUBELET_ENVIRONMENT.to_owned(), kubelet_environment(&node.bundle.kubelet_args).into());
     }
     for (component, settings) in &resolved.groups[node.group].components {
         if let Some(pod) = &settings.launch.pod {

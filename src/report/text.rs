@@ -3,6 +3,7 @@
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use crate::finding::{Finding, Severity};
+use crate::secrecy::{Quote, quote};
 use crate::source::{Place, mask_secrets, printable, unknown};
 
 /// Styled text; the stream that it is written to drops the styles where they do not belong.
@@ -57,14 +58,12 @@ fn group(finding: &Finding) -> Group<'static> {
         .elements(nodes.into_iter().chain(hint))
 }
 
-/// Only the one line is quoted, because its neighbours may hold secrets that nothing marks as such.
 fn snippet(place: &Place, kind: AnnotationKind, label: Option<String>) -> Element<'static> {
     let path = printable(&place.path().to_string_lossy()).into_owned();
-    let Some((range, line)) = super::quote::line_of(place).filter(|(_, line)| !line.trim().is_empty()) else {
+    let Some(Quote { line, span }) = quote(place) else {
         return Origin::path(path).line(place.line()).char_column(place.column()).into();
     };
     let show = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
-    let offset = |at: usize| show(&line[..line.floor_char_boundary(at - range.start)]).len();
-    let span = offset(place.bytes().start)..offset(place.bytes().end);
+    let span = show(&line[..span.start]).len()..show(&line[..span.end]).len();
     Snippet::source(show(&line)).line_start(place.line()).path(path).annotation(kind.span(span).label(label)).into()
 }

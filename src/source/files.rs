@@ -19,6 +19,11 @@ pub trait Files {
 
     fn exists(&self, path: &Path) -> bool;
 
+    /// Whether the user gave its content for this run alone, as a secret.
+    fn is_handed_over(&self, _path: &Path) -> bool {
+        false
+    }
+
     /// The same for each spelling of one name in one folder. After a link, `..` is not what its text suggests.
     fn identity(&self, path: &Path) -> PathBuf {
         normalise(path)

@@ -64,6 +64,10 @@ impl Files for Metered<'_> {
         self.files.exists(path)
     }
 
+    fn is_handed_over(&self, path: &Path) -> bool {
+        self.files.is_handed_over(path)
+    }
+
     fn identity(&self, path: &Path) -> PathBuf {
         self.files.identity(path)
     }

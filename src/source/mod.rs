@@ -1,6 +1,7 @@
 //! Input text, and values that remember where in it they were written.
 
 mod files;
+mod marks;
 mod metered;
 mod origin;
 mod pointer;
@@ -13,11 +14,12 @@ pub mod unknown;
 mod write;
 
 pub use files::{Files, MemoryFiles, normalise};
+pub use marks::Marks;
 pub use metered::Metered;
 pub use origin::{Layer, Origin};
 pub use pointer::{is_within, pointer_join, pointer_keys, pointer_parts};
 pub use read::{MAX_DEPTH, MAX_VALUES, read_documents};
-pub use secrets::{looks_secret, mask_line, mask_line_below, mask_secrets};
+pub use secrets::{is_misspelt_secret, looks_secret, mask_line, mask_secrets, names_secret};
 pub(crate) use slips::may_be_within;
 pub use text::{InputError, MAX_FILE_BYTES, Place, Source, printable};
 pub use tree::{Entry, Scalar, Tree, Value};

@@ -1,4 +1,5 @@
-//! Hides secrets in text that is quoted back to the user.
+//! Knows a secret by its form or its name. That cannot be complete, so it serves text that has no settings to go by,
+//! and as a second guard behind `secrecy`.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -12,12 +13,14 @@ fn compile(patterns: &[&str]) -> Vec<Regex> {
     patterns.iter().map(|pattern| Regex::new(pattern).expect("a fixed pattern")).collect()
 }
 
-/// Secrets known by their form: a bootstrap token, a certificate key and a password in a URL, with or without a scheme.
+/// Secrets known by their form: tokens, a certificate key, and a password in a URL with or without a scheme.
 static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     compile(&[
         r"(?:^|[^a-zA-Z0-9.-])[a-z0-9]{6}\.([a-z0-9]{16})(?:$|[^a-zA-Z0-9.-])",
         r#"(?:^|[ "'=])([0-9a-f]{64})"#,
         r"://[^/:@ ]*:([^/ ]+)@",
+        r#"(?:Bearer|[:=] ?Basic) +([^ "'`]+)"#,
+        r"(eyJ[\w-]{8,}\.eyJ[\w.-]+)",
         // A user with no password is a token.
         r"(?:https?|socks5h?)://([^/:@ ]+)@",
         // The port tells it from an image's digest, and from a user such as `oidc:me@example.com`.
@@ -70,7 +73,8 @@ static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// Masks what has the form of a secret, in a message or a value.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
     let is_long_word = |word: &str| word.len() == 16 && text.contains('.') || word.len() >= 64;
-    let could_hold_one = text.contains('@') || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_long_word);
+    let could_hold_one = ["@", "Bearer ", "Basic ", "eyJ"].iter().any(|hint| text.contains(hint))
+        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_long_word);
     if could_hold_one { mask(text.into(), &BY_FORM) } else { text.into() }
 }
 
@@ -82,35 +86,8 @@ pub fn mask_line(line: &str) -> Cow<'_, str> {
     if could_hold_one { mask(mask_secrets(line), &BY_KEY) } else { mask_secrets(line) }
 }
 
-/// Like `mask_line`, but also masks the value of a pair whose `name`, on the line above, is that of a secret.
-pub fn mask_line_below<'a>(above: &str, line: &'a str) -> Cow<'a, str> {
-    static ANY_VALUE: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(&[r#"^ *["']?\w+["']? *: *(\S.*)"#]));
-    let plain = above.split(" #").next().unwrap_or_default().replace(['"', '\'', ','], "");
-    let name = plain.trim_start_matches([' ', '-', '{']).strip_prefix("name:");
-    let masked = mask_after_misspelt_key(mask_line(line));
-    let is_secret = |name: &str| names_secret(name) || is_misspelt(name);
-    if name.is_some_and(|name| is_secret(name.trim())) { mask(masked, &ANY_VALUE) } else { masked }
-}
-
-/// Masks the rest of a line from the first key that is all but a secret's. That is just the line which a finding quotes.
-fn mask_after_misspelt_key(line: Cow<'_, str>) -> Cow<'_, str> {
-    let in_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
-    let mut rest = &*line;
-    while let Some(start) = rest.find(in_word) {
-        let (word, after) = rest[start..].split_at(rest[start..].find(|c| !in_word(c)).unwrap_or(rest.len() - start));
-        let next = after.trim_start_matches(['"', '\'', ' ', '\t']);
-        let pair = next.strip_prefix(',').and_then(|it| it.trim_start_matches(['"', '\'', ' ']).strip_prefix("value"));
-        let value = pair.map_or(next, |it| it.trim_start_matches(['"', '\'', ' '])).strip_prefix([':', '=']);
-        if let Some(value) = value.map(str::trim_start).filter(|it| !is_harmless(it) && is_misspelt(word)) {
-            return format!("{}{}", &line[..line.len() - value.len()], "*".repeat(value.len())).into();
-        }
-        rest = after;
-    }
-    line
-}
-
 /// Whether a name ends one slip away from a secret's.
-fn is_misspelt(name: &str) -> bool {
+pub fn is_misspelt_secret(name: &str) -> bool {
     const ENDS: &str = "token secret password passwd passphrase certificatekey privatekey encryptionkey accesskey apikey \
                         workspacekey secretkey authkey sharedkey keydata";
     let letters: String = name.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
@@ -127,9 +104,15 @@ fn is_harmless(value: &str) -> bool {
     value.starts_with('/') || matches!(value, "" | "true" | "false")
 }
 
-fn names_secret(name: &str) -> bool {
-    let assignment = format!("{name}=x");
-    mask_line(&assignment) != assignment
+/// As `NAME_END`, without the cost of compiling it.
+pub fn names_secret(name: &str) -> bool {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit()).to_ascii_lowercase();
+    let ends_in = |text: &str, ends: &str| ends.split(' ').any(|end| text.ends_with(end));
+    let kind_of_key = name.strip_suffix("key").map(|kind| kind.trim_end_matches(['_', '-']));
+    ends_in(&name, "token secret password passwd passphrase pwd")
+        || matches!(name.rsplit(|c: char| !c.is_ascii_lowercase()).next(), Some("pass" | "pw" | "psk"))
+        || kind_of_key
+            .is_some_and(|kind| ends_in(kind, "certificate private encryption access api workspace secret auth shared"))
 }
 
 /// Whether the value of a flag, a field or a variable looks like a secret, by its name or by its form.
@@ -174,13 +157,8 @@ mod tests {
         ] {
             assert_eq!(mask_line(line), line.replace("hunter2", "*******"));
         }
-        assert_eq!(mask_line_below("- name: API_TOKEN", "  valeu: hunter2"), "  valeu: *******");
-        assert_eq!(mask_line_below("- name: GOGC", "  value: 50"), "  value: 50");
-        for line in ["pasword: hunter2", "\"secrte\": hunter2", "w1 tokn=hunter2", "{name: api_kye, value: hunter2"] {
-            assert_eq!(mask_line_below("", line), line.replace("hunter2", "*******"));
-        }
-        assert_eq!(mask_line_below("- name: client-scret", "  value: hunter2"), "  value: *******");
-        assert_eq!(mask_line_below("", "podSubset: 10.0.0.0/8"), "podSubset: 10.0.0.0/8");
+        assert!(["pasword", "secrte", "tokn", "api_kye", "client-scret"].into_iter().all(is_misspelt_secret));
+        assert!(!is_misspelt_secret("podSubset") && !names_secret("bypass") && names_secret("ipmi_PW2"));
         let digest = format!("sha256:{}", "0a".repeat(32));
         let image = format!("image: etcd:3.5@{digest}");
         for plain in [

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use super::Marks;
 
 /// The largest input file. A cluster file of 5,000 nodes is about 0.3 MiB.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
@@ -15,6 +17,7 @@ pub struct Source {
     text: String,
     line_starts: Vec<usize>,
     is_ascii: bool,
+    pub(crate) marks: OnceLock<Marks>,
 }
 
 impl Source {
@@ -27,6 +30,7 @@ impl Source {
             line_starts: std::iter::once(0).chain(breaks).collect(),
             is_ascii: text.is_ascii(),
             text: text.to_owned(),
+            marks: OnceLock::new(),
         })
     }
 

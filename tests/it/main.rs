@@ -14,5 +14,6 @@ mod limits;
 mod outputs;
 mod pull_requests;
 mod score;
+mod secrets;
 mod shell;
 mod support;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value as Json, json};
 
-use crate::cli::input::load_cluster_file;
+use crate::cli::input::load_without_secrets;
 use crate::cli::nodes::{self, NodeArgs, cluster_of};
 use crate::cli::output::{self, Format, Outcome, Status};
 use crate::observe::Machine;
@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let file = args.file.as_deref().expect("clap requires it where there is no subcommand");
-    let Some(resolved) = load_cluster_file(file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_without_secrets(file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
     let scope = args.nodes.scope(cluster)?;
     let transport = args.nodes.ssh.transport()?;

@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 fn change(args: &ChangeArgs, make: fn(&Fleet, &Resolved, &Scope) -> Planned) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file)? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
     let scope = args.nodes.scope(cluster)?;
     args.nodes.under_lock(&resolved, &scope, |fleet| {

@@ -29,7 +29,7 @@ struct Renewals<'a> {
 
 pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: &Scope) -> Plan {
     let at = Situation { resolved, cluster, observed, scope };
-    let mut plan = Plan { cluster: cluster.name.clone(), findings: risks::cluster::check(at), ..Plan::default() };
+    let mut plan = Plan { findings: risks::cluster::check(at), ..at.empty_plan() };
     // How else the file differs from the cluster is `apply`'s concern, and must not stand in a renewal's way.
     plan.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE].contains(&it.code));
     let can_sign =

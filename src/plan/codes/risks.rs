@@ -241,9 +241,9 @@ pub static EVICTING_TAINT: Code = Code {
 
 pub static SECRET_DROPPED: Code = Code {
     name: "secret-dropped",
-    summary: "a variable that holds a secret would be taken out of a manifest",
-    details: "`adopt` does not copy such a variable, because `env` is published in a ConfigMap. The component may \
-              need it, to reach a proxy or a cloud.\n\nSet the variable in a patch, which only the node gets, or \
-              move the secret to a `$file`.",
+    summary: "a variable or flag that may hold a secret would be taken away",
+    details: "`adopt` and `import` do not copy such a setting, because a cluster file is kept in git. The component may \
+              need it, to reach a proxy or a cloud.\n\nWrite it in the file or in a patch, move the secret to a \
+              `$file`, or allow this if you meant to drop it.",
     example: "env: {HTTPS_PROXY: {$unset: true}}\n",
 };

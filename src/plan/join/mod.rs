@@ -48,7 +48,7 @@ pub fn grow(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: 
     let exists = at.control_plane().any(|node| observed.machines.contains_key(&node.name));
     let mut plan = match exists {
         true => planner::plan(resolved, cluster, observed, &members),
-        false => Plan { cluster: cluster.name.clone(), ..Plan::default() },
+        false => at.empty_plan(),
     };
     let refusals = admission::of_cluster(at, scope, exists, growth.creates);
     if !refusals.is_empty() {

@@ -124,7 +124,7 @@ pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<F
 
 pub fn check_offline(reader: Reader, old: (&Node, &Values), new: (&Node, &Values), has_peers: bool) -> Vec<Finding> {
     let keys = |(node, values): (&Node, &Values)| {
-        Keys::of(values.text(FLAG), |path| Some(&*node.bundle.files.iter().find(|file| file.path == path)?.content))
+        Keys::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
     };
     compare(reader, keys(old), keys(new), keys(old).filter(|_| has_peers).as_slice())
 }

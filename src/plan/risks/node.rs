@@ -74,7 +74,7 @@ pub fn evicting_taint(taint: &Taint) -> Option<Finding> {
     })
 }
 
-/// A file of `files` keeps its path, so the flag that names it does not show the change.
+/// A secret and a file of `files` keep their paths, so the flag that names it does not show the change.
 fn overwritten_token_keys(work: &Work) -> Option<Finding> {
     const FLAG: &str = "service-account-key-file";
     let site = &work.site;

@@ -6,7 +6,7 @@ use crate::plan::codes::{
     AUTHORIZATION_OPEN, CGROUP_DRIVER, ENDPOINT_MOVED, ETCD_DATA, ETCD_VERSION, ISSUER_REPLACED, NODE_AUTHORIZER,
     NODE_IDENTITY, RESOURCE_POLICY, SECRET_DROPPED, SUBNET_CHANGED,
 };
-use crate::plan::masking::holds_secret;
+use crate::plan::masking::may_be_secret;
 use crate::plan::static_pod::{etcd_data, image_tag};
 use crate::plan::values::{Reader, Values};
 use crate::source::Origin;
@@ -91,12 +91,15 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
             findings.push(risk(code, setting, format!("`{setting}` of {} {how}: {outcome}", reader.component)));
         }
     }
-    for (name, value) in before.0.iter().filter(|(name, _)| name.starts_with("env ") && after.get(name).is_none()) {
-        if holds_secret(name, value) {
+    // These are what `adopt` and `import` leave out, so the file may lack them by no choice of its author.
+    let is_foreign =
+        |name: &str| name.starts_with("env ") || !name.contains([' ', '/']) && reader.facts().flag(name).is_none();
+    for (name, value) in before.0.iter().filter(|(name, _)| is_foreign(name) && after.get(name).is_none()) {
+        if may_be_secret(reader.position(name), value) {
             findings.push(risk(
                 &SECRET_DROPPED,
                 name,
-                format!("{} loses `{name}`, which holds a secret", reader.component),
+                format!("{} loses `{name}`, which may hold a secret", reader.component),
             ));
         }
     }

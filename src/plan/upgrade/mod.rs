@@ -101,7 +101,7 @@ impl<'a> Upgrade<'a> {
         if let Some(plan) = self.repair_alone() {
             return (plan, Some(Round::Repair));
         }
-        let mut plan = Plan { findings: self.check_versions(), ..Plan::default() };
+        let mut plan = Plan { findings: self.check_versions(), ..self.at.empty_plan() };
         if plan.findings.iter().any(Finding::is_error) {
             return (plan, None);
         }

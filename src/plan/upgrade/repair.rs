@@ -27,7 +27,7 @@ impl<'a> Upgrade<'a> {
         if broken.is_empty() || (self.at.api().is_some() && !broken.iter().any(|node| self.is_torn(node))) {
             return None;
         }
-        let mut plan = Plan { findings: risks::cluster::check(self.at), ..Plan::default() };
+        let mut plan = Plan { findings: risks::cluster::check(self.at), ..self.at.empty_plan() };
         plan.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME].contains(&it.code));
         let mut tasks = Vec::new();
         for node in broken {

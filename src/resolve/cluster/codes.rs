@@ -26,6 +26,8 @@ pub static CODES: &[&Code] = &[
     &OVERRIDDEN_EVERYWHERE,
     &OWNED_SETTING,
     &PRESET_LOST,
+    &SECRET_MODE,
+    &SECRET_UNKNOWN,
     &UNREADABLE_FILE,
     &WRONG_LAYER,
 ];
@@ -37,6 +39,7 @@ pub static DISCARDING: &[&Code] = &[
     &INVALID_OPERATOR,
     &INVALID_SETTING,
     &MISSING_VALUE,
+    &SECRET_UNKNOWN,
     &UNREADABLE_FILE,
     &WRONG_LAYER,
 ];
@@ -143,6 +146,22 @@ pub static PRESET_LOST: Code = Code {
     details: "A plain list replaces a weaker one, so every setting of the other file's presets is lost. Write \
               `{$add: [NAME]}` to keep them, or `{$replace: [NAME]}` to show that dropping them is meant.",
     example: "# base.yaml has `presets: [cis-1.12]`\nextends: [base.yaml]\npresets: [graceful-restart-1]\n",
+};
+
+pub static SECRET_MODE: Code = Code {
+    name: "secret-mode",
+    summary: "a file that holds a secret does not get the mode that is written",
+    details: "A file is a secret if it holds a private key or a token, or if a setting that names only secrets names it. \
+              Only root may read it on the node. Where burgee went by a name alone, `secret: false` overrules it.",
+    example: "files: [{from: tls.key, to: /etc/example/tls.key, mode: 0644}]\n",
+};
+
+pub static SECRET_UNKNOWN: Code = Code {
+    name: "secret-unknown",
+    summary: "a secret file is absent or encrypted",
+    details: "`check`, `explain`, `render` and `plan --against` go on without its content. The commands that change \
+              nodes, and a `plan` against them, refuse until it is there or is handed over with `--secret`.",
+    example: example!("components: {kube-apiserver: {flags: {token-auth-file: {$file: tokens.csv}}}}\n"),
 };
 
 pub static UNREADABLE_FILE: Code = Code {

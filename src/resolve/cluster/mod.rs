@@ -6,6 +6,7 @@ mod codes;
 mod limits;
 mod lower;
 mod merge;
+mod node_file;
 mod operator;
 mod read;
 mod schema;
@@ -17,12 +18,11 @@ use std::sync::Arc;
 pub use around::{Addon, HookPoint, HookScript, Hooks, HttpProxy, Object, ObjectId};
 pub use codes::{CODES, DISCARDING};
 pub use lower::is_secret_setting;
+pub use node_file::{NodeFile, Unread};
 pub use read::http_proxy::always_direct;
 pub use read::{API_VERSION, PATCH, PRESETS};
 pub use schema::json_schema;
-pub use spec::{
-    BURGEE_DIR, Batch, Bundle, Cluster, Drain, FILES_DIR, Node, NodeFile, PATCHES_DIR, Rollout, Ssh, Taint,
-};
+pub use spec::{BURGEE_DIR, Batch, Bundle, Cluster, Drain, FILES_DIR, Node, PATCHES_DIR, Rollout, Ssh, Taint};
 
 use self::assemble::Assembly;
 use self::lower::{Lowering, Overrides, owned};
@@ -123,6 +123,7 @@ fn resolve_layout(
     }
     let (groups, nodes) = assembly.finish(layout, source.path());
     findings.extend(http_proxy.as_ref().and_then(|proxy| read::http_proxy::check_hooks(proxy, &nodes)));
+    let unread = store.unread_secrets(&nodes, findings);
     known_version?;
     let (proxy_configuration, proxy_args) = shared.proxy.map(|proxy| (proxy.document, proxy.args)).unzip();
     let has_dns = Inputs { node: &first_init, ..inputs }.deploys_dns();
@@ -130,6 +131,7 @@ fn resolve_layout(
     let cluster = Cluster {
         addons,
         http_proxy,
+        unread,
         skipped_addons: phases.into_iter().filter(|(_, runs)| !runs).map(|(phase, _)| phase).collect(),
         auto_renew: settings.auto_renew,
         name: settings.name,

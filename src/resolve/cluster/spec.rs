@@ -1,7 +1,6 @@
 //! What a cluster file says beyond component settings: its nodes, and what each is to be given.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,8 +8,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::{Addon, Hooks, HttpProxy};
-use crate::catalog::Component;
+use super::{Addon, Hooks, HttpProxy, NodeFile, Unread};
 use crate::kubeadm::Arg;
 use crate::resolve::Role;
 use crate::source::{Origin, Tree};
@@ -18,7 +16,7 @@ use crate::source::{Origin, Tree};
 /// The folder on a node that holds burgee's patches and files.
 pub const BURGEE_DIR: &str = "/etc/kubernetes/burgee";
 pub const PATCHES_DIR: &str = "/etc/kubernetes/burgee/patches";
-/// Holds each `$file` in a folder named after its content.
+/// Holds each `$file` in a folder of its own.
 pub const FILES_DIR: &str = "/etc/kubernetes/burgee/files";
 
 #[derive(Debug)]
@@ -41,6 +39,8 @@ pub struct Cluster {
     pub skipped_addons: Vec<&'static str>,
     pub addons: Vec<Addon>,
     pub http_proxy: Option<HttpProxy>,
+    /// The secrets whose content is not known. Nothing may be planned against nodes while there is one.
+    pub unread: Vec<Arc<Unread>>,
     /// Where `certs.autoRenew: monthly` is written.
     pub auto_renew: Option<Origin>,
 }
@@ -75,25 +75,6 @@ pub struct Bundle {
     pub files: Vec<NodeFile>,
     /// Kubelet flags that have no config field, for `KUBELET_EXTRA_ARGS`.
     pub kubelet_args: Vec<Arg>,
-}
-
-/// A file to place on a node.
-#[derive(Clone)]
-pub struct NodeFile {
-    pub path: String,
-    pub content: Arc<[u8]>,
-    pub mode: u32,
-    /// The content must reach no output, plan or command line.
-    pub secret: bool,
-    /// What must restart when the content changes. Empty where the path changes with the content.
-    pub restart: Vec<Component>,
-    pub origin: Origin,
-}
-
-impl fmt::Debug for NodeFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("NodeFile").field("path", &self.path).finish_non_exhaustive()
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

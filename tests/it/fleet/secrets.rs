@@ -1,7 +1,10 @@
-//! Settings whose value is a secret.
+//! Settings and files that are secrets.
 
 use burgee::catalog::Component::{ApiServer, Etcd, Kubelet};
+use burgee::observe::digest;
+use burgee::plan::Saved;
 
+use super::changes::restarted;
 use super::*;
 
 const CONFIG: &str = "/var/lib/kubelet/config.yaml";
@@ -63,4 +66,73 @@ fn a_config_map_and_a_file_that_hold_one_openly_are_mended() {
     assert!(!plan.to_json().to_string().contains("hunter2"));
     apply(&sim, &wanted);
     assert!(!stored(&sim.world()).contains("hunter2") && sim.world().nodes["w1"].files[CONFIG].mode == 0o600);
+}
+
+const TOKENS: &str = "components: {kube-apiserver: {flags: {token-auth-file: {$file: users.csv}}}}";
+
+fn with_tokens(settings: &str, content: &str) -> Resolved {
+    file_with(settings, &MemoryFiles::default().with("users.csv", content))
+}
+
+/// A cluster whose API servers read this content from a folder that is named after it. Also gives that name.
+fn with_telling_path(content: &str, mode: u32) -> (Sim, String) {
+    let hash = digest([&[u8::from(mode == 0o600)], content.as_bytes()].concat())[..12].to_owned();
+    let (sim, path) = (plain(), format!("/etc/kubernetes/burgee/files/{hash}/users.csv"));
+    for (_, node) in sim.world().nodes.iter_mut().filter(|(name, _)| name.starts_with("cp")) {
+        node.put(&path, content.into(), mode, 1);
+    }
+    apply(&sim, &file(&TOKENS.replace("{$file: users.csv}", &path)));
+    (sim, hash)
+}
+
+#[test]
+fn a_path_that_tells_of_its_secret_is_given_up_without_a_restart() {
+    for mode in [0o600, 0o644] {
+        let (sim, hash) = with_telling_path("first,a,1", mode);
+        let (before, same) = (sim.world().clone(), with_tokens(TOKENS, "first,a,1"));
+        assert!(!plan_of(&sim, &same).to_json().to_string().contains(&hash));
+        apply(&sim, &same);
+        assert_eq!(restarted(&sim, &before), [""; 0]);
+        assert!(stored(&before).contains(&hash) && !stored(&sim.world()).contains(&hash));
+        let modes = |sim: &Sim| -> Vec<u32> {
+            let world = sim.world();
+            world.nodes["cp1"]
+                .files
+                .iter()
+                .filter(|(path, _)| path.ends_with("users.csv"))
+                .map(|(_, it)| it.mode)
+                .collect()
+        };
+        assert_eq!(modes(&sim), [0o600; 2]);
+
+        let other = with_tokens(TOKENS, "second,a,1");
+        assert!(!plan_of(&sim, &other).to_json().to_string().contains(&hash));
+        apply(&sim, &other);
+        assert_eq!((restarted(&sim, &before).len(), modes(&sim)), (3, vec![0o600]));
+    }
+}
+
+#[test]
+fn a_key_that_others_could_read_is_closed_without_a_restart() {
+    let settings = "files: [{from: users.csv, to: /etc/a, restart: [kubelet, kube-proxy]}]";
+    let (sim, wanted) = (plain(), with_tokens(settings, "-----BEGIN PRIVATE KEY-----"));
+    apply(&sim, &wanted);
+    sim.world().nodes.values_mut().for_each(|node| node.files.get_mut("/etc/a").unwrap().mode = 0o644);
+    let before = sim.world().clone();
+    assert!(plan_of(&sim, &wanted).tasks().all(|task| task.restarts().is_empty()));
+    apply(&sim, &wanted);
+    assert_eq!((restarted(&sim, &before).len(), sim.world().nodes["w1"].files["/etc/a"].mode), (0, 0o600));
+}
+
+#[test]
+fn a_saved_plans_digests_cannot_be_made_again_without_the_nodes() {
+    let (sim, wanted) = (plain(), with_tokens(TOKENS, "first,a,1"));
+    let saved = plan_of(&sim, &wanted).to_json();
+    let is_stale = |wanted| Saved::parse(saved.to_string().as_bytes()).unwrap().check(&plan_of(&sim, wanted)).is_some();
+    let edited = with_tokens(TOKENS, "second,a,1");
+    assert_eq!([is_stale(&wanted), is_stale(&edited)], [false, true]);
+    sim.world().nodes.values_mut().for_each(|node| node.authority.push('x'));
+    let elsewhere = plan_of(&sim, &wanted).to_json();
+    assert_eq!(saved["steps"], elsewhere["steps"]);
+    assert!(saved["digest"] != elsewhere["digest"] && saved["basis"]["w1"] != elsewhere["basis"]["w1"]);
 }

@@ -88,7 +88,7 @@ fn a_secret_under_a_misspelt_key_is_not_quoted() {
     let flag = format!("{CLUSTER}components: {{kube-apiserver: {{flags: {{oidc-client-secrte: hunter2}}}}}}");
     for text in [model, flag, format!("{CLUSTER}ssh:\n  pasword: hunter2")] {
         let ran = Folder::new().with("input", text).run("check input");
-        assert!(ran.stdout.contains("*******") && !ran.stdout.contains("hunter2"), "{}", ran.stdout);
+        assert!(ran.stdout.contains("***") && !ran.stdout.contains("hunter2"), "{}", ran.stdout);
     }
 }
 

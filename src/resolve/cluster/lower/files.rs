@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::intent::Intent;
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING};
+use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING, SECRET_MODE};
 use crate::resolve::cluster::read::Store;
 use crate::resolve::cluster::read::shape::{self, parsed};
 use crate::resolve::cluster::{BURGEE_DIR, Bundle, NodeFile};
@@ -26,22 +26,31 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
     }
     let wanted = "the whole path of a file on the node, and not of one that burgee or kubeadm writes";
     let path = parsed(item.entry("to")?, wanted, |path| is_free_path(path).then(|| path.to_owned()), findings)?;
-    let secret = item.entry("secret").and_then(|secret| shape::boolean(secret, findings)).unwrap_or(false);
+    let called_secret = item.entry("secret").and_then(|secret| shape::boolean(secret, findings));
+    let content = item.entry("from").and_then(|from| store.contents.get(shape::text(from, findings)?));
+    let secret =
+        content.is_some_and(|it| it.is_secret) || called_secret.unwrap_or(content.is_some_and(|it| it.seems_secret));
     let octal = |text: &str| u32::from_str_radix(text.trim_start_matches("0o"), 8).ok().filter(|mode| *mode <= 0o777);
     let mode = item.entry("mode").and_then(|entry| {
         let mode = parsed(entry, "permissions in octal, such as `0644`", octal, findings)?;
-        if secret && mode & 0o077 != 0 {
+        if called_secret == Some(true) && mode & 0o077 != 0 {
             let finding = INVALID_SETTING.error(&entry.origin, "this `mode` lets others than root reach a secret");
             findings.push(finding.setting("mode").help("write `0600`, or leave `mode` out"));
+        } else if secret && mode & 0o077 != 0 {
+            let finding = SECRET_MODE.warning(&entry.origin, "the file holds a secret, so only root will reach it");
+            let or_else =
+                if content.is_some_and(|it| it.is_secret) { "" } else { ", or `secret: false` if it holds none" };
+            findings.push(finding.setting("mode").help(format!("write `0{:o}`{or_else}", mode & 0o700)));
         }
-        Some(mode)
+        Some(if secret { mode & 0o700 } else { mode })
     });
     let names = item.entry("restart").map(shape::items).unwrap_or_default();
     let wanted = format!("one of {}", Component::ALL.map(Component::name).join(", "));
     let restart = names.iter().filter_map(|name| parsed(name, &wanted, Component::named, findings));
     Some(NodeFile {
         restart: restart.chain(owner.filter(|_| item.entry("restart").is_none())).collect(),
-        content: store.contents.get(shape::text(item.entry("from")?, findings)?)?.clone(),
+        content: Arc::clone(&content?.bytes),
+        unread: content?.unread.clone(),
         mode: mode.unwrap_or(if secret { 0o600 } else { 0o644 }),
         path,
         secret,
@@ -73,7 +82,9 @@ pub fn placed(intent: &Intent, store: &Store) -> Vec<NodeFile> {
     if !store.placed.is_empty() {
         collect_texts(&intent.merged.tree, &mut texts);
     }
-    texts.into_iter().filter_map(|text| store.placed.get(text).cloned()).collect()
+    let restart = |file: &NodeFile| Vec::from_iter(file.has_fixed_path().then_some(intent.component));
+    let files = texts.into_iter().filter_map(|text| store.placed.get(text));
+    files.map(|file| NodeFile { restart: restart(file), ..file.clone() }).collect()
 }
 
 fn collect_texts<'a>(tree: &'a Tree, texts: &mut Vec<&'a str>) {
@@ -88,10 +99,11 @@ fn collect_texts<'a>(tree: &'a Tree, texts: &mut Vec<&'a str>) {
 /// A component restarts for a listed file that one of its settings names, and some settings name only secrets.
 pub fn bind(files: &mut [NodeFile], intent: &Intent) {
     for file in files.iter_mut().filter(|file| !is_within(&file.path, BURGEE_DIR)) {
-        for named in super::mounts::named_paths(intent).into_iter().filter(|named| named.path == file.path) {
+        let path = file.path.clone();
+        for named in super::mounts::named_paths(intent).into_iter().filter(|named| named.path == path) {
             file.restart.push(intent.component);
             if named.is_secret {
-                (file.secret, file.mode) = (true, file.mode & 0o700);
+                file.make_secret();
             }
         }
     }
@@ -104,7 +116,7 @@ pub fn dedup(files: &mut Vec<NodeFile>, runs: impl Fn(Component) -> bool, findin
         if later.path != first.path {
             return false;
         }
-        if (&later.content, later.mode, later.secret) != (&first.content, first.mode, first.secret) {
+        if later.differs_from(first) || (later.mode, later.secret) != (first.mode, first.secret) {
             let finding = DUPLICATE_SETTING.error(&later.origin, format!("two different files go to `{}`", later.path));
             findings
                 .push(finding.setting("files").related(&first.origin, "the other one").help("give one another `to`"));
@@ -132,6 +144,6 @@ pub fn spread_secrecy(bundles: &mut [Bundle]) {
     let secret = bundles.iter().flat_map(|bundle| &bundle.files).filter(|file| file.secret && !file.content.is_empty());
     let secrets: HashSet<Arc<[u8]>> = secret.map(|file| Arc::clone(&file.content)).collect();
     for file in bundles.iter_mut().flat_map(|bundle| &mut bundle.files).filter(|file| secrets.contains(&file.content)) {
-        (file.secret, file.mode) = (true, file.mode & 0o700);
+        file.make_secret();
     }
 }

@@ -39,7 +39,7 @@ pub fn config_file(intent: &mut Intent) -> Option<NodeFile> {
         }
     }
     let content = to_yaml(&tree.get("config")?.to_json());
-    let file = NodeFile::addressed_by_content(Path::new("scheduler.yaml"), content.into(), false, &at);
+    let file = NodeFile::addressed_by_content(Path::new("scheduler.yaml"), content.as_bytes().into(), &at);
     tree.set("/flags/config", Tree::string(&file.path, at.via("config")));
     Some(file)
 }
@@ -50,7 +50,7 @@ pub fn effective_config(intent: &Intent, files: &[NodeFile], findings: &mut Vec<
         return intent.merged.tree.get("config").cloned();
     }
     let path = intent.written_flag("config")?.text()?;
-    let file = files.iter().find(|file| file.path == path && !file.secret)?;
+    let file = files.iter().find(|file| file.path == path && !file.secret && file.unread.is_none())?;
     let documents =
         Source::from_bytes(path, &file.content).and_then(|source| read_documents(&source, file.origin.layer));
     let malformed = |error| findings.push(MALFORMED.error(&file.origin, format!("the scheduler cannot read {error}")));

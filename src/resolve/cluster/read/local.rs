@@ -4,7 +4,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::finding::Finding;
+use crate::resolve::cluster::Unread;
 use crate::resolve::cluster::codes::UNREADABLE_FILE;
+use crate::secrecy::encrypted_with;
 use crate::source::{Files, Origin, Source};
 
 /// A written path, taken from the folder of the file that holds it.
@@ -17,13 +19,16 @@ pub fn beside(file: &Path, written: &str) -> PathBuf {
     folder.join(written).components().filter(|part| *part != Component::CurDir).collect()
 }
 
-pub fn read(files: &dyn Files, path: &Path, at: &Origin) -> Result<Vec<u8>, Box<Finding>> {
-    files.read(path).map_err(|error| {
-        let finding = UNREADABLE_FILE.error(at, format!("cannot read `{}`: {error}", path.display()));
-        finding.help("a path is relative to the file that holds it").into()
-    })
+pub fn unreadable(path: &Path, at: &Origin, error: &std::io::Error) -> Finding {
+    let finding = UNREADABLE_FILE.error(at, format!("cannot read `{}`: {error}", path.display()));
+    finding.help("a path is relative to the file that holds it")
 }
 
 pub fn read_text(files: &dyn Files, path: &Path, at: &Origin) -> Result<Arc<Source>, Box<Finding>> {
-    Ok(Source::from_bytes(path, &read(files, path, at)?).map_err(Finding::from)?)
+    let bytes = files.read(path).map_err(|error| unreadable(path, at, &error))?;
+    if let Some(tool) = encrypted_with(&bytes) {
+        let unread = Unread { path: path.to_owned(), encrypted: Some((tool, bytes)), origin: at.clone() };
+        return Err(unread.refusal().into());
+    }
+    Ok(Source::from_bytes(path, &bytes).map_err(Finding::from)?)
 }

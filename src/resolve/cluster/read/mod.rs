@@ -3,6 +3,7 @@
 pub mod addons;
 mod components;
 mod config;
+mod content;
 mod documents;
 mod flags;
 mod hooks;
@@ -17,6 +18,7 @@ pub mod shape;
 mod store;
 
 pub use components::{ComponentReader, Step, Steps, takes};
+pub use content::Content;
 pub use documents::{API_VERSION, load};
 pub use layout::{Block, Layout, Member, Pool};
 pub use local::beside;

@@ -1,15 +1,14 @@
 //! The local files that are to go to nodes, each read once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{local, presets, shape};
+use super::{Content, local, presets, shape};
 use crate::finding::Finding;
 use crate::kubeadm::PatchKind;
 use crate::resolve::cluster::operator::{Written, operands, wrap};
-use crate::resolve::cluster::spec::short_hash;
-use crate::resolve::cluster::{FILES_DIR, HookScript, NodeFile};
+use crate::resolve::cluster::{HookScript, Node, NodeFile, Unread};
 use crate::resolve::kubeadm::too_large;
 use crate::source::{Entry, Files, Origin, Tree, Value};
 
@@ -20,77 +19,94 @@ pub struct Store<'a> {
     pub files: &'a dyn Files,
     /// `$file`s, by their path on the node.
     pub placed: BTreeMap<String, NodeFile>,
-    /// The sources of `files`, by their local path.
-    pub contents: BTreeMap<String, Arc<[u8]>>,
+    /// The sources of `$file`s and of `files`, by their local path.
+    pub contents: BTreeMap<String, Content>,
     /// Each patch's type and documents, by its local path or, for one written in place, its position.
     pub patches: BTreeMap<String, (PatchKind, Vec<Tree>)>,
     pub scripts: BTreeMap<PathBuf, Arc<HookScript>>,
     /// Keys of `placed`, by local path and secrecy.
     paths_on_node: BTreeMap<(PathBuf, bool), String>,
+    /// The local paths that are called secret where they are written.
+    called_secret: BTreeSet<PathBuf>,
 }
 
 impl<'a> Store<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
-        let (placed, contents, patches, scripts, paths_on_node) = Default::default();
-        Self { files, placed, contents, patches, scripts, paths_on_node }
+        let (placed, contents, patches, scripts, paths_on_node, called_secret) = Default::default();
+        Self { files, placed, contents, patches, scripts, paths_on_node, called_secret }
     }
 
     /// Reads a `$file`, and gives its path on the node.
     pub fn place(&mut self, written: &str, secret: bool, at: &Origin) -> Result<String, Box<Finding>> {
         let path = local::path(written, at);
         let file = match presets::file(written, at) {
-            Some(content) => NodeFile::addressed_by_content(&path, content, secret, at),
-            None => self.local_file(path, secret, at)?,
+            Some(content) => NodeFile::addressed_by_content(&path, content.into(), at),
+            None => self.local_file(written, path, secret, at)?,
         };
         let on_node = file.path.clone();
         self.placed.insert(on_node.clone(), file);
         Ok(on_node)
     }
 
-    fn local_file(&mut self, path: PathBuf, secret: bool, at: &Origin) -> Result<NodeFile, Box<Finding>> {
-        let key = (path, secret);
+    fn local_file(
+        &mut self,
+        written: &str,
+        path: PathBuf,
+        secret: bool,
+        at: &Origin,
+    ) -> Result<NodeFile, Box<Finding>> {
+        let Content { bytes, unread, is_secret, seems_secret } = self.content(&path, at)?;
+        self.called_secret.extend(secret.then(|| path.clone()));
+        let key = (path, secret || is_secret || seems_secret);
         if let Some(known) = self.paths_on_node.get(&key).and_then(|on_node| self.placed.get(on_node)) {
             return Ok(NodeFile { origin: at.clone(), ..known.clone() });
         }
-        let file = NodeFile::addressed_by_content(&key.0, local::read(self.files, &key.0, at)?, secret, at);
+        // The path as it is written is the same in every checkout. Files in two folders may be written alike.
+        let labelled = |number| NodeFile::addressed_by_label(&key.0, &format!("{number} {written}"), bytes.clone(), at);
+        let file = match key.1 {
+            true => (1..).map(labelled).find(|it| !self.placed.contains_key(&it.path)).expect("the numbers do not end"),
+            false => NodeFile::addressed_by_content(&key.0, bytes, at),
+        };
         self.paths_on_node.insert(key, file.path.clone());
-        Ok(file)
+        Ok(NodeFile { unread, ..file })
     }
-}
 
-impl NodeFile {
-    /// A file whose path changes with its content, so that an edit changes the settings that name it.
-    pub(in crate::resolve::cluster) fn addressed_by_content(
-        name: &Path,
-        content: Vec<u8>,
-        secret: bool,
-        at: &Origin,
-    ) -> Self {
-        let name = name.file_name().unwrap_or_default().to_string_lossy();
-        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_");
-        let folder = short_hash(&[&[u8::from(secret)], content.as_slice()].concat());
-        Self {
-            path: format!("{FILES_DIR}/{folder}/{name}"),
-            content: content.into(),
-            mode: if secret { 0o600 } else { 0o644 },
-            secret,
-            restart: Vec::new(),
-            origin: at.clone(),
+    fn content(&mut self, path: &Path, at: &Origin) -> Result<Content, Box<Finding>> {
+        let key = path.to_string_lossy().into_owned();
+        if !self.contents.contains_key(&key) {
+            self.contents.insert(key.clone(), Content::read(self.files, path, at)?);
         }
+        Ok(self.contents[&key].clone())
     }
-}
 
-impl Store<'_> {
+    /// Those that these nodes are to get. An absent file that is no secret is an error.
+    pub fn unread_secrets(&self, nodes: &[Node], findings: &mut Vec<Finding>) -> Vec<Arc<Unread>> {
+        let mut needed = Vec::new();
+        for unread in self.contents.values().filter_map(|content| content.unread.as_ref()) {
+            let is_it = |file: &&NodeFile| file.unread.as_ref().is_some_and(|it| Arc::ptr_eq(it, unread));
+            let copies = || nodes.iter().flat_map(|node| &node.bundle.files).filter(is_it);
+            if unread.encrypted.is_none() && !self.called_secret.contains(&unread.path) && !copies().any(|it| it.secret)
+            {
+                findings.push(unread.missing());
+            } else if copies().next().is_some() {
+                findings.push(unread.note());
+                needed.push(Arc::clone(unread));
+            }
+        }
+        needed
+    }
+
     /// Reads the `from` of each item of `files`, and leaves its whole local path there.
     pub fn read_files(&mut self, written: &Tree, findings: &mut Vec<Finding>) -> Tree {
         let mut tree = written.clone();
+        let secret = written.text_at("/secret").and_then(shape::read_bool) == Some(true);
         match &mut tree.value {
             Value::List(items) => items.iter_mut().for_each(|item| *item = self.read_files(item, findings)),
             Value::Map(entries) => {
                 for entry in entries {
                     entry.value = match entry.value.text().filter(|_| entry.key == "from") {
                         Some(from) => {
-                            Tree::string(self.read_content(from, &entry.origin, findings), entry.origin.clone())
+                            Tree::string(self.read_content(from, secret, &entry.origin, findings), entry.origin.clone())
                         }
                         None => self.read_files(&entry.value, findings),
                     };
@@ -101,16 +117,11 @@ impl Store<'_> {
         tree
     }
 
-    fn read_content(&mut self, written: &str, at: &Origin, findings: &mut Vec<Finding>) -> String {
+    fn read_content(&mut self, written: &str, secret: bool, at: &Origin, findings: &mut Vec<Finding>) -> String {
         let path = local::path(written, at);
-        let key = path.to_string_lossy().into_owned();
-        if !self.contents.contains_key(&key) {
-            match local::read(self.files, &path, at) {
-                Ok(content) => drop(self.contents.insert(key.clone(), content.into())),
-                Err(finding) => findings.push(*finding),
-            }
-        }
-        key
+        self.called_secret.extend(secret.then(|| path.clone()));
+        findings.extend(self.content(&path, at).err().map(|finding| *finding));
+        path.to_string_lossy().into_owned()
     }
 
     /// Reads `patches`, and leaves an edit of the list of their keys, since patches accumulate.

@@ -233,6 +233,7 @@ impl Node {
             ("running-kubelet", &format!("v{}", self.running_kubelet)),
             ("waiting-kubelet", &format!("v{}", self.binaries)),
             ("kubectl", "kubectl"),
+            ("salt", &self.authority),
             ("joined", "yes"),
             ("pods", "8"),
             ("proxy-started", &(self.proxy_started * 1000).to_string()),
@@ -312,7 +313,11 @@ impl Node {
             let is_saved = self.pending.as_ref().is_some_and(|pending| pending.saved.contains_key(&pair[0]));
             assert!(is_saved || call.script.name == "place", "{} was not saved first", pair[0]);
             match u32::from_str_radix(&pair[1], 8) {
-                Ok(mode) => self.put(&pair[0], input(call, &format!("{number}")).to_vec(), mode, now - 1),
+                Ok(mode) => {
+                    let content = input(call, &format!("{number}")).to_vec();
+                    let same = self.files.get(&pair[0]).filter(|file| *file.content == *content);
+                    self.put(&pair[0], content, mode, same.map_or(now - 1, |file| file.modified));
+                }
                 Err(_) => drop(self.files.remove(&pair[0])),
             }
         }

@@ -1,0 +1,34 @@
+//! The values that a new cluster file does not get: those that are not known, and those that may be secrets.
+
+use serde_json::Value as Json;
+
+use crate::secrecy::{Position, hide, hide_in_json};
+use crate::source::{Tree, unknown};
+
+pub const SECRET: &str = "it may be a secret, and a cluster file is kept in git; add it by hand if it is none";
+
+/// A hidden value is marked like an unknown one, with this reason.
+const REASON: &str = "a secret";
+
+/// Why this value must not be written, if so.
+pub fn withheld(position: Position, value: &Json) -> Option<String> {
+    marked_in(value).or_else(|| marked_in(&hide_in_json(position, value, &unknown::mark(REASON))))
+}
+
+/// For a document that is then taken apart, and each part given to `marked_in`.
+pub fn mark_secrets(document: &mut Tree) {
+    hide(Position::Section, document, &unknown::mark(REASON));
+}
+
+pub fn marked_in(value: &Json) -> Option<String> {
+    let of_text = |text: &str| match unknown::reason(text)? {
+        REASON => Some(SECRET.to_owned()),
+        reason => Some(format!("its value is not known ({reason}); write it by hand")),
+    };
+    match value {
+        Json::String(text) => of_text(text),
+        Json::Array(items) => items.iter().find_map(marked_in),
+        Json::Object(pairs) => pairs.iter().find_map(|(key, it)| of_text(key).or_else(|| marked_in(it))),
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! A local file that is to go to nodes as it is: whether it is a secret, and whether it can be read at all.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::local;
+use crate::finding::Finding;
+use crate::resolve::cluster::Unread;
+use crate::resolve::cluster::codes::{SECRET_UNKNOWN, UNREADABLE_FILE};
+use crate::secrecy::{encrypted_with, holds_credential, suggests_credential};
+use crate::source::{Files, Origin};
+
+#[derive(Clone, Default)]
+pub struct Content {
+    pub bytes: Arc<[u8]>,
+    pub unread: Option<Arc<Unread>>,
+    /// It holds a key or a token, or is kept encrypted.
+    pub is_secret: bool,
+    /// Only a name says so, which `secret: false` may overrule.
+    pub seems_secret: bool,
+}
+
+impl Content {
+    /// A file that is absent is no fault yet, since it may turn out to be a secret that is kept out of git.
+    pub fn read(files: &dyn Files, path: &Path, at: &Origin) -> Result<Self, Box<Finding>> {
+        let unread = |encrypted| Some(Arc::new(Unread { path: path.to_owned(), encrypted, origin: at.clone() }));
+        let bytes = match files.read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(Self { unread: unread(None), ..Self::default() });
+            }
+            read => read.map_err(|error| local::unreadable(path, at, &error))?,
+        };
+        if let Some(tool) = encrypted_with(&bytes) {
+            return Ok(Self { unread: unread(Some((tool, bytes))), is_secret: true, ..Self::default() });
+        }
+        let seems_secret = suggests_credential(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes);
+        let is_secret = files.is_handed_over(path) || holds_credential(&bytes);
+        Ok(Self { is_secret, seems_secret, bytes: bytes.into(), unread: None })
+    }
+}
+
+impl Unread {
+    /// For a command that needs no content.
+    pub fn note(&self) -> Finding {
+        let finding = SECRET_UNKNOWN.note(&self.origin, format!("{}, so its content is not known", self.state()));
+        finding.help("the commands that change nodes need it; give it to them with `--secret`")
+    }
+
+    pub fn refusal(&self) -> Finding {
+        let finding = SECRET_UNKNOWN.error(&self.origin, format!("{}, so it cannot go to the nodes", self.state()));
+        let name = self.path.display();
+        let reader =
+            if matches!(self.encrypted, Some(("SOPS", _))) { format!("sops decrypt {name}") } else { "COMMAND".into() };
+        finding.help(format!("hand over its content, as with `--secret {name}=<({reader})`"))
+    }
+
+    /// For one that nothing marks as a secret.
+    pub fn missing(&self) -> Finding {
+        let finding =
+            UNREADABLE_FILE.error(&self.origin, format!("cannot read `{}`: it does not exist", self.path.display()));
+        finding.help(
+            "a path is relative to the file that holds it; a secret that is kept out of git must be marked as one",
+        )
+    }
+
+    fn state(&self) -> String {
+        match &self.encrypted {
+            Some((tool, _)) => format!("`{}` is encrypted with {tool}", self.path.display()),
+            None => format!("the secret file `{}` is absent", self.path.display()),
+        }
+    }
+}

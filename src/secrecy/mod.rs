@@ -1,0 +1,17 @@
+//! What may be shown. A value is shown because its setting is known to hold no secret, and is hidden otherwise.
+
+mod content;
+mod lines;
+mod plain;
+mod position;
+mod quote;
+mod values;
+mod vocabulary;
+
+pub use content::{encrypted_with, holds_credential, suggests_credential};
+pub use position::Position;
+pub use quote::{Quote, hide_in_message, quote};
+pub use values::{hide, hide_in_json};
+
+/// Stands for a hidden text, whatever its length.
+pub const MASK: &str = "***";
