@@ -65,6 +65,7 @@ pub fn run(args: &Args) -> Outcome {
     };
     match args.format {
         _ if saved.is_some_and(|it| it.file.is_none()) => output::say(&plan_text::to_text(&plan)),
+        Format::Json if args.against.is_some() => output::print_json(&plan.to_offline_json())?,
         Format::Json => output::print_json(&plan.to_json())?,
         Format::Text => output::print(&plan_text::to_text(&plan))?,
         Format::Markdown => output::print(&plan_markdown::to_markdown(&plan))?,

@@ -26,8 +26,14 @@ pub fn to_markdown(plan: &Plan) -> String {
         };
         parts.push(format!("#### {heading}\n\n{}", fenced("diff", &lines)));
     }
+    for diff in &plan.diffs {
+        let (title, places) = plan_text::diff_heading(diff);
+        let lines: Vec<_> = diff.lines.iter().map(|line| printable(line)).collect();
+        parts.push(format!("#### {} on {}\n\n{}", code(&title), code(&places), fenced("diff", &lines.join("\n"))));
+    }
+    parts.extend(section("Edited", &plan_text::idle_edits(&plan.idle_edits)));
     parts.extend(section("Steps", &plan_text::steps(plan)).filter(|_| !is_refused));
-    parts.join("\n\n") + "\n"
+    plan.discretion.hide_in(&(parts.join("\n\n") + "\n"))
 }
 
 fn diff_lines(change: &Change) -> String {

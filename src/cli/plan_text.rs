@@ -10,7 +10,7 @@ use crate::finding::{Finding, Severity};
 use crate::observe::PROGRESS_PATH;
 use crate::plan::certs::Step;
 use crate::plan::upgrade;
-use crate::plan::{Action, CLUSTER_FILE, Change, Plan, Task, own_edits};
+use crate::plan::{Action, CLUSTER_FILE, Change, EMPTY_POOL, FileDiff, IdleEdit, Plan, Task, own_edits};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 
@@ -18,6 +18,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 /// A change whose two values are longer together gets a line for each.
 const ONE_LINE: usize = 70;
+const MAX_IDLE_EDITS: usize = 20;
 const DEFAULT_CHANGED: &str = "default-changes";
 
 pub fn to_text(plan: &Plan) -> String {
@@ -30,8 +31,10 @@ fn whole_text(plan: &Plan) -> String {
         plan.findings.iter().cloned().partition(|it| is_upgrade && it.code.name == DEFAULT_CHANGED);
     let lead = match is_upgrade {
         true => upgrade_text::lead(&plan.changes, &defaults, output::is_verbose()),
-        false => changes(&plan.changes),
+        false => changes(&plan.changes) + &plan.diffs.iter().map(diff).collect::<String>(),
     };
+    let edited = idle_edits(&plan.idle_edits);
+    let lead = if edited.is_empty() { lead } else { format!("{lead}{BOLD}Edited{BOLD:#}\n{edited}\n") };
     if findings.iter().any(Finding::is_error) {
         return lead + &report::to_text(&findings);
     }
@@ -45,7 +48,8 @@ pub fn totals(plan: &Plan) -> String {
     let nodes: std::collections::BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
     let risks = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
     let mut text = match plan.changes.len() {
-        0 => "No changes".to_owned(),
+        0 if plan.idle_edits.is_empty() => "No changes".to_owned(),
+        0 => "The files differ, but what runs would stay the same".to_owned(),
         changes if nodes.is_empty() => count(changes, "change"),
         changes => format!("{} on {}", count(changes, "change"), count(nodes.len(), "node")),
     };
@@ -92,7 +96,47 @@ pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
 }
 
 fn is_config_map(component: &str) -> bool {
-    !component.starts_with("addon ") && !["kube-proxy", "coredns", CLUSTER_FILE].contains(&component)
+    !component.starts_with("addon ")
+        && !component.starts_with(EMPTY_POOL)
+        && !["kube-proxy", "coredns", CLUSTER_FILE].contains(&component)
+}
+
+fn diff(diff: &FileDiff) -> String {
+    let (title, places) = diff_heading(diff);
+    let mut text = format!("{BOLD}{title}{BOLD:#} on {places}\n");
+    for line in &diff.lines {
+        let style = match line.chars().next() {
+            Some('+') => AnsiColor::Green.on_default(),
+            Some('-') => AnsiColor::Red.on_default(),
+            Some(' ') => Style::new(),
+            _ => DIM,
+        };
+        text += &format!("  {style}{}{style:#}\n", printable(line));
+    }
+    text + "\n"
+}
+
+/// What the file is, and where it goes.
+pub fn diff_heading(diff: &FileDiff) -> (String, String) {
+    let title = match &*diff.component {
+        "node" => format!("file {}", diff.file),
+        component => format!("file {} ({component} {})", diff.file, diff.setting),
+    };
+    let pools = diff.empty_pools.iter().map(|pool| format!("{EMPTY_POOL}{pool}"));
+    let places: Vec<String> = diff.nodes.iter().cloned().chain(pools).collect();
+    (printable(&title).into_owned(), name_list(&places))
+}
+
+pub fn idle_edits(edits: &[IdleEdit]) -> String {
+    let mut text = String::new();
+    for edit in edits.iter().take(MAX_IDLE_EDITS) {
+        let place = edit.origin.place.as_ref().map(ToString::to_string).unwrap_or_default();
+        text += &format!("  {}  {DIM}({}){DIM:#}\n", printable(&edit.key), printable(&place));
+    }
+    if edits.len() > MAX_IDLE_EDITS {
+        text += &format!("  and {} more\n", edits.len() - MAX_IDLE_EDITS);
+    }
+    text
 }
 
 fn line(change: &Change) -> String {

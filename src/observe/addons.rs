@@ -39,7 +39,8 @@ impl Addons {
         };
         let answer = ask("stored", &all)?;
         let (stored, unread) = (listed(&answer)?, answer.text("unread"));
-        let absent: Vec<&&Object> = all.iter().filter(|object| find(&stored, object).is_none()).collect();
+        let is_absent = |it: &Object| (it.id.is_namespace() || it.id.is_definition()) && find(&stored, it).is_none();
+        let absent: Vec<&&Object> = all.iter().filter(|object| is_absent(object)).collect();
         let (waiting, tried): (Vec<&Object>, Vec<&Object>) =
             all.iter().partition(|object| absent.iter().any(|other| other.is_needed_by(&object.id)));
         let answer = ask("applied", &tried)?;
@@ -60,19 +61,25 @@ fn path(number: usize) -> String {
     format!("objects/{number:05}.json")
 }
 
+/// By their kind and name, which the API leaves as they are written.
+type Listed = BTreeMap<(String, String), Vec<(ObjectId, Json)>>;
+
 /// kubectl prints nothing, one object or a list of them.
-fn listed(answer: &Records) -> Result<Vec<(ObjectId, Json)>, Error> {
-    let mut objects = Vec::new();
+fn listed(answer: &Records) -> Result<Listed, Error> {
+    let mut objects = Listed::new();
     for (_, text) in answer.all("objects").filter(|(_, text)| !text.trim_ascii().is_empty()) {
         let mut json: Json =
             serde_json::from_slice(text).map_err(|_| Error::Garbled("kubectl printed no JSON".into()))?;
         let items = if json["kind"] == "List" { json["items"].take() } else { Json::Array(vec![json]) };
         let Json::Array(items) = items else { continue };
-        objects.extend(items.into_iter().filter_map(|item| Some((ObjectId::of(&item)?, item))));
+        for (id, item) in items.into_iter().filter_map(|item| Some((ObjectId::of(&item)?, item))) {
+            objects.entry((id.kind.clone(), id.name.clone())).or_default().push((id, item));
+        }
     }
     Ok(objects)
 }
 
-fn find(objects: &[(ObjectId, Json)], written: &Object) -> Option<Json> {
-    objects.iter().find(|(id, _)| written.id.names(id)).map(|(_, json)| json.clone())
+fn find(objects: &Listed, written: &Object) -> Option<Json> {
+    let alike = objects.get(&(written.id.kind.clone(), written.id.name.clone()))?;
+    alike.iter().find(|(id, _)| written.id.names(id)).map(|(_, json)| json.clone())
 }

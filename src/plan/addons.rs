@@ -1,6 +1,6 @@
 //! The steps that apply the cluster file's `addons`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,7 +9,7 @@ use super::codes::ADDON_REFUSED;
 use super::{Action, Change, Plan, addon_changes};
 use crate::finding::Severity;
 use crate::observe::{Addons, Trial, digest};
-use crate::resolve::cluster::{Addon, Cluster, Object};
+use crate::resolve::cluster::{Addon, Cluster, Object, ObjectId};
 use crate::source::{Origin, Place};
 
 /// Applies objects server-side, and waits until the definitions among them are served.
@@ -43,14 +43,13 @@ pub(super) fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, pl
         differing.extend((!changes.is_empty()).then(|| (&**object, applied.as_ref().and_then(|it| it.as_ref().err()))));
         plan.changes.extend(changes);
     }
+    let foundations: Vec<&Object> = differing.iter().map(|it| it.0).filter(|object| comes_first(object)).collect();
     for (object, said) in differing.iter().filter_map(|(object, said)| Some((object, (*said)?))) {
         // An operator of an earlier addon may make the namespace.
-        let is_earlier = |other: &Object| {
-            other.origin.place.as_ref().map(Place::path) != object.origin.place.as_ref().map(Place::path)
-        };
-        let mut before = differing.iter().map(|(other, _)| other).take_while(|other| other.id != object.id);
-        let may_be_made = said.contains("namespaces \"") && before.any(|other| is_earlier(other));
-        let may_pass = api_changes || may_be_made || differing.iter().any(|(other, _)| other.is_needed_by(&object.id));
+        let first = differing[0].0;
+        let has_earlier = first.origin.place.as_ref().map(Place::path) != object.origin.place.as_ref().map(Place::path);
+        let may_be_made = said.contains("namespaces \"") && has_earlier;
+        let may_pass = api_changes || may_be_made || foundations.iter().any(|other| other.is_needed_by(&object.id));
         let (severity, help) = match !may_pass && is_at_fault(object, said) {
             true => {
                 (Severity::Error, "mend the manifest; to change a field that is immutable, delete the object first")
@@ -65,7 +64,12 @@ pub(super) fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, pl
             ADDON_REFUSED.note(&Origin::default(), format!("not every object of the addons can be read: {said}"));
         plan.findings.push(note.help("those are shown as new"));
     }
-    steps(cluster, |object| differing.iter().any(|(other, _)| other.id == object.id))
+    let chosen: BTreeSet<&ObjectId> = differing.iter().map(|(object, _)| &object.id).collect();
+    steps(cluster, |object| chosen.contains(&object.id))
+}
+
+fn comes_first(object: &Object) -> bool {
+    object.id.is_namespace() || object.id.is_definition()
 }
 
 fn is_at_fault(object: &Object, said: &str) -> bool {
@@ -99,6 +103,19 @@ pub(super) fn against(old: &Cluster, new: &Cluster) -> Vec<Change> {
     }
     let dropped = unmatched.into_values();
     changes.extend(dropped.map(|(addon, was)| addon_changes::whole(addon, was, "listed", "left in the cluster")));
+    let [from, to] = [old, new].map(|cluster| -> BTreeMap<_, _> {
+        cluster.addons.iter().filter_map(|it| Some((it.name(), &it.unread.as_ref()?.encrypted))).collect()
+    });
+    for name in from.keys().chain(to.keys().filter(|name| !from.contains_key(*name))) {
+        let (before, after) = (from.get(name), to.get(name));
+        let outcome = match (before, after) {
+            (_, None) => "gone, and its objects left in the cluster",
+            (None, _) => "encrypted",
+            _ => "encrypted anew",
+        };
+        let change = Change::new(format!("addon {name}"), "content", before.map(|_| "encrypted"), outcome);
+        changes.extend((before != after).then_some(change));
+    }
     changes
 }
 
@@ -111,7 +128,7 @@ fn steps(cluster: &Cluster, is_chosen: impl Fn(&Object) -> bool) -> Vec<Action> 
     let mut steps = vec![ApplyAddon { addon: "the addons' namespaces and definitions".into(), objects: Vec::new() }];
     for addon in &cluster.addons {
         let chosen = addon.objects.iter().filter(|object| is_chosen(object)).cloned();
-        let (first, objects): (Vec<_>, _) = chosen.partition(|it| it.id.is_namespace() || it.id.is_definition());
+        let (first, objects): (Vec<_>, _) = chosen.partition(|it| comes_first(it));
         steps[0].objects.extend(first);
         steps.push(ApplyAddon { addon: addon.name(), objects });
     }

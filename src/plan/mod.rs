@@ -49,7 +49,7 @@ pub use kubelet_flags::{EXTRA as EXTRA_ARGS, NODE_FLAGS};
 pub use marks::{CONTROL_PLANE, CORDONED, own_marks};
 pub use membership::Membership;
 pub use model::{Action, Arm, Await, Change, FileWrite, Kubeadm, Marks, ObjectPatch, Plan, Task};
-pub use offline::against;
+pub use offline::{EMPTY_POOL, FileDiff, IdleEdit, against};
 pub use offline_layout::CLUSTER_FILE;
 pub use planner::plan;
 pub use proxy::REVISION;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::Membership;
+use super::{FileDiff, IdleEdit, Membership};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;
@@ -30,6 +30,10 @@ pub struct Plan {
     pub discretion: super::discretion::Discretion,
     /// The workloads whose `emptyDir` data a drain may delete, because a risk has named them.
     pub expendable: BTreeSet<crate::observe::pods::Workload>,
+    /// Only between two cluster files.
+    pub diffs: Vec<FileDiff>,
+    /// Where two cluster files differ, if that makes no change at all.
+    pub idle_edits: Vec<IdleEdit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

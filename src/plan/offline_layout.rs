@@ -7,11 +7,8 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::values::Values;
-use super::work::describe_file;
 use super::{Change, marks};
-use crate::catalog::Component;
-use crate::observe::digest;
-use crate::resolve::cluster::{Addon, Batch, Bundle, Cluster, Drain, FILES_DIR, HookPoint, Hooks, Node, NodeFile};
+use crate::resolve::cluster::{Addon, Batch, Bundle, Cluster, Drain, HookPoint, Hooks, Node};
 use crate::resolve::{Resolved, Role};
 
 /// The component of a change that belongs to no node and no object.
@@ -44,37 +41,20 @@ pub fn of_node(old: (&Cluster, &Node), new: (&Cluster, &Node)) -> Vec<Change> {
     changes
 }
 
-/// Also gives the components that restart for a file.
-pub fn of_bundle(old: &Bundle, new: &Bundle) -> (Vec<Change>, BTreeSet<Component>) {
-    let (mut changes, mut restarts) = (Vec::new(), BTreeSet::new());
-    let has_fixed_path = |file: &&NodeFile| !file.path.starts_with(FILES_DIR);
-    let describe = |file: &NodeFile| describe_file(&digest(&file.content), file.mode, file.secret);
-    for file in new.files.iter().filter(has_fixed_path) {
-        let (was, setting) = (old.files.iter().find(|other| other.path == file.path), format!("file {}", file.path));
-        let is_new = was.is_none_or(|was| was.content != file.content);
-        if is_new || was.is_some_and(|was| (was.mode, was.secret) != (file.mode, file.secret)) {
-            changes.push(Change::new("node", &setting, was.map(describe), describe(file)));
-            restarts.extend(file.restart.iter().filter(|_| is_new));
-        }
-        if let Some(was) = was.filter(|was| was.restart != file.restart) {
-            changes.push(Change::new(
-                "node",
-                format!("restart for {setting}"),
-                json!(was.restart),
-                json!(file.restart),
-            ));
-        }
-    }
-    let dropped = old.files.iter().filter(has_fixed_path).filter(|was| new.files.iter().all(|it| it.path != was.path));
-    changes.extend(dropped.map(|was| Change::new("node", format!("file {}", was.path), "listed", "left on the node")));
+/// All that a node has, as if from nothing.
+pub fn of_new_node(new: (&Cluster, &Node)) -> Vec<Change> {
+    let mut changes = Values::default().plain_changes(&own_values(new), "node");
+    changes.extend(hooks(&Hooks::default(), &new.1.hooks));
+    changes
+}
 
+pub fn of_passthrough(old: &Bundle, new: &Bundle) -> Vec<Change> {
     let [from, to] = [old, new].map(|bundle| {
         let mut values = Values::default();
         bundle.kubeadm.iter().for_each(|(key, tree)| values.add_leaves(&format!("kubeadm /{key}"), &tree.to_json()));
         values
     });
-    changes.extend(unquoted(&from, &to));
-    (changes, restarts)
+    unquoted(&from, &to)
 }
 
 /// A script and its variables may hold anything.

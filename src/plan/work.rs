@@ -232,7 +232,7 @@ impl<'a> Work<'a> {
                 let from = there.map(|there| describe_file(&there.digest, there.mode, file.secret));
                 let is_replaced = there.is_some() && !self.site.only_closes(file);
                 let to = match file.secret && is_replaced {
-                    true => format!("another secret, mode {:04o}", file.mode).into(),
+                    true => describe_new_secret(file.mode),
                     false => describe_file(&digest(&file.content), file.mode, file.secret),
                 };
                 let change = Change::new("node", format!("file {}", file.path), from, to);
@@ -271,6 +271,10 @@ pub fn describe_file(digest: &str, mode: u32, secret: bool) -> Json {
         () => format!("sha256 {digest:.12}"),
     };
     format!("{content}, mode {mode:04o}").into()
+}
+
+pub fn describe_new_secret(mode: u32) -> Json {
+    format!("another secret, mode {mode:04o}").into()
 }
 
 fn patches(site: &Site) -> Vec<FileWrite> {

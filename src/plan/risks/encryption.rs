@@ -122,6 +122,14 @@ pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<F
     compare(work.site.reader(ApiServer), before, keys_after(work, update), &peers)
 }
 
+/// Keys that either file leaves unknown count as the same.
+pub fn is_changed_offline(old: (&Node, &Values), new: (&Node, &Values)) -> bool {
+    let [from, to] = [old, new].map(|(node, values)| {
+        Keys::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
+    });
+    old.1.text(FLAG).is_some() != new.1.text(FLAG).is_some() || from.zip(to).is_some_and(|(from, to)| from != to)
+}
+
 pub fn check_offline(reader: Reader, old: (&Node, &Values), new: (&Node, &Values), has_peers: bool) -> Vec<Finding> {
     let keys = |(node, values): (&Node, &Values)| {
         Keys::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())

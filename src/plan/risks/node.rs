@@ -10,11 +10,13 @@ use crate::plan::codes::{
 };
 use crate::plan::planner::Situation;
 use crate::plan::static_pod::etcd_data;
-use crate::plan::values::Values;
+use crate::plan::values::{Reader, Values};
 use crate::plan::work::Work;
 use crate::plan::{Action, Plan, Task, marks};
 use crate::resolve::cluster::Taint;
 use crate::source::Origin;
+
+pub const TOKEN_KEYS: &str = "service-account-key-file";
 
 pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     let site = &work.site;
@@ -76,22 +78,22 @@ pub fn evicting_taint(taint: &Taint) -> Option<Finding> {
 
 /// A secret and a file of `files` keep their paths, so the flag that names it does not show the change.
 fn overwritten_token_keys(work: &Work) -> Option<Finding> {
-    const FLAG: &str = "service-account-key-file";
     let site = &work.site;
     let is_overwritten = |path: &str| {
         site.placed(path).zip(site.machine.files.get(path)).is_some_and(|(new, old)| digest(&new.content) != old.digest)
     };
-    let named =
-        site.paths.iter().find(|it| it.component == ApiServer && it.setting == FLAG && is_overwritten(&it.path))?;
-    let origin = site.reader(ApiServer).setting(FLAG).map(|it| it.origin.clone()).unwrap_or_default();
-    let message = format!("{} is overwritten: tokens of a key that it loses would get 401", named.path);
-    Some(
-        ISSUER_REPLACED
-            .warning(&origin, message)
-            .component(ApiServer)
-            .setting(FLAG)
-            .help(safe_sequence(&ISSUER_REPLACED)),
-    )
+    let named = site
+        .paths
+        .iter()
+        .find(|it| it.component == ApiServer && it.setting == TOKEN_KEYS && is_overwritten(&it.path))?;
+    Some(overwritten_token_key(site.reader(ApiServer), &named.path))
+}
+
+pub fn overwritten_token_key(reader: Reader, path: &str) -> Finding {
+    let origin = reader.setting(TOKEN_KEYS).map(|it| it.origin.clone()).unwrap_or_default();
+    let finding =
+        ISSUER_REPLACED.warning(&origin, format!("{path} is overwritten: tokens of a key that it loses would get 401"));
+    finding.component(ApiServer).setting(TOKEN_KEYS).help(safe_sequence(&ISSUER_REPLACED))
 }
 
 /// For the plans that do not upgrade.

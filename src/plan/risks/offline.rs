@@ -3,14 +3,14 @@
 //! A refusal is only a note here, since the old file may be the one that does not match the cluster.
 
 use super::cluster::FIXED;
-use super::node::{evicting_taint, static_pod_folder};
+use super::node::{TOKEN_KEYS, evicting_taint, overwritten_token_key, static_pod_folder};
 use super::on;
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::plan::codes::{UNSUPPORTED_CHANGE, VERSION_DIFFERS};
 use crate::plan::values::{Reader, Values};
 use crate::plan::variants::Stock;
-use crate::resolve::cluster::{Cluster, Node};
+use crate::resolve::cluster::{Bundle, Cluster, Node};
 use crate::resolve::{Resolved, Role};
 use crate::source::{Origin, Tree, pointer_keys};
 
@@ -47,20 +47,21 @@ pub fn of_component(reader: Reader, role: Role, before: &Values, after: &Values)
     })
 }
 
+pub fn of_token_keys(reader: Reader, (old, new): (&Bundle, &Bundle), after: &Values) -> Option<Finding> {
+    let is_overwritten = |path: &&str| {
+        let [was, now] = [old, new].map(|bundle| bundle.files.iter().find(|file| file.path == *path));
+        was.zip(now).is_some_and(|(was, now)| was.differs_from(now))
+    };
+    after.items(TOKEN_KEYS).into_iter().find(is_overwritten).map(|path| overwritten_token_key(reader, path))
+}
+
 fn refused(at: &Origin, what: &str) -> Finding {
     UNSUPPORTED_CHANGE.note(at, format!("`apply` refuses to change {what}"))
 }
 
 fn version(old: &Resolved, new: &Resolved) -> Option<Finding> {
     let (from, to) = (old.version, new.version);
-    let next = from.series().next();
-    let help = if to < from {
-        "`burgee upgrade` refuses it too: there is no way back".to_owned()
-    } else if to.series() > next {
-        format!("`burgee upgrade` refuses it too: it skips {next}")
-    } else {
-        "`burgee upgrade --dry-run` shows the steps".to_owned()
-    };
+    let help = "`burgee upgrade --dry-run` shows the steps";
     let message = format!("`apply` refuses to change the version from {from} to {to}");
     (from != to).then(|| VERSION_DIFFERS.note(&new.version_origin, message).help(help))
 }

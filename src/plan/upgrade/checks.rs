@@ -130,7 +130,7 @@ impl Upgrade<'_> {
             .filter(|_| is_lacking && self.reached(first).is_none())
     }
 
-    fn unstable_version(&self, first: &Node) -> Option<Finding> {
+    pub(super) fn unstable_version(&self, first: &Node) -> Option<Finding> {
         let version = self.at.cluster.cluster_configuration.text_at("/kubernetesVersion")?;
         let (_, suffix) = version.split('+').next()?.split_once('-')?;
         let field = if suffix.starts_with("rc") { "allowRCUpgrades" } else { "allowExperimentalUpgrades" };

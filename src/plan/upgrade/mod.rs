@@ -9,6 +9,7 @@ mod codes;
 mod command;
 mod coredns;
 mod etcd;
+mod foresight;
 mod kept;
 mod refusals;
 mod repair;
@@ -23,6 +24,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use codes::CODES;
+pub(super) use foresight::foresee;
 pub use step::{Image, SNAPSHOTS, Step};
 
 use self::codes::{NO_SNAPSHOT, UPGRADE_BLOCKED};

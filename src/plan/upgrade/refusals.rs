@@ -20,6 +20,11 @@ const CERTIFIED: [(&str, &str); 2] = [("/controlPlaneEndpoint", "endpoint"), ("/
 const FIRST_WITH_DNS_SWITCH: Version = Version::new(1, 31, 0);
 pub const FIRST_WITHOUT_CGROUP_V1: Version = Version::new(1, 35, 0);
 
+pub(super) fn not_joined(node: &Node) -> Finding {
+    let error = NOT_JOINED.error(&node.origin, format!("`{}` has not joined the cluster", node.name));
+    error.help("use `--skip`, and join it after the upgrade")
+}
+
 impl Upgrade<'_> {
     pub(super) fn refusals(&self) -> Vec<Finding> {
         let read = self.at.cluster.nodes.iter().filter(|node| self.at.scope.reads(node));
@@ -47,8 +52,7 @@ impl Upgrade<'_> {
         let machine = self.at.observed.machines.get(&node.name).filter(|machine| machine.is_member());
         let blocked = |message: &str, help: &str| Some(UPGRADE_BLOCKED.error(&Origin::default(), message).help(help));
         let Some((machine, registered)) = machine.zip(self.at.registered(node)) else {
-            let error = NOT_JOINED.error(&node.origin, format!("`{}` has not joined the cluster", node.name));
-            return Some(error.help("use `--skip`, and join it after the upgrade"));
+            return Some(not_joined(node));
         };
         if let Some(finding) = self.other_work(node, machine) {
             return Some(finding);
@@ -130,26 +134,38 @@ impl Upgrade<'_> {
             .then(|| ("the node is not Ready".into(), help))
     }
 
-    fn changes_for_apply(&self) -> Vec<Finding> {
+    /// `has_proxy` is whether the cluster has kube-proxy now.
+    pub(super) fn settings_for_apply(&self, has_proxy: bool) -> Vec<Finding> {
         let written = &self.at.cluster.cluster_configuration;
         let [from, to] = [&self.stored, written].map(cluster_values);
         let origin = |pointer| written.at(pointer).map(|it| it.origin.clone()).unwrap_or_default();
         let differing = CERTIFIED.into_iter().filter(|(pointer, _)| from.get(pointer) != to.get(pointer));
         let mut findings: Vec<Finding> =
             differing.map(|(pointer, key)| self.apply_first(&origin(pointer), &format!("`{key}`"))).collect();
-        let has_proxy = self.at.api().is_some_and(|api| api.object("ConfigMap", "kube-proxy").is_some());
         if has_proxy != self.at.cluster.proxy_configuration.is_some() {
             findings.push(self.apply_first(&origin("/proxy/disabled"), "whether kube-proxy runs"));
         }
+        findings
+    }
+
+    pub(super) fn early_local_mode(&self) -> Option<Finding> {
+        let gate = self.at.cluster.cluster_configuration.at(LOCAL_MODE);
+        let origin = gate.map(|it| it.origin.clone()).unwrap_or_default();
+        self.restarts_kubelet_early().then(|| self.apply_first(&origin, "`ControlPlaneKubeletLocalMode`"))
+    }
+
+    fn changes_for_apply(&self) -> Vec<Finding> {
+        let written = &self.at.cluster.cluster_configuration;
+        let origin = |pointer| written.at(pointer).map(|it| it.origin.clone()).unwrap_or_default();
+        let has_proxy = self.at.api().is_some_and(|api| api.object("ConfigMap", "kube-proxy").is_some());
+        let mut findings = self.settings_for_apply(has_proxy);
         if self.stored.at("/etcd/external").is_some() != written.at("/etcd/external").is_some() {
             let error =
                 UNSUPPORTED_CHANGE.error(&origin("/etcd/external"), "etcd cannot move between local and external");
             findings.push(error.help("write `kubeadm.cluster.etcd` as the cluster has it"));
         }
         findings.extend(self.missing_coredns());
-        if self.restarts_kubelet_early() {
-            findings.push(self.apply_first(&origin(LOCAL_MODE), "`ControlPlaneKubeletLocalMode`"));
-        }
+        findings.extend(self.early_local_mode());
         let has_other_dns = self.survey.coredns.is_some() && self.at.cluster.skipped_addons.contains(&"addon/coredns");
         if has_other_dns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =

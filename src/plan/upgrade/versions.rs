@@ -26,7 +26,7 @@ impl Upgrade<'_> {
         }
     }
 
-    fn wrong_step(&self) -> Option<Finding> {
+    pub(super) fn wrong_step(&self) -> Option<Finding> {
         let (oldest, newest, target) = (self.api_servers().min()?, self.api_servers().max()?, self.target);
         let (message, help) = if target < newest {
             (

@@ -98,15 +98,7 @@ impl<'a> Upgrade<'a> {
             findings.extend(self.old_runtime(node));
         }
 
-        let kubelet = &work.updates[&Kubelet];
-        let checkpointed =
-            kubelet.before.differing(&kubelet.after).find(|name| CHECKPOINTED.iter().any(|it| name.starts_with(it)));
-        if let Some(name) = checkpointed {
-            let origin = work.site.reader(Kubelet).setting(name).map(|it| it.origin.clone()).unwrap_or_default();
-            findings.push(self.apply_first(&origin, &format!("the kubelet's `{}`", &name[1..])));
-        } else if work.remakes_pods() {
-            findings.push(self.apply_first(&Origin::default(), "the kubelet's cgroups, runtime or root folder"));
-        }
+        findings.extend(self.kubelet_change_for_apply(work));
         // kubeadm would put the old manifest back if the new one failed, whatever had been encrypted by then.
         if work.updates.get(&ApiServer).is_some_and(|update| risks::encryption::is_changed(work, update)) {
             findings.push(self.apply_first(&Origin::default(), "encryption"));
@@ -115,6 +107,18 @@ impl<'a> Upgrade<'a> {
             findings.retain(Finding::is_error);
         }
         findings
+    }
+
+    pub(super) fn kubelet_change_for_apply(&self, work: &Work) -> Option<Finding> {
+        let kubelet = &work.updates[&Kubelet];
+        let checkpointed =
+            kubelet.before.differing(&kubelet.after).find(|name| CHECKPOINTED.iter().any(|it| name.starts_with(it)));
+        if let Some(name) = checkpointed {
+            let origin = work.site.reader(Kubelet).setting(name).map(|it| it.origin.clone()).unwrap_or_default();
+            return Some(self.apply_first(&origin, &format!("the kubelet's `{}`", &name[1..])));
+        }
+        work.remakes_pods()
+            .then(|| self.apply_first(&Origin::default(), "the kubelet's cgroups, runtime or root folder"))
     }
 
     /// `check` has judged the file's own flags. These are the node's, which burgee leaves where they are.

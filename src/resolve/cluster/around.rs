@@ -50,7 +50,9 @@ pub struct HookScript {
 #[derive(Debug)]
 pub struct Addon {
     pub path: PathBuf,
+    /// Empty where the file is encrypted.
     pub objects: Vec<Arc<Object>>,
+    pub unread: Option<Arc<super::Unread>>,
 }
 
 impl Addon {

@@ -76,6 +76,7 @@ pub struct Assembly<'a> {
     cluster_blocks: &'a [Block],
     groups: Vec<(Group, Bundle)>,
     nodes: Vec<Node>,
+    empty_pools: Vec<Node>,
     address_origins: HashMap<IpAddr, Origin>,
 }
 
@@ -95,6 +96,7 @@ impl<'a> Assembly<'a> {
             cluster_blocks,
             groups: Vec::new(),
             nodes: Vec::new(),
+            empty_pools: Vec::new(),
             address_origins: HashMap::new(),
         }
     }
@@ -149,7 +151,22 @@ impl<'a> Assembly<'a> {
         }
         // The settings of a pool that is empty for now are checked all the same.
         if pool.nodes.is_empty() {
-            self.add_group(pool, &blocks, &[&layers.own], None);
+            let group = self.add_group(pool, &blocks, &[&layers.own], None);
+            let NodeSettings { ssh, rollout, hooks, labels, taints } = pool_settings;
+            self.empty_pools.push(Node {
+                name: pool.name.clone().unwrap_or("controlPlane".into()),
+                origin: pool.origin.clone(),
+                role: pool.role(),
+                pool: pool.name.clone(),
+                bundle: Arc::default(),
+                addresses: Vec::new(),
+                ssh,
+                rollout,
+                hooks,
+                labels,
+                taints,
+                group,
+            });
         }
     }
 
@@ -241,7 +258,8 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    pub fn finish(self, layout: &Layout, main_file: &Path) -> (Vec<Group>, Vec<Node>) {
+    /// The groups, the nodes, and the pools that have none.
+    pub fn finish(self, layout: &Layout, main_file: &Path) -> (Vec<Group>, Vec<Node>, Vec<Node>) {
         let Lowering { findings, overrides, bare, .. } = self.lowering;
         findings.extend(overrides.findings(main_file));
         let control_plane = &layout.pools[0];
@@ -262,8 +280,9 @@ impl<'a> Assembly<'a> {
         }
         let (groups, mut bundles): (Vec<Group>, Vec<Bundle>) = self.groups.into_iter().unzip();
         spread_secrecy(&mut bundles);
-        let (bundles, mut nodes): (Vec<_>, _) = (bundles.into_iter().map(Arc::new).collect(), self.nodes);
-        nodes.iter_mut().for_each(|node| node.bundle = Arc::clone(&bundles[node.group]));
-        (groups, nodes)
+        let bundles: Vec<Arc<Bundle>> = bundles.into_iter().map(Arc::new).collect();
+        let (mut nodes, mut empty_pools) = (self.nodes, self.empty_pools);
+        nodes.iter_mut().chain(&mut empty_pools).for_each(|node| node.bundle = Arc::clone(&bundles[node.group]));
+        (groups, nodes, empty_pools)
     }
 }

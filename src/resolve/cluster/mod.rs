@@ -31,7 +31,7 @@ use super::{InputKind, Options, Resolution, Resolved};
 use crate::catalog::{Catalogs, Component, Topic, Version};
 use crate::finding::Finding;
 use crate::kubeadm::Inputs;
-use crate::source::{Files, Origin, Source, Tree};
+use crate::source::{Files, Origin, Place, Source, Tree};
 
 /// Whether these documents are meant as a cluster file, however faulty.
 pub fn recognises(documents: &[Tree]) -> bool {
@@ -51,16 +51,18 @@ pub fn resolve(
     let mut findings = Vec::new();
     let resolved = read::load(source, documents, files, &mut findings).and_then(|documents| {
         limits::check_top_level(&documents).map_err(|finding| findings.push(*finding)).ok()?;
+        let sources = documents.iter().filter_map(|document| document.origin.place.clone()).collect();
         let (mut layout, mut store) = (Layout::read(documents, &mut findings), Store::new(files));
         limits::check(&layout).map_err(|finding| findings.push(*finding)).ok()?;
         layout.read_files(&mut store, &mut findings);
-        resolve_layout(source, &layout, options, store, catalogs, &mut findings)
+        resolve_layout(source, sources, &layout, options, store, catalogs, &mut findings)
     });
     Resolution { resolved, findings }
 }
 
 fn resolve_layout(
     source: &Source,
+    sources: Vec<Place>,
     layout: &Layout,
     options: &Options,
     mut store: Store,
@@ -121,9 +123,10 @@ fn resolve_layout(
     for (pool, layers) in layout.pools.iter().zip(&pool_layers) {
         assembly.add_pool(pool, layers);
     }
-    let (groups, nodes) = assembly.finish(layout, source.path());
+    let (groups, nodes, empty_pools) = assembly.finish(layout, source.path());
     findings.extend(http_proxy.as_ref().and_then(|proxy| read::http_proxy::check_hooks(proxy, &nodes)));
-    let unread = store.unread_secrets(&nodes, findings);
+    let mut unread = store.unread_secrets(&nodes, findings);
+    unread.extend(addons.iter().filter_map(|addon| addon.unread.clone()));
     known_version?;
     let (proxy_configuration, proxy_args) = shared.proxy.map(|proxy| (proxy.document, proxy.args)).unzip();
     let has_dns = Inputs { node: &first_init, ..inputs }.deploys_dns();
@@ -138,6 +141,8 @@ fn resolve_layout(
         folder: read::beside(source.path(), ""),
         presets: settings.presets.iter().filter_map(|item| Some(item.value.text()?.to_owned())).collect(),
         nodes,
+        empty_pools,
+        sources,
         cluster_configuration: shared.cluster,
         kubelet_configuration: shared.kubelet,
         proxy_configuration,

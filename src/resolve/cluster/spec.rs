@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Addon, Hooks, HttpProxy, NodeFile, Unread};
 use crate::kubeadm::Arg;
 use crate::resolve::Role;
-use crate::source::{Origin, Tree};
+use crate::source::{Origin, Place, Tree};
 
 /// The folder on a node that holds burgee's patches and files.
 pub const BURGEE_DIR: &str = "/etc/kubernetes/burgee";
@@ -27,6 +27,10 @@ pub struct Cluster {
     pub presets: Vec<String>,
     /// In written order, control plane first.
     pub nodes: Vec<Node>,
+    /// For each pool that has no nodes, the node that it would make, under the pool's name.
+    pub empty_pools: Vec<Node>,
+    /// A place in the cluster file and in each file that it extends, weakest first.
+    pub sources: Vec<Place>,
     /// The same on every node, in v1beta4's shape: the layers through `controlPlane`.
     pub cluster_configuration: Arc<Tree>,
     /// The KubeletConfiguration that kubeadm is given: the layers through `cluster`.

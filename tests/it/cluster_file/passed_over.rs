@@ -41,6 +41,23 @@ fn each_manifest_in_an_addons_folder_is_applied_or_named() {
 }
 
 #[test]
+fn a_manifest_and_a_link_to_it_are_one_addon() {
+    let object = |name: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}");
+    let linked = |items: &str, subfolder: &str| {
+        let folder = cluster(&format!("addons: [{items}]")).with(&format!("ad/{subfolder}/a.yaml"), object("a"));
+        std::os::unix::fs::symlink(subfolder, folder.path("ad/..data")).unwrap();
+        std::os::unix::fs::symlink("..data/a.yaml", folder.path("ad/a.yaml")).unwrap();
+        folder
+    };
+    for (items, subfolder) in [("ad", "v1"), ("ad", "..2026_01_01"), ("ad, ad/v1", "v1"), ("ad/v1/a.yaml, ad", "v1")] {
+        assert_eq!(linked(items, subfolder).findings("cluster.yaml"), [""; 0], "{items} {subfolder}");
+    }
+    let with_another = linked("ad", "v1").with("ad/v1/b.yaml", object("b"));
+    assert_eq!(with_another.findings("cluster.yaml"), ["warning addon-skipped 1"]);
+    assert!(with_another.run("check cluster.yaml").stdout.contains("ad/v1/b.yaml"));
+}
+
+#[test]
 fn a_file_gives_the_same_values_through_a_linked_folder() {
     let limit = |pods: u32| format!("components: {{kubelet: {{config: {{maxPods: {pods}}}}}}}");
     let folder = Folder::new().with("base.yaml", limit(22)).with("envs/base.yaml", limit(11));

@@ -7,6 +7,15 @@ const CONTROL_PLANE: usize = 3;
 
 pub const KUBEADM_FILE: &str = include_str!("kubeadm.yaml");
 
+/// So many objects, each of which holds this word.
+pub fn addon(objects: usize, word: &str) -> String {
+    let mut text = String::new();
+    for at in 0..objects {
+        let _ = writeln!(text, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{at}}}\ndata: {{a: {word}}}");
+    }
+    text
+}
+
 /// A cluster of so many nodes. Each pool has settings of its own, and every tenth node has values that no other has.
 pub fn cluster_file(nodes: usize) -> String {
     let mut text = include_str!("cluster.yaml").to_owned() + "pools:\n";

@@ -3,6 +3,7 @@
 mod fleet;
 mod inputs;
 mod limits;
+mod review;
 mod speed;
 mod timing;
 
@@ -58,6 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if is_asked(Part::Plan) {
         report(fleet::row()?);
+        report(review::row(&burgee)?);
     }
     if is_asked(Part::Limits) {
         limits::rows(&burgee, &mut report)?;

@@ -20,8 +20,8 @@ pub fn read(entry: Option<&Entry>, files: &dyn Files, findings: &mut Vec<Finding
         let (chosen, others) = paths(&item, files, findings);
         passed_over.extend(others.into_iter().map(|path| (path, item.origin.clone())));
         for path in chosen {
-            if read.insert(files.identity(&path)) {
-                addons.push(Addon { objects: objects(&path, &item.origin, files, findings), path });
+            if read.insert(real_path(&path, files)) {
+                addons.push(addon(path, &item.origin, files, findings));
             }
         }
     }
@@ -79,14 +79,32 @@ fn unread_manifest(path: PathBuf, depth: usize, read: &BTreeSet<PathBuf>, files:
     }
     // Some editors add `.txt` to any name.
     let is_meant = is_manifest(path.to_string_lossy().to_lowercase().trim_end_matches(".txt"));
-    (is_meant && !read.contains(&files.identity(&path))).then_some(path)
+    (is_meant && !read.contains(&real_path(&path, files))).then_some(path)
 }
 
-fn objects(path: &Path, at: &Origin, files: &dyn Files, findings: &mut Vec<Finding>) -> Vec<Arc<Object>> {
-    let (mut own, mut objects) = (Vec::new(), Vec::new());
-    let source = local::read_text(files, path, at).map_err(|finding| findings.push(*finding));
-    let Ok(source) = source else { return objects };
-    match files.documents(&source, Layer::Cluster) {
+/// The same for a file and for each link to it. `identity` follows the links in all but the last name of a path.
+fn real_path(path: &Path, files: &dyn Files) -> PathBuf {
+    let mut real = files.identity(&path.join("name"));
+    real.pop();
+    real
+}
+
+fn addon(path: PathBuf, at: &Origin, files: &dyn Files, findings: &mut Vec<Finding>) -> Addon {
+    let mut addon = Addon { path, objects: Vec::new(), unread: None };
+    match local::read_or_encrypted(files, &addon.path, at) {
+        Ok(Ok(source)) => addon.objects = objects(&source, at, files, findings),
+        Ok(Err(unread)) => {
+            findings.push(unread.note());
+            addon.unread = Some(unread.into());
+        }
+        Err(finding) => findings.push(*finding),
+    }
+    addon
+}
+
+fn objects(source: &Arc<Source>, at: &Origin, files: &dyn Files, findings: &mut Vec<Finding>) -> Vec<Arc<Object>> {
+    let (mut own, mut objects, path) = (Vec::new(), Vec::new(), source.path());
+    match files.documents(source, Layer::Cluster) {
         Ok(documents) => documents.iter().for_each(|document| collect(document, &mut objects, &mut own)),
         Err(error) => own.push(error.into()),
     }
@@ -96,7 +114,7 @@ fn objects(path: &Path, at: &Origin, files: &dyn Files, findings: &mut Vec<Findi
     }
     // A finding quotes its line, and any line of a Secret may be secret.
     if source.text().contains("Secret") {
-        let blank = blanked(&source);
+        let blank = blanked(source);
         let starts = objects.iter_mut().filter_map(|object| Arc::get_mut(object)?.origin.place.as_mut());
         let quoted = own.iter_mut().flat_map(|finding: &mut Finding| {
             finding.origin.place.iter_mut().chain(finding.related.iter_mut().map(|(place, _)| place))

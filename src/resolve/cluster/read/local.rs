@@ -25,10 +25,18 @@ pub fn unreadable(path: &Path, at: &Origin, error: &std::io::Error) -> Finding {
 }
 
 pub fn read_text(files: &dyn Files, path: &Path, at: &Origin) -> Result<Arc<Source>, Box<Finding>> {
+    read_or_encrypted(files, path, at)?.map_err(|unread| unread.refusal().into())
+}
+
+/// The inner error is a file that could be read, but holds ciphertext.
+pub fn read_or_encrypted(
+    files: &dyn Files,
+    path: &Path,
+    at: &Origin,
+) -> Result<Result<Arc<Source>, Unread>, Box<Finding>> {
     let bytes = files.read(path).map_err(|error| unreadable(path, at, &error))?;
-    if let Some(tool) = encrypted_with(&bytes) {
-        let unread = Unread { path: path.to_owned(), encrypted: Some((tool, bytes)), origin: at.clone() };
-        return Err(unread.refusal().into());
-    }
-    Ok(Source::from_bytes(path, &bytes).map_err(Finding::from)?)
+    Ok(match encrypted_with(&bytes) {
+        Some(tool) => Err(Unread { path: path.to_owned(), encrypted: Some((tool, bytes)), origin: at.clone() }),
+        None => Ok(Source::from_bytes(path, &bytes).map_err(Finding::from)?),
+    })
 }
