@@ -87,6 +87,18 @@ impl Notes {
 
     pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
         let message = format!("{what} is not imported");
+        // Kubespray's own lines are not the user's to mend one by one, so they share a finding.
+        let is_alike = |note: &&mut Note| note.finding.message == message && note.finding.origin.layer == at.layer;
+        if at.layer == Layer::Kubespray
+            && let Some(Note { finding, .. }) = self.notes.iter_mut().find(is_alike)
+        {
+            let is_new = |place: &Place| {
+                finding.origin.place.as_ref() != Some(place) && finding.related.iter().all(|(known, _)| known != place)
+            };
+            let place = at.place.clone().filter(is_new);
+            finding.related.extend(place.map(|place| (place, help.to_owned())));
+            return;
+        }
         // A template may have made the secret out of a line that seems harmless.
         let finding = match help == SECRET {
             true => NOT_IMPORTED.warning(&Origin::default(), prefix(at) + &message),

@@ -34,6 +34,9 @@ pub static FILE_NOT_KEPT: Code = Code {
 /// What every container has without a mount.
 const OWN_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
+/// Kubespray mounts it into the API server on Red Hat's distributions, and an inventory does not tell which one runs.
+const RED_HAT_CERTIFICATES: &str = "/etc/pki/tls";
+
 /// Flags whose path is used only if a test passes.
 const ONLY_IF: [(&str, Test); 6] = [
     ("audit-webhook-config-file", On("audit-policy-file")),
@@ -70,7 +73,9 @@ fn is_always_there(subject: &Subject, path: &str) -> bool {
     let has_host_certificates = matches!(subject.component, Component::ApiServer | Component::ControllerManager);
     let all_of_pki = (subject.kubernetes.minor < 31).then_some("/etc/pki");
     let certificates = kubeadm::HOST_CA_FOLDERS.into_iter().chain(all_of_pki).filter(|_| has_host_certificates);
-    OWN_FOLDERS.into_iter().chain(certificates).any(|folder| is_below(path, folder))
+    let by_kubespray = (subject.input == InputKind::Kubespray && subject.component == Component::ApiServer)
+        .then_some(RED_HAT_CERTIFICATES);
+    OWN_FOLDERS.into_iter().chain(certificates).chain(by_kubespray).any(|folder| is_below(path, folder))
 }
 
 fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse) -> Option<Finding> {

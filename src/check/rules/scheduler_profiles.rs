@@ -80,7 +80,8 @@ fn fault(at: &Tree, message: impl Into<String>, help: impl Into<String>) -> Find
 }
 
 fn repeated(list: &[Tree], key: &str, noun: &str) -> Option<Finding> {
-    let names: Vec<&Tree> = list.iter().filter_map(|item| item.at(key)).collect();
+    let is_known = |name: &&Tree| name.text().and_then(unknown::reason).is_none();
+    let names: Vec<&Tree> = list.iter().filter_map(|item| item.at(key)).filter(is_known).collect();
     let first = |name: &Tree| names.iter().find(|other| other.text() == name.text());
     let again = names.iter().find(|name| first(name).is_some_and(|first| !std::ptr::eq(*first, **name)))?;
     let finding = fault(again, format!("the {noun} `{}` comes twice", again.text()?), "keep one");

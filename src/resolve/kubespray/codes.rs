@@ -15,6 +15,8 @@ pub static CODES: &[&Code] = &[
     &OLD_GROUP_NAME,
     &OVERRIDDEN_VARIABLE,
     &REPLACED_VARIABLE,
+    &SKIPPED_INVENTORY,
+    &STRAY_CHARACTER,
     &UNDEFINED_VARIABLE,
     &UNKNOWN_VARIABLE_VALUE,
     &UNREAD_FILE,
@@ -119,6 +121,23 @@ pub static REPLACED_VARIABLE: Code = Code {
     example: "kube_feature_gates: [ImageVolume=true]\nkubelet_feature_gates: [MemoryQoS=true]\n",
 };
 
+pub static SKIPPED_INVENTORY: Code = Code {
+    name: "skipped-inventory",
+    summary: "Ansible passes over a hosts file, or a part of one",
+    details: "In a folder it skips `.ini` files. In YAML it skips a group's keys other than `hosts`, `children` and \
+              `vars`. In INI it ends a host's line at any `#` outside quotes, even within a word.",
+    example: "kube_node:\n  host:\n    w1:\n",
+};
+
+pub static STRAY_CHARACTER: Code = Code {
+    name: "stray-character",
+    summary: "an INI inventory holds a character that does not show, and Ansible takes it as text",
+    details: "A byte order mark becomes a part of the first line, so Ansible refuses the file or makes up a host. A \
+              no-break space joins two words into one, and a character of no width changes a name. Both come \
+              with text that was pasted from a web page or a chat.",
+    example: "[kube_node]\n# The space before kubelet_max_pods is U+00A0.\nw1 ip=192.0.2.21\u{a0}kubelet_max_pods=77\n",
+};
+
 pub static UNDEFINED_VARIABLE: Code = Code {
     name: "undefined-variable",
     summary: "a value refers to a variable that is not defined",
@@ -130,7 +149,8 @@ pub static UNDEFINED_VARIABLE: Code = Code {
 pub static UNKNOWN_VARIABLE_VALUE: Code = Code {
     name: "unknown-variable-value",
     summary: "a variable that holds several settings cannot be known",
-    details: "It comes from a vault, a lookup or a fact of the node, so not even the names in it are known.",
+    details: "It comes from a vault, a lookup or a fact of the node, so not even the names in it are known. A \
+              finding that a setting, a gate or a volume is missing is only a note if the variable may hold it.",
     example: "kubelet_config_extra_args: \"{{ lookup('file', 'kubelet.yml') | from_yaml }}\"\n",
 };
 
@@ -138,15 +158,17 @@ pub static UNREAD_FILE: Code = Code {
     name: "unread-vars-file",
     summary: "Ansible never reads this file of variables",
     details: "A file in `group_vars` or `host_vars` is read only if a group or a host has exactly its name. Of \
-              `NAME/`, `NAME.yml`, `NAME.yaml` and `NAME.json`, only the first that exists is read.",
+              `NAME/`, `NAME.yml`, `NAME.yaml` and `NAME.json`, only the first that exists is read. In a \
+              folder, a file needs one of those endings or none. The two folders count beside the hosts file and \
+              in the checkout's `playbooks`, but not at its top.",
     example: "# group_vars/k8s-cluster.yml\nkubelet_max_pods: 200\n",
 };
 
 pub static UNUSED_VARIABLE: Code = Code {
     name: "unused-variable",
-    summary: "a variable looks like one of Kubespray's, but nothing reads it",
-    details: "The name is nowhere in the checkout's roles, playbooks or sample inventory, and no other variable of \
-              yours refers to it. It is an error where it is a slip away from a variable of the components, or \
-              another name for the extra arguments of one.",
+    summary: "nothing reads this variable",
+    details: "No role or playbook of the checkout reads the name, and no other variable of yours refers to it. It is \
+              an error where it is a slip away from a variable of the components, or another name for the extra \
+              arguments of one. It is a note for what Kubespray's own sample inventory leaves behind.",
     example: "kubelet_maxpods: 200\n",
 };

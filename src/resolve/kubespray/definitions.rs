@@ -8,12 +8,15 @@ use std::sync::Arc;
 use super::codes::ENCRYPTED_FILE;
 use super::jinja;
 use crate::finding::{Finding, MALFORMED};
+use crate::resolve::fields::DUPLICATE_KEY;
 use crate::source::{Entry, Files, Layer, Origin, Source, Tree};
 
 /// What Ansible tries after a group's or a host's name. It stops at the first that exists.
 pub const EXTENSIONS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
 /// Ends a loop of links.
 pub const MAX_FOLDER_DEPTH: usize = 8;
+/// The line ends of YAML 1.1, which Ansible reads, that later YAML has dropped.
+const OLD_LINE_ENDS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
 /// One `name: value`.
 #[derive(Debug)]
@@ -72,6 +75,16 @@ pub fn path_origin(path: &Path) -> Origin {
     Origin::at(Layer::Cluster, Source::new(path, "").place(0..0))
 }
 
+/// Says that a key's later value replaces its earlier one, unless nothing is lost by that.
+pub fn repeated(key: &str, earlier: (&Origin, &Tree), later: (&Origin, &Tree)) -> Option<Finding> {
+    let is_lost = !earlier.1.is_null() && earlier.1.to_json() != later.1.to_json();
+    is_lost.then(|| {
+        let message = format!("`{key}` is written again below, and Ansible keeps only the later one");
+        let finding = DUPLICATE_KEY.warning(earlier.0, message).setting(key);
+        finding.related(later.0, "this one wins").help("join the two into one")
+    })
+}
+
 /// Reads files, and keeps what is wrong with them.
 pub struct Loader<'a> {
     pub files: &'a dyn Files,
@@ -87,7 +100,11 @@ impl Loader<'_> {
 
     /// The one document that Ansible allows in a file.
     pub fn document(&mut self, source: &Arc<Source>, layer: Layer) -> Option<Tree> {
-        let documents = self.files.documents(source, layer).map_err(|error| self.findings.push(error.into())).ok()?;
+        let source = match source.text().contains(OLD_LINE_ENDS) {
+            true => Source::new(source.path(), &source.text().replace(OLD_LINE_ENDS, "\n")),
+            false => Arc::clone(source),
+        };
+        let documents = self.files.documents(&source, layer).map_err(|error| self.findings.push(error.into())).ok()?;
         let mut documents = documents.into_iter();
         let first = documents.next().unwrap_or_default();
         if let Some(second) = documents.next() {
@@ -132,15 +149,26 @@ impl Loader<'_> {
         if !self.files.is_folder(path) {
             return vec![path.to_owned()];
         }
-        let names = self.files.list(path).unwrap_or_default().into_iter();
-        let visible = names.filter(|name| depth < MAX_FOLDER_DEPTH && !name.starts_with('.') && !name.ends_with('~'));
-        let read = visible.map(|name| path.join(name)).filter(|path| match path.extension() {
-            Some(extension) => {
-                !self.files.is_folder(path) && EXTENSIONS.contains(&&*format!(".{}", extension.display()))
-            }
-            None => true,
-        });
+        let read = self.visible(path, depth).into_iter().filter(|path| self.is_read(path));
         read.flat_map(|path| self.vars_files(&path, depth + 1)).collect()
+    }
+
+    /// What Ansible passes over in a folder of variables, for the ending of its name.
+    pub fn skipped_files(&self, folder: &Path, depth: usize) -> Vec<PathBuf> {
+        let below = |path: PathBuf| if self.is_read(&path) { self.skipped_files(&path, depth + 1) } else { vec![path] };
+        self.visible(folder, depth).into_iter().flat_map(below).collect()
+    }
+
+    fn visible(&self, folder: &Path, depth: usize) -> Vec<PathBuf> {
+        let names = self.files.list(folder).unwrap_or_default().into_iter();
+        let visible = names.filter(|name| depth < MAX_FOLDER_DEPTH && !name.starts_with('.') && !name.ends_with('~'));
+        visible.map(|name| folder.join(name)).collect()
+    }
+
+    fn is_read(&self, path: &Path) -> bool {
+        path.extension().is_none_or(|extension| {
+            !self.files.is_folder(path) && EXTENSIONS.contains(&&*format!(".{}", extension.display()))
+        })
     }
 
     /// The arguments of `-e`: `@FILE`, YAML or JSON, or `name=value` words, whose values are always text.

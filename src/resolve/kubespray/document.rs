@@ -4,15 +4,19 @@ use std::rc::Rc;
 
 use super::codes::{BROKEN_TEMPLATE, UNKNOWN_VARIABLE_VALUE};
 use super::jinja::{Span, Text, is_written};
+use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::source::{Entry, Layer, Origin, Source, Tree, Value, read_documents, unknown};
 
 /// The documents of a rendered file, or nothing if it is not YAML.
 pub fn read(text: &Text, file: &str, template: &Origin, findings: &mut Vec<Finding>) -> Option<Vec<Tree>> {
-    let mut mapper = Mapper { text, template, findings };
+    let mut mapper = Mapper { text, template, findings, in_volumes: false };
     match read_documents(&Source::new(file, text.as_str()), Layer::Kubespray) {
         Ok(mut documents) => {
-            documents.iter_mut().for_each(|document| mapper.visit(document));
+            for document in &mut documents {
+                let kind = document.text_at("/kind").unwrap_or_default().to_owned();
+                mapper.visit_part(&kind, document);
+            }
             Some(documents)
         }
         Err(error) => {
@@ -60,10 +64,25 @@ pub fn hides_settings(at: &Origin, reason: &str) -> Option<Finding> {
     )
 }
 
+/// Whose settings a document of this kind holds, or this key of kubeadm's.
+fn component_of(name: &str) -> Option<Component> {
+    match name {
+        "apiServer" => Some(Component::ApiServer),
+        "controllerManager" => Some(Component::ControllerManager),
+        "scheduler" | "KubeSchedulerConfiguration" => Some(Component::Scheduler),
+        "etcd" => Some(Component::Etcd),
+        "KubeletConfiguration" => Some(Component::Kubelet),
+        "KubeProxyConfiguration" => Some(Component::Proxy),
+        _ => None,
+    }
+}
+
 struct Mapper<'a> {
     text: &'a Text,
     template: &'a Origin,
     findings: &'a mut Vec<Finding>,
+    /// A volume that may be written is taken as written, so that no file is missed for want of it.
+    in_volumes: bool,
 }
 
 impl Mapper<'_> {
@@ -76,7 +95,18 @@ impl Mapper<'_> {
     }
 
     fn doubt(&self, rendered: &Origin) -> Option<Rc<str>> {
-        self.spans(rendered).iter().find_map(|span| span.doubt.clone())
+        self.spans(rendered).iter().find_map(|span| span.doubt.clone()).filter(|_| !self.in_volumes)
+    }
+
+    /// Visits a document of a kind, or the value of a key.
+    fn visit_part(&mut self, name: &str, tree: &mut Tree) {
+        let (first_finding, outer) = (self.findings.len(), self.in_volumes);
+        self.in_volumes |= name == "extraVolumes";
+        self.visit(tree);
+        self.in_volumes = outer;
+        for finding in &mut self.findings[first_finding..] {
+            finding.component = finding.component.or(component_of(name));
+        }
     }
 
     fn visit(&mut self, tree: &mut Tree) {
@@ -110,7 +140,7 @@ impl Mapper<'_> {
                 // An argument that may be absent keeps its name, and has an unknown value.
                 entry.value.origin = self.origin(&entry.value.origin);
             } else {
-                self.visit(&mut entry.value);
+                self.visit_part(&entry.key, &mut entry.value);
             }
             if !by_user {
                 entry.origin = speaker(&entry.value).unwrap_or(&entry.origin).clone();

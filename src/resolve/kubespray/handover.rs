@@ -1,13 +1,14 @@
 //! What `import` needs of an inventory beyond the components' settings: how to reach each node, and what stays behind.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use super::checkout::Play;
-use super::inventory::{CLUSTER, CONTROL_PLANE, Host, WORKERS};
+use super::inventory::{CONTROL_PLANE, WORKERS};
+use super::left_out;
 use super::renderer::Renderer;
-use super::review::is_default;
+use super::review::usage::Usage;
 use super::variables::{Variables, View};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::FLEX_VOLUME_DIR;
@@ -18,28 +19,6 @@ use crate::source::{Layer, Origin, Tree, Value};
 const FLEX_VOLUME_FLAG: &str = "flex-volume-plugin-dir";
 /// What a cluster file works out from a node's entry, or leaves to kubeadm.
 const KUBELET_PLUMBING: [&str; 5] = ["config", "kubeconfig", "bootstrap-kubeconfig", "hostname-override", "node-ip"];
-/// Variables that reach the cluster file although no component's template reads them.
-const CARRIED: [&str; 4] = ["node_labels", "node_taints", "ip6", "etcd_member_name"];
-
-/// A variable, the value with which there is nothing to say, what it installs, and what becomes of that.
-const INSTALLED: [(&str, &str, &str, &str); 5] = [
-    ("kube_network_plugin", "none", "the network plugin", "it keeps running; upgrade it with its own tools"),
-    ("container_manager", "", "the container runtime", "it keeps running; install it yourself on a new node"),
-    (
-        "etcd_deployment_type",
-        "kubeadm",
-        "etcd outside kubeadm",
-        "it becomes an external etcd, which burgee does not manage",
-    ),
-    ("enable_nodelocaldns", "False", "the node-local DNS cache", "it keeps running, and the kubelets keep using it"),
-    (
-        "loadbalancer_apiserver_localhost",
-        "False",
-        "each worker's local proxy to the API servers",
-        "a worker that burgee joins gets none, and its kube-proxy needs one; copy a worker's nginx-proxy.yml and \
-         nginx.conf into the pool's `files`, or name a load balancer in `endpoint` and in kube-proxy's ConfigMap",
-    ),
-];
 
 /// The groups as they are if each host without an `ip` has the address by which Ansible reaches it. The endpoint,
 /// the certificate's names and etcd's members are all made from those.
@@ -76,9 +55,9 @@ pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_ver
     groups
 }
 
-pub fn build(first: &View, groups: &[Group], read: &HashSet<String>) -> Handover {
+pub fn build(first: &View, groups: &[Group], usage: &Usage, read: &HashSet<String>) -> Handover {
     let variables = first.variables;
-    let mut handover = Handover { left_out: left_out(first, read), ..Handover::default() };
+    let mut handover = Handover { left_out: left_out::list(first, usage, read), ..Handover::default() };
     handover.left_out.extend(core_dns(groups).into_iter().chain(kernel_settings(groups)));
     let (mut imported, mut cleaned, mut assumed) = (Vec::new(), HashMap::new(), Vec::new());
     for group in groups {
@@ -226,57 +205,4 @@ fn taints(view: &View, role: Role) -> Option<Vec<Taint>> {
         _ => {}
     }
     Some(taints).filter(|taints| !taints.is_empty())
-}
-
-fn left_out(first: &View, read: &HashSet<String>) -> Vec<LeftOut> {
-    let installed = INSTALLED.into_iter().filter_map(|(name, nothing, what, help)| {
-        let value = first.value(name);
-        let origin = value.trace.as_deref().filter(|_| !value.is_undefined() && value.to_string() != nothing)?.clone();
-        let what = value
-            .as_str()
-            .filter(|_| value.doubt().is_none())
-            .map_or(what.to_owned(), |which| format!("{what} (`{which}`)"));
-        Some(LeftOut { what, help: help.to_owned(), origin })
-    });
-    installed.chain(other_variables(first, read)).chain(other_hosts(first.variables)).collect()
-}
-
-/// The user's variables that no component's template reads, such as those of add-ons, file by file.
-fn other_variables(first: &View, read: &HashSet<String>) -> Vec<LeftOut> {
-    let variables = first.variables;
-    let mut by_file: BTreeMap<_, (&Origin, Vec<&str>)> = BTreeMap::new();
-    for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
-        let name = definition.name.as_str();
-        let is_handled =
-            read.contains(name) || CARRIED.contains(&name) || INSTALLED.iter().any(|(known, ..)| *known == name);
-        if is_handled || name.starts_with("ansible_") || definition.value.to_json() == false {
-            continue;
-        }
-        let is_only_definition =
-            first.definitions(name).last().is_some_and(|last| std::rc::Rc::ptr_eq(last, definition));
-        if let Some(place) =
-            definition.origin.place.as_ref().filter(|_| !is_only_definition || !is_default(name, first))
-        {
-            by_file.entry(place.path()).or_insert((&definition.origin, Vec::new())).1.push(name);
-        }
-    }
-    let report = |(origin, mut names): (&Origin, Vec<&str>)| {
-        names.sort_unstable();
-        names.dedup();
-        let help = "it is no setting of a component; what Kubespray made of it stays in the cluster".to_owned();
-        LeftOut { what: format!("the effect of `{}`", names.join("`, `")), help, origin: origin.clone() }
-    };
-    by_file.into_values().map(report).collect()
-}
-
-fn other_hosts(variables: &Variables) -> Vec<LeftOut> {
-    let hosts = variables.inventory.hosts.iter().enumerate();
-    let is_node = |index| variables.is_in(index, CLUSTER) || variables.is_in(index, CONTROL_PLANE);
-    let outside = hosts.filter(|(index, host)| !is_node(*index) && host.name != "bastion");
-    let report = |(_, host): (usize, &Host)| LeftOut {
-        what: format!("the host `{}`", host.name),
-        help: format!("it is not in `{CLUSTER}`, so it is no node"),
-        origin: host.origin.clone(),
-    };
-    outside.map(report).collect()
 }

@@ -72,7 +72,7 @@ impl Renderer<'_> {
     fn pool(&self, host: usize) -> &str {
         let groups = self.variables.groups_of(host).iter().map(|&group| &self.variables.inventory.groups[group]);
         let own = groups.filter(|group| !is_structural(&group.name));
-        let best = own.max_by_key(|group| group.inline_vars.all().chain(group.file_vars.all()).next().is_some());
+        let best = own.max_by_key(|group| group.all_vars().iter().any(|vars| vars.all().next().is_some()));
         best.map_or(USUAL_POOL, |group| &group.name)
     }
 

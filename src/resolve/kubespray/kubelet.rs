@@ -107,11 +107,15 @@ impl Renderer<'_> {
             {
                 _ if let Some(arg) = args.last_mut().filter(awaits_value) => arg.value = Some(word),
                 _ if let Some(reason) = word.split('=').next().and_then(unknown::reason) => {
-                    self.findings.extend(hides_settings(&origin, reason));
+                    self.findings.extend(hides_settings(&origin, reason).map(|it| it.component(Component::Kubelet)));
                 }
                 Some(flag) => {
                     let (name, value) =
                         flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value.to_owned())));
+                    // A template keeps branches for other releases, and an unknown condition may not lead into one.
+                    if doubt.is_some() && facts.flag(name).is_none() {
+                        continue;
+                    }
                     let value = doubt.map(|reason| unknown::mark(&reason)).or(value);
                     args.push(Arg { name: name.to_owned(), value, origin });
                 }

@@ -15,6 +15,7 @@ mod hosts;
 mod inventory;
 mod jinja;
 mod kubelet;
+mod left_out;
 mod renderer;
 mod review;
 mod tasks;
@@ -31,6 +32,7 @@ use self::codes::{KUBESPRAY_REFUSES, NO_CHECKOUT};
 use self::definitions::{Loader, Vars, path_origin};
 use self::inventory::{CONTROL_PLANE, Inventory};
 use self::renderer::{Renderer, Templates};
+use self::review::usage::Usage;
 use self::variables::{Variables, View};
 use super::{InputKind, Options, Resolution, Resolved};
 use crate::catalog::{Catalogs, Version};
@@ -64,7 +66,7 @@ fn read(path: &Path, options: &Options, loader: &mut Loader) -> Result<(Inventor
         })?;
     let checkout = Checkout::read(&folder, loader)?;
     inventory.add_aliases(&checkout.group_aliases)?;
-    inventory.read_vars_files(loader);
+    inventory.read_vars_files(&folder, loader);
     loader.findings.extend(review::groups::old_names(&inventory));
     Ok((inventory, checkout, loader.extra_vars(&options.extra_vars)))
 }
@@ -102,6 +104,8 @@ fn evaluate(
     }
     loader.findings.append(&mut renderer.findings);
     let (view, read) = (variables.view(first, Play::ControlPlane), variables.read.borrow().clone());
+    let usage = Usage::scan(variables, loader.files);
+    let imported = handover::with_assumed_addresses(&renderer, &groups, written_version);
     let resolved = Resolved {
         kind: InputKind::Kubespray,
         catalogs,
@@ -110,11 +114,11 @@ fn evaluate(
         written_version,
         ignores: Vec::new(),
         cluster: None,
-        handover: handover::build(&view, &handover::with_assumed_addresses(&renderer, &groups, written_version), &read),
+        handover: handover::build(&view, &imported, &usage, &read),
         groups,
         azure: None,
     };
-    loader.findings.extend(review::run(&view, &resolved, &read, loader.files));
+    loader.findings.extend(review::run(&view, &resolved, &usage, &read, loader.files));
     Ok(resolved)
 }
 

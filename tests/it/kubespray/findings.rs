@@ -38,7 +38,13 @@ const FAULTS: &[(&str, &str)] = &[
         "error extra-arg-collides :2",
     ),
     ("kube_kubeadm_apiserver_extra_args:\n  kubelet-preferred-address-types: InternalDNS,InternalIP", ""),
-    ("kube_cpu_reserved: 1m\nmy_own_helper: 1", ""),
+    ("kube_cpu_reserved: 1m\nmy_own_helper: 1", "warning unused-variable :2"),
+    ("ansible_become: true\nusual: &usual {registryBurst: 9}\nkubelet_config_extra_args: *usual", ""),
+    ("site: a\npods_a: 9\npods_b: 8\nkubelet_max_pods: \"{{ lookup('vars', 'pods_' ~ site) }}\"", ""),
+    ("kubelet_config_extra_args:\n  registryBurst: 8\n  registryBurst: 9", "warning duplicate-key :2"),
+    ("ansible_user: a\nansible_user: b", "warning duplicate-key :1"),
+    ("ansible_user: a\nansible_user: a", ""),
+    ("main_ip: 192.0.2.9", "warning overridden-variable :1"),
     ("kubelet_maxpods: 9", "error unused-variable :1"),
     ("kubelet_colour: red", "warning unused-variable :1"),
     ("kubelet_pods: 9\nkubelet_max_pods: '{{ kubelet_pods }}'", ""),
@@ -62,7 +68,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("kubelet_max_pods: '{{ kubelet_max_pods }}'", "error broken-template :1"),
     ("kube_version: v1.33.4", "error kubespray-refuses :1"),
     ("kube_proxy_mode: nftables", "error kubespray-refuses :1"),
-    ("a: 1\n---\nb: 2", "error malformed :3"),
+    ("kubelet_max_pods: 1\n---\nb: 2", "error malformed :3"),
 ];
 
 #[test]
@@ -109,7 +115,7 @@ fn precedence_that_loses_a_value_is_reported() {
 #[test]
 fn files_that_ansible_never_reads_are_reported() {
     let inventory = Inventory::with("kubelet_max_pods: 9\n")
-        .file("group_vars/all/more.yml", "a: 1\n")
+        .file("group_vars/all/more.yml", "kubelet_max_pods: 8\n")
         .file("group_vars/etcd.yml", "a: 1\n")
         .file("group_vars/k8s-cluster/main.yml", "# old\na: 1\n")
         .file("host_vars/gone.yml", "a: 1\n");
@@ -139,4 +145,50 @@ fn a_hint_never_asks_for_a_retired_group_name() {
     let hosts = "[kube-master]\ncp1\n[k8s-cluster:children]\nkube-master\n";
     let inventory = Inventory::with("").file("hosts", hosts).file("group_vars/k8s_cluster.yml", "a: 1\n");
     assert!(inventory.words("unread-vars-file").contains("rename the group `k8s-cluster` to `k8s_cluster`"));
+}
+
+#[test]
+fn every_variable_that_the_checkout_never_reads_is_reported() {
+    let vars = "krew_enabled: true\nauto_renew_certificate: true\nonly_a_default: 2\nonly_in_a_comment: 1\n\
+                auto_renew_certificates: true\ncrictl_pull_command: pull\nfor_my_playbook: 1\ndeploy_netchecker: false\n";
+    let defaults = "auto_renew_certificates: false\nonly_a_default: 1\ncrictl_pull_command: a\n";
+    let tasks = "# only_in_a_comment\n- command: \"{{ lookup('vars', tool + '_pull_command') }}\"\n  \
+                 when: auto_renew_certificates\n";
+    let inventory = Inventory::with(vars)
+        .file("hosts", &HOSTS.replace(" ip=", " rack=1 ip="))
+        .own_checkout()
+        .file("checkout/roles/apps/defaults/main.yml", defaults)
+        .file("checkout/roles/apps/tasks/main.yml", tasks)
+        .file("checkout/inventory/sample/group_vars/all.yml", "deploy_netchecker: false\n")
+        .file("checkout/mine.yml", "---\n- hosts: all\n  tasks: [{debug: {var: for_my_playbook}}]\n")
+        .file("checkout/playbooks/group_vars/all.yml", "beside_the_playbooks: 1\n");
+    let places = [
+        "checkout/playbooks/group_vars/all.yml:1",
+        "group_vars/all.yml:1",
+        "group_vars/all.yml:2",
+        "group_vars/all.yml:3",
+        "group_vars/all.yml:4",
+        "hosts:2",
+    ];
+    assert_eq!(inventory.faults(), places.map(|place| format!("warning unused-variable {place}")));
+    let report = inventory.run("check", &[]).to_string();
+    assert!(report.contains("did you mean `auto_renew_certificates`?"), "{report}");
+    assert!(report.contains("`deploy_netchecker` has no effect"), "{report}");
+}
+
+#[test]
+fn the_vars_of_any_role_beat_the_inventory() {
+    let inventory = Inventory::with("checksums: {a: 2}\npkgs: [vim]\nretries: 3\n")
+        .own_checkout()
+        .file(
+            "checkout/roles/kubespray_defaults/vars/main.yml",
+            "kube_service_subnets: 10.96.0.0/16\nchecksums: {a: 1}\n",
+        )
+        .file("checkout/roles/apps/vars/main.yml", "pkgs: [curl]\nretries: 3\n")
+        .file("checkout/roles/apps/tasks/main.yml", "- debug: {msg: '{{ checksums }} {{ pkgs }} {{ retries }}'}\n");
+    assert_eq!(
+        inventory.faults(),
+        ["error overridden-variable group_vars/all.yml:1", "warning overridden-variable group_vars/all.yml:2"]
+    );
+    assert_eq!(faults_in(&inventory.run("check", &["-e", "{checksums: {a: 2}, pkgs: [vim]}"])), [""; 0]);
 }

@@ -68,13 +68,10 @@ fn what_kubespray_would_have_kept_up_is_told() {
         "group_vars/k8s_cluster.yml",
         "loadbalancer_apiserver_localhost: true\nkubeadm_init_phases_skip: [addon/coredns]\n",
     );
-    // The checkout, with a template that names images as the real one does.
-    let (from, to) = (Path::new(FIXTURES).join("checkout"), inventory.0.path("checkout"));
-    assert!(std::process::Command::new("cp").arg("-R").args([&from, &to]).status().unwrap().success());
-    let template = to.join("roles/kubernetes/control-plane/templates/kubeadm-config.v1beta4.yaml.j2");
+    // The real template names images too.
     let images =
         "etcd: {local: {imageRepository: quay.io/coreos, imageTag: v3.5.26}}\ndns: {imageTag: v1.12.4}\nnetworking:";
-    fs::write(&template, fs::read_to_string(&template).unwrap().replace("networking:", images)).unwrap();
+    let inventory = inventory.own_checkout().edit_template("networking:", images);
 
     let ran = inventory.0.run("import hosts -o - --kubespray checkout");
     for told in [
@@ -86,4 +83,31 @@ fn what_kubespray_would_have_kept_up_is_told() {
         assert!(ran.stderr.contains(told), "{told}\n{}", ran.stderr);
     }
     assert!(ran.stdout.contains("imageTag: v3.5.26") && !ran.stdout.contains("v1.12.4"), "{}", ran.stdout);
+}
+
+#[test]
+fn what_is_left_out_is_told_together_and_what_is_moot_is_not() {
+    let moot = ["calico_mtu", "docker_log_opts", "metallb_namespace", "nodelocaldns_port"];
+    let live = ["cilium_mtu", "containerd_oom_score", "helm_version", "ntp_servers"];
+    let set = |names: &[&str]| names.join(": 1\n") + ": 1\n";
+    let choices =
+        "kube_network_plugin: cilium\nmetallb_enabled: false\nenable_nodelocaldns: false\nhelm_enabled: true\n";
+    let reader = format!("{} {} metallb_enabled enable_nodelocaldns helm_enabled", moot.join(" "), live.join(" "));
+    let inventory = Inventory::with(&format!("{choices}{}", set(&moot)))
+        .file("hosts", &format!("{HOSTS}[etcd]\ne1\ne2\n"))
+        .file("group_vars/k8s_cluster.yml", &set(&live[..2]))
+        .file("group_vars/kube_node.yml", &set(&live[2..]))
+        .own_checkout()
+        .file("checkout/roles/apps/templates/apps.j2", &reader)
+        .file(
+            "checkout/roles/kubernetes/control-plane/vars/main.yml",
+            "a: '{{ ansible_fqdn }}'\nb: '{{ ansible_hostname }}'\n",
+        )
+        .edit_template("apiServer:\n", "apiServer:\n  certSANs: ['{{ a }}', '{{ b }}']\n");
+    let said = inventory.0.run("import hosts -o cluster.yaml --kubespray checkout").stderr;
+    assert!(live.iter().all(|name| said.contains(&format!("`{name}`"))), "{said}");
+    assert!(!moot.iter().any(|name| said.contains(name)), "{said}");
+    for once in ["the effect of variables", "a host outside", "`e1`, `e2`", "an item of `certSANs`"] {
+        assert_eq!(said.matches(once).count(), 1, "{once}\n{said}");
+    }
 }

@@ -9,12 +9,21 @@ use super::*;
 #[test]
 fn a_folder_and_a_file_saved_on_windows_read_the_same() {
     let vars = "kubelet_max_pods: 9\n";
-    let windows = Inventory::with(&format!("\u{feff}{}", vars.replace('\n', "\r\n")))
-        .file("hosts", &format!("\u{feff}{}", HOSTS.replace('\n', "\r\n")));
+    let windows =
+        Inventory::with(&format!("\u{feff}{}", vars.replace('\n', "\r\n"))).file("hosts", &HOSTS.replace('\n', "\r\n"));
     let plain = Inventory::with(vars).file("README.md", "[x]\n").file("patches/etcd.yaml", "kind: Pod\n");
     assert_eq!(windows.nodes(&[]), plain.nodes(&[]));
     let from_folder = run_in(&plain.0.path(""), &["explain", "."]).to_string().replace("\"./", "\"");
     assert_eq!(from_folder, plain.run("explain", &[]).to_string());
+}
+
+#[test]
+fn a_hosts_file_that_ansible_skips_in_a_folder_is_reported() {
+    let faults = |inventory: Inventory| faults_in(&run_in(&inventory.0.path(""), &["check", "."]));
+    let more = Inventory::with("").file("more.ini", "[kube_node]\nw3\n");
+    assert_eq!(faults(more), ["warning skipped-inventory ./more.ini:1"]);
+    let sample = Inventory::with("").file("inventory.ini", "[kube_node]\n# node1\n[etcd:children]\nkube_node\n");
+    assert_eq!(faults(sample), [""; 0]);
 }
 
 #[test]

@@ -4,10 +4,12 @@ mod findings;
 mod import;
 mod inventories;
 mod recorded;
+mod unknowns;
 mod values;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value as Json;
 
@@ -29,16 +31,27 @@ impl Inventory {
         Self(self.0.with(path, text))
     }
 
+    /// Gives it a copy of the checkout as `checkout`, to which files can be added.
+    fn own_checkout(self) -> Self {
+        let (from, to) = (Path::new(FIXTURES).join("checkout"), self.0.path("checkout"));
+        assert!(Command::new("cp").arg("-R").args([&from, &to]).status().unwrap().success());
+        self
+    }
+
+    /// Replaces text in its own checkout's template of kubeadm's file.
+    fn edit_template(self, from: &str, to: &str) -> Self {
+        let path = "checkout/roles/kubernetes/control-plane/templates/kubeadm-config.v1beta4.yaml.j2";
+        let text = self.0.read(path);
+        assert!(text.contains(from), "{from}");
+        self.file(path, &text.replace(from, to))
+    }
+
     fn run(&self, command: &str, args: &[&str]) -> Json {
         run_in(&self.0.path(""), &[&[command, "hosts"], args].concat())
     }
 
-    /// Each error and warning as `severity code file:line`.
     fn faults(&self) -> Vec<String> {
-        let report = self.run("check", &[]);
-        let loud = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "note");
-        let line = |it: &Json| format!("{} {} {}:{}", it["severity"], it["code"], it["file"], it["line"]);
-        loud.map(|finding| line(finding).replace('"', "")).collect()
+        faults_in(&self.run("check", &[]))
     }
 
     /// The message and hint of the first finding with this code.
@@ -54,5 +67,14 @@ impl Inventory {
 }
 
 fn run_in(folder: &Path, args: &[&str]) -> Json {
-    score::run(folder, &[args, &["--kubespray", &format!("{FIXTURES}/checkout")]].concat()).1
+    let checkout =
+        if folder.join("checkout").exists() { "checkout".to_owned() } else { format!("{FIXTURES}/checkout") };
+    score::run(folder, &[args, &["--kubespray", checkout.as_str()]].concat()).1
+}
+
+/// Each error and warning as `severity code file:line`.
+fn faults_in(report: &Json) -> Vec<String> {
+    let loud = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "note");
+    let line = |it: &Json| format!("{} {} {}:{}", it["severity"], it["code"], it["file"], it["line"]);
+    loud.map(|finding| line(finding).replace('"', "")).collect()
 }

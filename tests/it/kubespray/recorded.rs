@@ -1,6 +1,6 @@
 //! Values against those that real Ansible rendered. `cargo xtask record-kubespray` records them.
 
-use burgee::source::{Layer, Source, read_documents};
+use burgee::source::{Layer, Source, Tree, read_documents};
 
 use super::*;
 
@@ -26,5 +26,37 @@ fn expressions_have_the_values_that_ansible_gives_them() {
 fn the_same_definitions_win_as_in_ansible() {
     for host in ["cp1", "cp2", "cp3"] {
         assert_agrees("precedence", "inventory/hosts.yml", host);
+    }
+}
+
+#[test]
+fn each_way_to_write_an_inventory_is_read_as_ansible_reads_it() {
+    let read = |name: &str| fs::read_to_string(Path::new(FIXTURES).join(name)).unwrap();
+    let recorded: Json = serde_json::from_str(&read("forms.ansible.json")).unwrap();
+    let forms = read_documents(&Source::new("forms.yaml", &read("forms.yaml")), Layer::Cluster).unwrap();
+    assert_eq!(forms[0].entries().len(), recorded.as_object().unwrap().len());
+    for form in forms[0].entries() {
+        let (name, files) = (form.key.as_str(), form.value.get("files").unwrap().entries());
+        let mut inventory = Inventory(Folder::new()).own_checkout();
+        for file in files {
+            inventory = inventory.file(&file.key, file.value.text().unwrap());
+        }
+        let run = |command: &str| run_in(&inventory.0.path(""), &[command, files[0].key.as_str()]);
+        let faults = faults_in(&run("check"));
+        let expected: Vec<&str> =
+            form.value.get("faults").into_iter().flat_map(Tree::items).filter_map(Tree::text).collect();
+        assert_eq!(faults, expected, "{name}");
+
+        let real = recorded[name].as_object().unwrap();
+        if real.is_empty() {
+            assert!(faults.iter().any(|fault| fault.starts_with("error ")), "{name}: Ansible reads no host");
+            continue;
+        }
+        let explained = run("explain");
+        let nodes = explained["nodes"].as_object().unwrap();
+        assert_eq!(nodes.len(), real.len(), "{name}");
+        for (host, pods) in real {
+            assert_eq!(&nodes[host]["kubelet"]["config"]["/maxPods"]["value"], pods, "{name} {host}");
+        }
     }
 }

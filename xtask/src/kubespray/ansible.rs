@@ -62,17 +62,29 @@ fn succeed(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    succeed(Command::new("cp").arg("-r").arg(from).arg(to))
+}
+
 /// `hosts_file` is copied with its folder, since a `password` lookup writes there.
 pub fn render(checkout: &Path, hosts_file: &Path, extra_vars: &[String]) -> Result<Run> {
     let (program, scratch) = (install()?, tempfile::tempdir()?);
     let (root, folder) = (scratch.path(), hosts_file.parent().context("the inventory has no folder")?);
-    succeed(Command::new("cp").arg("-r").arg(folder).arg(root.join("inventory")))?;
+    copy_folder(folder, &root.join("inventory"))?;
     fs::create_dir(root.join("out"))?;
     copy_without_tasks(&checkout.join("roles"), &root.join("roles"))?;
-    fs::write(root.join("render.yml"), playbook(checkout, root)?.to_string())?;
+    // As in a checkout, since the place of a play decides which of these folders it reads.
+    fs::create_dir(root.join("playbooks"))?;
+    fs::write(root.join("playbooks/render.yml"), playbook(checkout, root)?.to_string())?;
+    fs::write(root.join("render.yml"), json!([{"import_playbook": "playbooks/render.yml"}]).to_string())?;
+    for vars in ["group_vars", "host_vars", "playbooks/group_vars", "playbooks/host_vars"] {
+        if checkout.join(vars).is_dir() {
+            copy_folder(&checkout.join(vars), &root.join(vars))?;
+        }
+    }
     fs::write(
         root.join("ansible.cfg"),
-        "[defaults]\nforce_valid_group_names = ignore\nhome = ./home\nremote_tmp = ./tmp\n",
+        "[defaults]\nforce_valid_group_names = ignore\nroles_path = ./roles\nhome = ./home\nremote_tmp = ./tmp\n",
     )?;
     let local = json!({
         "ansible_connection": "local",

@@ -2,6 +2,7 @@
 
 mod ansible;
 mod compare;
+mod forms;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -100,7 +101,7 @@ pub fn record() -> Result<()> {
             }
         }
     }
-    Ok(())
+    forms::record(Path::new(FIXTURES))
 }
 
 pub fn bench(args: &BenchArgs) -> Result<()> {

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{ALL, Inventory, layer_of, refuse};
+use super::{ALL, Inventory, characters, layer_of, refuse};
 use crate::finding::Finding;
 use crate::resolve::kubespray::definitions::{Definition, ini_value};
 use crate::source::{Entry, Layer, Origin, Source, Tree};
 
 const MAX_LINES: usize = 250_000;
 const MAX_LINE_BYTES: usize = 64 << 10;
+/// Where Python's `splitlines` ends a line.
+const LINE_ENDS: [char; 10] = ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -29,26 +31,32 @@ fn heading(line: &str) -> Option<(&str, &str)> {
 pub fn recognises(text: &str) -> bool {
     // YAML may hold a line such as `[a]` too, but only below a key.
     let mut before_any_key =
-        text.split(['\r', '\n']).map(str::trim).take_while(|line| line.starts_with(['#', ';']) || !line.ends_with(':'));
+        text.split(LINE_ENDS).map(str::trim).take_while(|line| line.starts_with(['#', ';']) || !line.ends_with(':'));
     before_any_key.any(|line| heading(line).is_some())
-        && !text.split(['\r', '\n']).any(|line| line.starts_with("apiVersion:"))
+        && !text.split(LINE_ENDS).any(|line| line.starts_with("apiVersion:"))
 }
 
-pub fn read(source: &Arc<Source>, inventory: &mut Inventory) -> Result<(), Box<Finding>> {
+/// The lines that are neither empty nor a comment, each with the byte at which it starts.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut end = 0;
+    let all = text.split_inclusive(LINE_ENDS).map(move |whole| {
+        end += whole.len();
+        (end - whole.trim_start().len(), whole.trim_end_matches(LINE_ENDS).trim())
+    });
+    all.filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', ';']))
+}
+
+pub fn read(source: &Arc<Source>, inventory: &mut Inventory, findings: &mut Vec<Finding>) -> Result<(), Box<Finding>> {
     let (mut group, mut section) = (ALL, Section::Hosts);
     let (mut declared, mut wanted) = (HashSet::<usize>::from_iter(0..inventory.groups.len()), Vec::new());
-    for number in 1..=source.line_count() {
-        let range = source.line_range(number);
-        let start = range.end - source.text()[range.clone()].trim_start().len();
-        let line = source.text()[range].trim();
+    for (index, (start, line)) in lines(source.text()).enumerate() {
         let word = line.split(|c: char| c.is_whitespace() || c == '=').next().unwrap_or_default();
         let at = Origin::at(Layer::Cluster, source.place(start..start + word.len()));
-        if line.is_empty() || line.starts_with(['#', ';']) {
-            continue;
-        }
-        if line.len() > MAX_LINE_BYTES || number > MAX_LINES {
+        if line.len() > MAX_LINE_BYTES || index >= MAX_LINES {
             return refuse(&at, format!("an INI file may have {MAX_LINES} lines of {} KiB", MAX_LINE_BYTES >> 10));
         }
+        let is_host = section == Section::Hosts && heading(line).is_none();
+        findings.extend(characters::stray(source, start, line, is_host));
         if let Some((name, kind)) = heading(line) {
             section = match kind {
                 "" | "hosts" => Section::Hosts,
@@ -65,8 +73,14 @@ pub fn read(source: &Arc<Source>, inventory: &mut Inventory) -> Result<(), Box<F
             continue;
         }
         match section {
-            Section::Hosts => host_line(source, start, line, &at, group, inventory)?,
+            Section::Hosts => {
+                findings.extend(characters::cut_word(source, start, line));
+                host_line(source, start, characters::split_comment(line).0, &at, group, inventory)?;
+            }
             Section::Children => {
+                if line[word.len()..].trim_start().starts_with(|c: char| c != '#') {
+                    return refuse(&at, "expected the name of one group");
+                }
                 let child = inventory.group(word, &at)?;
                 inventory.add_child(group, child);
                 wanted.push((child, at));
@@ -100,6 +114,9 @@ fn host_line(
     let Some((pattern, assignments)) = words.split_first() else { return Ok(()) };
     if line.starts_with('[') && line.ends_with(']') && !line.contains(':') {
         return refuse(at, "a group's name cannot be empty or hold spaces");
+    }
+    if pattern == "---" || pattern.ends_with(':') {
+        return refuse(at, "Ansible refuses this line in INI, and the file is no YAML inventory either");
     }
     let mut vars = Vec::new();
     for assignment in assignments {

@@ -1,5 +1,7 @@
 //! An Ansible inventory: its hosts, its groups, and the variables that each of them has.
 
+mod characters;
+mod hosts_files;
 mod ini;
 mod range;
 mod vars_files;
@@ -8,7 +10,8 @@ mod yaml;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::definitions::{Loader, MAX_FOLDER_DEPTH, Vars};
+pub use self::vars_files::VARS_FOLDERS;
+use super::definitions::{Loader, Vars};
 use crate::finding::{Finding, MALFORMED};
 use crate::source::{Layer, Origin, Source, Tree, read_documents};
 
@@ -40,7 +43,7 @@ pub struct Inventory {
 pub struct Host {
     pub name: String,
     pub origin: Origin,
-    /// Those of the inventory file, then those of `host_vars`.
+    /// Those of the inventory file, then those of `host_vars` beside it, then beside the playbooks.
     pub vars: Vars,
     /// The groups that list the host itself.
     listed_in: Vec<usize>,
@@ -54,11 +57,19 @@ pub struct Group {
     pub inline_vars: Vars,
     /// From `group_vars`.
     pub file_vars: Vars,
+    /// From `group_vars` beside the playbooks.
+    pub playbook_vars: Vars,
     hosts: Vec<usize>,
     children: Vec<usize>,
     parents: Vec<usize>,
     /// The longest way down from `all`.
     depth: usize,
+}
+
+impl Group {
+    pub fn all_vars(&self) -> [&Vars; 3] {
+        [&self.inline_vars, &self.file_vars, &self.playbook_vars]
+    }
 }
 
 /// Groups that Kubespray fills with the hosts of other groups.
@@ -87,29 +98,16 @@ pub fn layer_of(group: &str) -> Layer {
 impl Inventory {
     /// Reads the hosts and groups of a file or a folder. [`Self::read_vars_files`] adds the rest.
     pub fn read(path: &Path, loader: &mut Loader) -> Result<Self, Box<Finding>> {
-        let is_folder = loader.files.is_folder(path);
-        let folder = if is_folder { path } else { path.parent().unwrap_or(path) };
+        let folder = if loader.files.is_folder(path) { path } else { path.parent().unwrap_or(path) };
+        let mut inventory = Self::empty(folder)?;
+        hosts_files::read(path, &mut inventory, loader)?;
+        inventory.measure_depths()?;
+        Ok(inventory)
+    }
+
+    fn empty(folder: &Path) -> Result<Self, Box<Finding>> {
         let mut inventory = Self { folder: folder.to_owned(), ..Self::default() };
         inventory.group("all", &Origin::default())?;
-        let paths = if is_folder { hosts_files(path, loader, 0) } else { vec![path.to_owned()] };
-        let mut sources: Vec<_> = paths.iter().filter_map(|path| loader.source(path)).collect();
-        if is_folder {
-            sources.retain(recognises);
-            // Ansible skips `.ini` files in a folder. Where there is nothing else, they must be what is meant.
-            let is_ini = |source: &Source| source.path().extension().is_some_and(|extension| extension == "ini");
-            if !sources.iter().all(|source| is_ini(source)) {
-                sources.retain(|source| !is_ini(source));
-            }
-        }
-        for source in sources {
-            let named_as_yaml = source.path().extension().is_some_and(|it| it == "yml" || it == "yaml" || it == "json");
-            if ini::recognises(source.text()) || !(named_as_yaml || recognises(&source)) {
-                ini::read(&source, &mut inventory)?;
-            } else if let Some(document) = loader.document(&source, Layer::Cluster) {
-                yaml::read(&document, &mut inventory)?;
-            }
-        }
-        inventory.measure_depths()?;
         Ok(inventory)
     }
 
@@ -244,7 +242,7 @@ impl Inventory {
 
     /// Every set of variables that the user wrote.
     pub fn all_vars(&self) -> impl Iterator<Item = &Vars> {
-        let of_groups = self.groups.iter().flat_map(|group| [&group.inline_vars, &group.file_vars]);
+        let of_groups = self.groups.iter().flat_map(Group::all_vars);
         of_groups.chain(self.hosts.iter().map(|host| &host.vars))
     }
 }
@@ -259,23 +257,6 @@ fn reach<'a>(mut found: Vec<usize>, next: impl Fn(usize) -> &'a Vec<usize>) -> V
         visited += 1;
     }
     found
-}
-
-/// The files of an inventory folder that may list hosts.
-fn hosts_files(folder: &Path, loader: &Loader, depth: usize) -> Vec<PathBuf> {
-    const SKIPPED: [&str; 5] = ["group_vars", "host_vars", "vars_plugins", "artifacts", "credentials"];
-    const SKIPPED_ENDINGS: [&str; 13] =
-        ["~", ".orig", ".bak", ".cfg", ".retry", ".pyc", ".pyo", ".creds", ".gpg", ".swp", ".md", ".txt", ".rst"];
-    let mut names = loader.files.list(folder).unwrap_or_default();
-    names.retain(|name| !name.starts_with('.') && !SKIPPED.contains(&name.as_str()));
-    names.retain(|name| depth < MAX_FOLDER_DEPTH && !SKIPPED_ENDINGS.iter().any(|ending| name.ends_with(ending)));
-    let below = |path: PathBuf| match loader.files.is_folder(&path) {
-        true => hosts_files(&path, loader, depth + 1),
-        false => {
-            Vec::from_iter(loader.files.read(&path).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok()).then_some(path))
-        }
-    };
-    names.iter().flat_map(|name| below(folder.join(name))).collect()
 }
 
 fn refuse<T>(at: &Origin, message: impl Into<String>) -> Result<T, Box<Finding>> {

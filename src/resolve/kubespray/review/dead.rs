@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::usage::Usage;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Severity, nearest};
 use crate::resolve::kubespray::codes::{DEAD_VARIABLE, UNUSED_VARIABLE};
 use crate::resolve::kubespray::definitions::Definition;
 use crate::resolve::kubespray::variables::View;
@@ -68,8 +68,11 @@ const EXTRA_ARGS: [(&str, &str); 5] = [
     ("etcd", "`etcd_extra_vars`"),
 ];
 
-/// Beginnings that mark a name as meant for Kubespray, and not as a helper of the user's own.
-const PREFIXES: [&str; 5] = ["kube_", "kubelet_", "kubeadm_", "etcd_", "apiserver_"];
+/// Kubespray's own sample inventory sets them, although no role reads them.
+const LEFT_IN_SAMPLE: &str = "{default_kubelet_config_dir,kube_ovn_vlan_name}";
+
+/// A search among all of Kubespray's names is slow, so only the first findings get a name that may be meant.
+const MAX_HINTED: usize = 200;
 
 /// Whether a name fits a pattern with `{a,b}` choices.
 fn fits(pattern: &str, name: &str) -> bool {
@@ -86,21 +89,29 @@ fn fits(pattern: &str, name: &str) -> bool {
 
 pub fn check(view: &View, usage: &Usage, read: &HashSet<String>) -> Vec<Finding> {
     let variables = view.variables;
-    let mut seen = HashSet::new();
-    let definitions = variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all());
-    let report = |definition: &Definition| {
-        let (name, mentions) = (&definition.name, usage.of(&definition.name));
-        if mentions.is_read() || read.contains(name) {
-            return None;
+    let (mut findings, mut seen, mut told) = (Vec::new(), HashSet::new(), HashSet::new());
+    for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
+        let name = definition.name.as_str();
+        // The hosts of a range share one definition.
+        if usage.of(name).is_read() || read.contains(name) || !seen.insert(std::rc::Rc::as_ptr(definition)) {
+            continue;
         }
-        match DEAD.iter().find(|(pattern, ..)| fits(pattern, name)) {
-            Some((_, since, instead)) => Some(dead(definition, since, instead, view)),
-            None if mentions.listed => None,
-            None => misnamed_extra_args(definition, view).or_else(|| unused(definition, read)),
+        let file = definition.origin.place.as_ref().map(|place| place.path());
+        if let Some((_, since, instead)) = DEAD.iter().find(|(pattern, ..)| fits(pattern, name)) {
+            findings.push(dead(definition, since, instead, view));
+        } else if usage.is_unread(name) && !is_anchor(definition) && told.insert((name, file)) {
+            let is_hinted = findings.len() < MAX_HINTED;
+            let finding = misnamed_extra_args(definition, view);
+            findings.push(finding.unwrap_or_else(|| unused(definition, usage, read, is_hinted)));
         }
-    };
-    // The hosts of a range share one definition.
-    definitions.filter(|definition| seen.insert(std::rc::Rc::as_ptr(definition))).filter_map(|it| report(it)).collect()
+    }
+    findings
+}
+
+/// Whether it is written as `name: &anchor`, and so there to be copied.
+fn is_anchor(definition: &Definition) -> bool {
+    let Some(place) = &definition.origin.place else { return false };
+    place.source().text()[place.bytes().end..].trim_start_matches([':', ' ']).starts_with('&')
 }
 
 /// `None` if the value is unknown.
@@ -133,26 +144,31 @@ fn dead(definition: &Definition, since: &str, instead: &str, view: &View) -> Fin
     DEAD_VARIABLE.finding(severity, &definition.origin, message).setting(&definition.name).help(help)
 }
 
-fn unused(definition: &Definition, read: &HashSet<String>) -> Option<Finding> {
+fn unused(definition: &Definition, usage: &Usage, read: &HashSet<String>, is_hinted: bool) -> Finding {
+    let (name, at) = (&definition.name, &definition.origin);
+    let is_listed = usage.of(name).listed;
+    let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
+    if let Some(meant) = slip_of(name, read).filter(|_| !is_listed) {
+        return UNUSED_VARIABLE.error(at, message).setting(name).help(format!("did you mean `{meant}`?"));
+    }
+    let is_stock = is_listed && (fits(LEFT_IN_SAMPLE, name) || definition.value.to_json() == false);
+    let known = read.iter().chain(&usage.defaults).map(String::as_str);
+    let meant = if is_hinted && !is_stock && !usage.defaults.contains(name) { nearest(name, known) } else { None };
+    let help = match meant {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "remove it, unless a playbook of your own reads it".to_owned(),
+    };
+    let severity = if is_stock { Severity::Note } else { Severity::Warning };
+    UNUSED_VARIABLE.finding(severity, at, message).setting(name).help(help)
+}
+
+/// The variable of the components from which a name is only a slip away.
+fn slip_of<'a>(name: &str, read: &'a HashSet<String>) -> Option<&'a String> {
     const MAX_SLIPS: usize = 2;
-    let name = &definition.name;
     let fold = |name: &str| name.to_lowercase().replace(['_', '-'], "");
     let folded = fold(name);
     let comparable = read.iter().filter(|known| known.len().abs_diff(name.len()) <= 2 * MAX_SLIPS);
     let comparable = comparable.filter(|known| crate::source::may_be_within(MAX_SLIPS, name, known));
-    let closest = comparable.map(|known| (strsim::osa_distance(&folded, &fold(known)), known)).min();
-    let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
-    let finding = match closest.filter(|(slips, _)| *slips <= (folded.len() / 8).min(MAX_SLIPS)) {
-        _ if name.starts_with("ansible_") => return None,
-        Some((_, meant)) => UNUSED_VARIABLE.error(&definition.origin, message).help(format!("did you mean `{meant}`?")),
-        None if PREFIXES.iter().any(|prefix| name.starts_with(prefix)) => {
-            let help = match crate::finding::nearest(name, read.iter().map(String::as_str)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => "remove it, unless a playbook of your own reads it".to_owned(),
-            };
-            UNUSED_VARIABLE.warning(&definition.origin, message).help(help)
-        }
-        None => return None,
-    };
-    Some(finding.setting(name))
+    let (slips, meant) = comparable.map(|known| (strsim::osa_distance(&folded, &fold(known)), known)).min()?;
+    (slips <= (folded.len() / 8).min(MAX_SLIPS)).then_some(meant)
 }

@@ -6,28 +6,34 @@ mod dead;
 pub mod groups;
 mod misread;
 mod precedence;
+mod repeats;
 mod rerun;
+mod role_vars;
 mod switched_off;
-mod usage;
+mod unseen;
+pub mod usage;
 pub mod wording;
 
 use std::collections::HashSet;
 
+use self::usage::Usage;
 use super::variables::View;
 use crate::finding::Finding;
 use crate::resolve::Resolved;
 use crate::source::Files;
 
 /// `view` is that of the first control-plane host, and `read` holds the names that the templates asked for.
-pub fn run(view: &View, resolved: &Resolved, read: &HashSet<String>, files: &dyn Files) -> Vec<Finding> {
+pub fn run(view: &View, resolved: &Resolved, usage: &Usage, read: &HashSet<String>, files: &dyn Files) -> Vec<Finding> {
     let variables = view.variables;
-    let usage = usage::Usage::scan(variables, files);
     let mut findings = misread::check(variables, resolved);
-    findings.extend(dead::check(view, &usage, read));
-    findings.extend(switched_off::check(view, &usage, read, resolved));
-    findings.extend(precedence::check(view, &usage, read, resolved));
+    findings.extend(dead::check(view, usage, read));
+    findings.extend(switched_off::check(view, usage, read, resolved));
+    findings.extend(precedence::check(view, usage, read, resolved));
     findings.extend(assertions::check(view));
     findings.extend(rerun::note(view, resolved));
+    findings.extend(repeats::check(variables, usage, read));
+    let beaten = role_vars::check(view, usage, files, &findings);
+    findings.extend(beaten);
     findings
 }
 

@@ -1,11 +1,15 @@
 //! Where the checkout, and the user's other variables, mention each variable of the inventory.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use crate::resolve::kubespray::definitions::MAX_FOLDER_DEPTH;
+use crate::resolve::kubespray::inventory::VARS_FOLDERS;
 use crate::resolve::kubespray::variables::Variables;
 use crate::source::{Files, Tree};
+
+/// The words of a name that are compared with the pieces of computed names.
+const MAX_WORDS: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Mentions {
@@ -18,8 +22,12 @@ pub struct Mentions {
     pub by_control_plane: bool,
     /// Read by any other role or playbook, or by another of the user's variables.
     pub elsewhere: bool,
-    /// Given a default, offered in the sample inventory, or named only to be refused.
+    /// Read by Kubespray's checks of the inventory, or named there only to be refused.
+    pub checked: bool,
+    /// Given a default, or offered in the sample inventory.
     pub listed: bool,
+    /// The file, within the checkout, in which a role sets it among its `vars`.
+    pub role_vars: Option<PathBuf>,
 }
 
 impl Mentions {
@@ -32,46 +40,95 @@ impl Mentions {
     }
 }
 
-pub struct Usage<'a>(HashMap<&'a str, Mentions>);
+#[derive(Default)]
+pub struct Usage<'a> {
+    mentions: HashMap<&'a str, Mentions>,
+    /// Every name that has a default in some role.
+    pub defaults: HashSet<String>,
+    /// Beginnings and endings from which the checkout puts names together as it runs.
+    checkouts_pieces: HashSet<String>,
+    /// Likewise for the user's variables.
+    users_pieces: HashSet<String>,
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Such as `_reserved` in `lookup('vars', scope + '_reserved')`.
+fn pieces(text: &str) -> impl Iterator<Item = String> {
+    let looks_up = ["vars'", "vars\"", "vars["].iter().any(|lookup| text.contains(lookup));
+    let pieces = words(if looks_up { text } else { "" });
+    pieces.filter(|word| word.starts_with('_') != word.ends_with('_')).map(str::to_owned)
+}
 
 impl<'a> Usage<'a> {
     pub fn scan(variables: &Variables<'a>, files: &dyn Files) -> Self {
         let definitions = || variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all());
-        let mut usage = Self(definitions().map(|definition| (definition.name.as_str(), Mentions::default())).collect());
+        let mentions = definitions().map(|definition| (definition.name.as_str(), Mentions::default())).collect();
+        let mut usage = Self { mentions, ..Self::default() };
         definitions().for_each(|definition| usage.scan_value(&definition.value));
         let checkout = &variables.checkout.path;
         for folder in ["roles", "playbooks", "inventory/sample"] {
             usage.scan_folder(checkout, Path::new(folder), files);
         }
+        usage.scan_playbooks(checkout, files);
+        usage.scan_playbooks(&checkout.join("extra_playbooks"), files);
         usage
     }
 
     pub fn of(&self, name: &str) -> Mentions {
-        self.0.get(name).cloned().unwrap_or_default()
+        self.mentions.get(name).cloned().unwrap_or_default()
+    }
+
+    /// Whether neither Ansible, the checkout nor another variable has a use for this one.
+    pub fn is_unread(&self, name: &str) -> bool {
+        let mentions = self.of(name);
+        let mut ends = name.match_indices('_').take(MAX_WORDS).flat_map(|(at, _)| [&name[..=at], &name[at..]]);
+        let is_put_together =
+            ends.any(|end| self.users_pieces.contains(end) || mentions.listed && self.checkouts_pieces.contains(end));
+        !(mentions.is_read() || mentions.checked || is_put_together || name.starts_with("ansible_"))
     }
 
     fn note(&mut self, text: &str, mark: impl Fn(&mut Mentions)) {
-        for word in text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()) {
-            self.0.get_mut(word).map(&mark);
+        for word in words(text) {
+            self.mentions.get_mut(word).map(&mark);
         }
     }
 
     fn scan_value(&mut self, tree: &Tree) {
         if let Some(template) = tree.text().filter(|text| text.contains('{')) {
             self.note(template, |mentions| mentions.elsewhere = true);
+            self.users_pieces.extend(pieces(template));
         }
-        let below = tree.items().iter().chain(tree.entries().iter().map(|entry| &entry.value));
-        below.for_each(|tree| self.scan_value(tree));
+        for entry in tree.entries().iter().filter(|entry| entry.key.contains('{')) {
+            self.note(&entry.key, |mentions| mentions.elsewhere = true);
+        }
+        tree.children().for_each(|tree| self.scan_value(tree));
     }
 
     fn scan_folder(&mut self, checkout: &Path, folder: &Path, files: &dyn Files) {
         for name in files.list(&checkout.join(folder)).unwrap_or_default() {
             let path = folder.join(&name);
+            let is_users = folder == Path::new("playbooks") && VARS_FOLDERS.contains(&name.as_str());
             if [".yml", ".yaml", ".j2"].iter().any(|ending| name.ends_with(ending)) {
                 let bytes = files.read(&checkout.join(&path)).unwrap_or_default();
                 self.scan_file(&path, &String::from_utf8_lossy(&bytes));
-            } else if name != "molecule" && path.iter().count() < 2 * MAX_FOLDER_DEPTH {
+            } else if name != "molecule" && !is_users && path.iter().count() < 2 * MAX_FOLDER_DEPTH {
                 self.scan_folder(checkout, &path, files);
+            }
+        }
+    }
+
+    /// The playbooks right in a folder, which may hold files of variables too.
+    fn scan_playbooks(&mut self, folder: &Path, files: &dyn Files) {
+        let names = files.list(folder).unwrap_or_default();
+        for name in names.iter().filter(|name| name.ends_with(".yml") || name.ends_with(".yaml")) {
+            let bytes = files.read(&folder.join(name)).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let mut lines = text.lines().filter(|line| !line.starts_with(['#', ' ']) && !matches!(*line, "" | "---"));
+            if lines.next().is_some_and(|line| line.starts_with("- ")) {
+                self.scan_file(Path::new(name), &text);
             }
         }
     }
@@ -98,9 +155,13 @@ impl<'a> Usage<'a> {
 
     fn scan_file(&mut self, path: &Path, text: &str) {
         let is_in = |folder: &str| path.iter().any(|part| part == folder);
-        if is_in("sample") || is_in("validate_inventory") {
+        if is_in("sample") {
             return self.note(text, |mentions| mentions.listed = true);
         }
+        if is_in("validate_inventory") {
+            return self.note(text, |mentions| mentions.checked = true);
+        }
+        self.checkouts_pieces.extend(text.lines().filter(|line| line.contains("vars")).flat_map(pieces));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if ["kubeadm-config.", "kubescheduler-config.", "kubelet-config.", "kubelet.env."]
             .iter()
@@ -110,12 +171,18 @@ impl<'a> Usage<'a> {
         }
         let (is_template, defines) = (is_in("templates"), is_in("defaults") || is_in("vars"));
         let by_control_plane = is_in("control-plane");
+        let below_vars = path.iter().skip_while(|part| *part != "vars").nth(1);
+        let is_role_vars = below_vars.is_some_and(|part| part.to_string_lossy().starts_with("main"));
         for mut line in text
             .lines()
             .filter(|line| if is_template { line.contains(['{', '_']) } else { !line.trim_start().starts_with('#') })
         {
             if let Some((name, value)) = line.split_once(':').filter(|_| defines && !line.starts_with(' ')) {
                 self.note(name, |mentions| mentions.listed = true);
+                if is_role_vars {
+                    self.note(name, |mentions| mentions.role_vars = Some(path.to_owned()));
+                }
+                self.defaults.insert(name.to_owned());
                 line = value;
             }
             self.note(line, |mentions| {

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use crate::catalog::Component;
 use crate::finding::{Finding, Severity};
-use crate::resolve::kubespray::codes::{BROKEN_TEMPLATE, CODES, EXTRA_ARG_COLLIDES, UNDEFINED_VARIABLE};
+use crate::resolve::kubespray::codes::{
+    BROKEN_TEMPLATE, CODES, EXTRA_ARG_COLLIDES, STRAY_CHARACTER, UNDEFINED_VARIABLE,
+};
 
 /// What a shared hint may say, and what that is in Kubespray.
 const COUNTERPARTS: [(&str, &str); 14] = [
@@ -31,6 +33,10 @@ pub fn reword(findings: &mut Vec<Finding>) {
     let subject = |finding: &Finding| (finding.component, finding.setting.clone());
     let collisions: HashSet<_> = findings.iter().filter(|it| *it.code == EXTRA_ARG_COLLIDES).map(subject).collect();
     findings.retain(|finding| finding.code.name != "duplicate-flag" || !collisions.contains(&subject(finding)));
+    // A stray character garbles the names and values on its line.
+    let line = |it: &Finding| it.origin.place.as_ref().map(|place| (place.path().to_owned(), place.line()));
+    let garbled: HashSet<_> = findings.iter().filter(|it| *it.code == STRAY_CHARACTER).map(line).collect();
+    findings.retain(|it| *it.code == STRAY_CHARACTER || !garbled.contains(&line(it)));
     // What follows from a value of the wrong shape is only noise.
     let is_misshapen = |finding: &Finding| *finding.code == BROKEN_TEMPLATE || *finding.code == UNDEFINED_VARIABLE;
     // One flag of a static pod says nothing about the others in its variable.
@@ -45,6 +51,7 @@ pub fn reword(findings: &mut Vec<Finding>) {
         is_in(None) || is_in(flag(it))
     };
     findings.retain(|it| is_misshapen(it) || !follows(it));
+    super::unseen::soften(findings);
     for finding in findings.iter_mut().filter(|finding| !CODES.contains(&finding.code)) {
         // The API server and the controller manager do take this variable.
         if finding.component == Some(Component::Scheduler) && finding.origin.via.as_deref() == Some("kube_profiling") {

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::checkout::{Checkout, Play};
 use super::definitions::Vars;
-use super::inventory::Inventory;
+use super::inventory::{ALL, Inventory};
 use super::jinja::{Budget, Misreading, Outcome, Val};
 use super::tasks::Task;
 
@@ -120,11 +120,17 @@ impl<'a> Variables<'a> {
     }
 
     /// The inventory's variables for a host, weakest first. Any `group_vars` file beats any group in the hosts file.
+    /// Those beside the playbooks beat those beside the inventory, first for `all` and then for the other groups.
     pub fn levels(&self, host: usize) -> impl Iterator<Item = &'a Vars> + '_ {
         let inventory = self.inventory;
-        let groups = self.groups_of(host).iter().map(move |&group| &inventory.groups[group]);
-        let inline = groups.clone().map(|group| &group.inline_vars);
-        inline.chain(groups.map(|group| &group.file_vars)).chain([&inventory.hosts[host].vars])
+        let others = self.groups_of(host).iter().filter(|&&group| group != ALL);
+        let (all, others) = (&inventory.groups[ALL], others.map(move |&group| &inventory.groups[group]));
+        std::iter::once(&all.inline_vars)
+            .chain(others.clone().map(|group| &group.inline_vars))
+            .chain([&all.file_vars, &all.playbook_vars])
+            .chain(others.clone().map(|group| &group.file_vars))
+            .chain(others.map(|group| &group.playbook_vars))
+            .chain([&inventory.hosts[host].vars])
     }
 
     fn all_groups(&self) -> Val {
