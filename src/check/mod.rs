@@ -36,6 +36,7 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
             let indices = found_in.entry(Arc::as_ptr(settings)).or_insert_with(|| {
                 let subject = Subject::new(resolved, component, settings);
                 let mut found = judge(&subject);
+                rules::gather_replaced_volumes(&subject, group, &mut found);
                 if let Some(azure) = &resolved.azure {
                     engine::review(&subject, azure, group, &mut found);
                 }
@@ -56,6 +57,10 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
                 findings[index].nodes.extend_from_slice(&group.nodes);
             }
         }
+    }
+    // How the subnets lie to each other matters only once each can work.
+    if findings.iter().all(|finding| finding.code.name != "invalid-subnet") {
+        findings.extend(rules::address_plan(resolved));
     }
     findings
 }

@@ -1,5 +1,6 @@
 //! `burgee check`
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::input::{InputArgs, name_of, status_of};
@@ -44,6 +45,11 @@ pub fn run(args: &Args) -> Outcome {
             std::mem::forget(resolution.resolved);
         }
     }
+    let mut real_paths: HashMap<PathBuf, PathBuf> = HashMap::new();
+    Checked::join_shared(&mut checked, |path| {
+        let real = || path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        real_paths.entry(path.to_owned()).or_insert_with(real).clone()
+    });
     let findings: Vec<_> = checked.iter().flat_map(|it| &it.findings).cloned().collect();
     let (summary, folder) = (report::summary(&findings), std::env::current_dir().unwrap_or_default());
     match args.format {

@@ -32,7 +32,7 @@ pub fn resolve(
     (0..mender.documents.len()).for_each(|index| mender.mend_document(index));
     let (gates, ignored) = (mender.take_component_gates(), mender.take_ignored_documents());
     mender.tell_unused(unmended);
-    let mut resolution = kubeadm::resolve(&source, mender.documents, options, files, unmended.catalogs);
+    let mut resolution = kubeadm::resolve_as_meant(&source, mender.documents, options, files, unmended.catalogs);
     let resolved = resolution.resolved.as_mut()?;
     gates
         .into_iter()

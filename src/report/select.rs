@@ -1,4 +1,6 @@
-//! Chooses the findings to show: each one once, in the order of the input, less those that are ignored.
+//! Chooses the findings to show: one for each mistake, in the order of the input, less those that are ignored.
+
+mod fold;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -49,6 +51,7 @@ pub fn select(mut findings: Vec<Finding>, ignores: &[Ignore], codes: &[&Code]) -
         }
         same
     });
+    fold::fold(&mut findings);
     if findings.len() > MAX_FINDINGS {
         findings.sort_by_key(|finding| finding.severity);
         let message = format!("{} more findings are not shown", findings.len() - MAX_FINDINGS);

@@ -1,4 +1,4 @@
-//! What a foreign input knows beyond component settings. Only `import` reads it.
+//! What a foreign input knows beyond component settings. It is for `import`; one rule reads the addresses.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -89,6 +89,9 @@ fn resolve_by_kind(input: Input, options: &Options, files: &dyn Files, catalogs:
         _ if source.as_ref().is_ok_and(|source| kubespray::is_inventory(source, documents)) => {
             kubespray::resolve(path, options, files, catalogs)
         }
+        _ if source.as_ref().is_ok_and(kubeadm::recognises_text) => {
+            source.map(|source| kubeadm::resolve(&source, Vec::new(), options, files, catalogs)).unwrap_or_default()
+        }
         // With a checkout named, the reader of inventories can say better what is wrong with it.
         _ if options.kubespray.is_some() && files.exists(path) => kubespray::resolve(path, options, files, catalogs),
         Ok((_, source)) => unknown_input(&source),

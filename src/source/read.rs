@@ -1,9 +1,16 @@
 //! Reads YAML, and so JSON, into trees.
 
+mod go_syntax;
+mod go_values;
+mod go_yaml;
+
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Span, Tag};
+pub use go_values::Surprise;
+pub use go_yaml::{FirstDocument, GoYaml};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{Entry, InputError, Layer, Origin, Scalar, Source, Tree, Value};
 
@@ -19,29 +26,27 @@ pub fn read_documents(source: &Arc<Source>, layer: Layer) -> Result<Vec<Tree>, I
 
 /// Also gives the number of values that were made, in a file that is refused too.
 pub(super) fn read_and_count(source: &Arc<Source>, layer: Layer) -> (Result<Vec<Tree>, InputError>, usize) {
-    let mut reader = Reader {
-        source,
-        layer,
-        open: Vec::new(),
-        anchors: HashMap::new(),
-        documents: Vec::new(),
-        total: Size::default(),
-    };
+    let mut reader = Reader::new(source, layer, Standard);
     // The parser refuses a long run of comments that it would have to hold back.
     let options = granit_parser::options! { emit_comments: false };
     let read = Parser::new_from_str_with_options(source.text(), options).try_for_each(|event| {
-        let (event, span) = event.map_err(|error| {
-            let at = error.marker().byte_offset().unwrap_or(0);
-            match error.kind() {
-                // The scanner reads ahead of the events.
-                ErrorKind::RecursionLimitExceeded => source.error(at, too_deep()),
-                _ => source.error(at, format!("invalid YAML: {}{}", error.info(), likely_cause(source, at))),
-            }
-        })?;
-        reader.take(event, span)
+        let (event, span) = event.map_err(|error| invalid(source, offset_of(&error), &error))?;
+        reader.take(event, span.byte_range().unwrap_or_default())
     });
-    let count = reader.total.values.max(reader.total.bytes / (MAX_ALIASED_BYTES / MAX_VALUES));
-    (read.map(|()| reader.documents), count.min(MAX_VALUES))
+    let count = reader.count();
+    (read.map(|()| reader.documents), count)
+}
+
+fn offset_of(error: &ScanError) -> usize {
+    error.marker().byte_offset().unwrap_or(0)
+}
+
+fn invalid(source: &Arc<Source>, at: usize, error: &ScanError) -> InputError {
+    match error.kind() {
+        // The scanner reads ahead of the events.
+        ErrorKind::RecursionLimitExceeded => source.error(at, too_deep()),
+        _ => source.error(at, format!("invalid YAML: {}{}", error.info(), likely_cause(source, at))),
+    }
 }
 
 /// What the parser's own words do not give away. It often notices a line or two late.
@@ -77,25 +82,44 @@ struct Open {
     size: Size,
 }
 
-struct Reader<'a> {
+/// What readers of YAML make of the same syntax.
+trait Dialect {
+    fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, &'static str>;
+
+    /// `children` are a mapping's keys and values in turn.
+    fn entries(&mut self, source: &Arc<Source>, children: Vec<Tree>) -> Result<Vec<Entry>, InputError>;
+}
+
+struct Reader<'a, D> {
     source: &'a Arc<Source>,
     layer: Layer,
+    dialect: D,
     open: Vec<Open>,
     anchors: HashMap<usize, (Tree, Size)>,
     documents: Vec<Tree>,
     total: Size,
 }
 
-impl Reader<'_> {
-    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), InputError> {
-        let bytes = span.byte_range().unwrap_or_default();
+impl<'a, D: Dialect> Reader<'a, D> {
+    fn new(source: &'a Arc<Source>, layer: Layer, dialect: D) -> Self {
+        let (open, anchors, documents) = (Vec::new(), HashMap::new(), Vec::new());
+        Self { source, layer, dialect, open, anchors, documents, total: Size::default() }
+    }
+
+    /// The values that were made, with long text counted as many.
+    fn count(&self) -> usize {
+        self.total.values.max(self.total.bytes / (MAX_ALIASED_BYTES / MAX_VALUES)).min(MAX_VALUES)
+    }
+
+    fn take(&mut self, event: Event<'_>, bytes: Range<usize>) -> Result<(), InputError> {
         let at = bytes.start;
         let origin = Origin::at(self.layer, self.source.place(bytes));
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let size = Size { values: 1, bytes: value.len(), depth: 0 };
                 self.spend(size, at)?;
-                self.finish(Tree { value: scalar(&value, style, tag.as_deref()), origin }, size, anchor_id, at)?;
+                let value = D::scalar(&value, style, tag.as_deref()).map_err(|fault| self.source.error(at, fault))?;
+                self.finish(Tree { value, origin }, size, anchor_id, at)?;
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 let size = Size { values: 1, bytes: 0, depth: 1 };
@@ -106,7 +130,7 @@ impl Reader<'_> {
                 let Some(Open { origin, anchor, children, size }) = self.open.pop() else { return Ok(()) };
                 let value = match event {
                     Event::SequenceEnd { .. } => Value::List(children),
-                    _ => Value::Map(self.entries(children)?),
+                    _ => Value::Map(self.dialect.entries(self.source, children)?),
                 };
                 self.finish(Tree { value, origin }, size, anchor, at)?;
             }
@@ -151,41 +175,26 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
 
-    fn entries(&self, children: Vec<Tree>) -> Result<Vec<Entry>, InputError> {
-        let refuse = |tree: &Tree, message: &str| {
-            self.source.error(tree.origin.place.as_ref().map_or(0, |place| place.bytes().start), message)
-        };
-        let (mut own, mut merged) = (Vec::with_capacity(children.len() / 2), Vec::new());
+/// As the specification has it: a mapping's own keys beat merged ones, wherever they stand.
+struct Standard;
+
+impl Dialect for Standard {
+    fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, &'static str> {
+        Ok(scalar(text, style, tag))
+    }
+
+    fn entries(&mut self, source: &Arc<Source>, children: Vec<Tree>) -> Result<Vec<Entry>, InputError> {
+        let mut own: Vec<Entry> = Vec::with_capacity(children.len() / 2);
+        let mut merged: Vec<Entry> = Vec::new();
         let mut children = children.into_iter();
-        while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
-            let text = match key.value {
-                Value::Scalar(Scalar { ref text, plain: true, .. }) if text == "<<" => {
-                    let maps = if value.is_list() { std::mem::take(value.items_mut()) } else { vec![value] };
-                    for map in maps {
-                        let Value::Map(entries) = map.value else {
-                            return Err(refuse(&key, "`<<` takes a mapping, or a list of mappings"));
-                        };
-                        merged.extend(entries);
-                    }
-                    continue;
-                }
-                Value::Scalar(scalar) => scalar.text,
-                Value::Null => {
-                    key.origin.place.as_ref().map_or("", |place| &self.source.text()[place.bytes()]).to_owned()
-                }
-                _ => {
-                    return Err(refuse(
-                        &key,
-                        "a key must be a single value; quote a value that starts with `{` or `[`",
-                    ));
-                }
-            };
-            if value.is_null() {
-                // The parser puts a missing value at the next token, which may be lines away.
-                value.origin = key.origin.clone();
+        while let (Some(key), Some(value)) = (children.next(), children.next()) {
+            if is_merge_key(&key) {
+                merged.extend(merged_maps(source, &key, value)?.into_iter().flatten());
+            } else {
+                own.push(entry(source, key, value)?);
             }
-            own.push(Entry { key: text, origin: key.origin, value });
         }
         if merged.is_empty() {
             return Ok(own);
@@ -195,6 +204,46 @@ impl Reader<'_> {
         merged.extend(own);
         Ok(merged)
     }
+}
+
+fn bytes_of(origin: &Origin) -> Range<usize> {
+    origin.place.as_ref().map_or(0..0, |place| place.bytes())
+}
+
+fn refuse(source: &Arc<Source>, tree: &Tree, message: &str) -> InputError {
+    source.error(bytes_of(&tree.origin).start, message)
+}
+
+/// `yq` writes the key as `!!merge <<`.
+fn is_merge_key(key: &Tree) -> bool {
+    let Value::Scalar(Scalar { text, plain, tag }) = &key.value else { return false };
+    text == "<<" && (*plain || tag.as_deref() == Some("merge"))
+}
+
+/// The entries of each mapping that a `<<` names.
+fn merged_maps(source: &Arc<Source>, key: &Tree, mut value: Tree) -> Result<Vec<Vec<Entry>>, InputError> {
+    let maps = if value.is_list() { std::mem::take(value.items_mut()) } else { vec![value] };
+    let entries = |map: Tree| match map.value {
+        Value::Map(entries) => Ok(entries),
+        _ => Err(refuse(source, key, "`<<` takes a mapping, or a list of mappings")),
+    };
+    maps.into_iter().map(entries).collect()
+}
+
+fn entry(source: &Arc<Source>, key: Tree, mut value: Tree) -> Result<Entry, InputError> {
+    let text = match key.value {
+        Value::Scalar(scalar) => scalar.text,
+        Value::Null => source.text()[bytes_of(&key.origin)].to_owned(),
+        _ => {
+            let message = "a key must be a single value; quote a value that starts with `{` or `[`";
+            return Err(source.error(bytes_of(&key.origin).start, message));
+        }
+    };
+    if value.is_null() {
+        // The parser puts a missing value at the next token, which may be lines away.
+        value.origin = key.origin.clone();
+    }
+    Ok(Entry { key: text, origin: key.origin, value })
 }
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {

@@ -18,10 +18,12 @@ pub struct Source {
     line_starts: Vec<usize>,
     is_ascii: bool,
     pub(crate) marks: OnceLock<Marks>,
+    had_bom: bool,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
+        let had_bom = text.starts_with('\u{feff}');
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let line_end = if text.contains('\n') { '\n' } else { '\r' };
         let breaks = text.match_indices(line_end).map(|(at, _)| at + 1);
@@ -29,6 +31,7 @@ impl Source {
             path: path.into(),
             line_starts: std::iter::once(0).chain(breaks).collect(),
             is_ascii: text.is_ascii(),
+            had_bom,
             text: text.to_owned(),
             marks: OnceLock::new(),
         })
@@ -60,6 +63,11 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether a byte-order mark stood before the text.
+    pub fn had_bom(&self) -> bool {
+        self.had_bom
     }
 
     pub fn line_count(&self) -> usize {

@@ -1,5 +1,6 @@
 //! The rules, one to a file. Each takes what it needs from the imports here.
 
+mod address_plan;
 mod admission_default_lost;
 mod authorization_mode;
 mod cgroup_driver;
@@ -27,6 +28,7 @@ mod overridden_field;
 mod plugins;
 mod probes;
 mod ranges;
+mod replaced_volume;
 mod scheduler_profiles;
 mod subnets;
 mod unknown_flag;
@@ -35,11 +37,13 @@ mod zero_becomes_default;
 
 use std::collections::BTreeMap;
 
+pub use address_plan::check as address_plan;
 pub use cgroup_driver::exception as cgroup_driver_exception;
 pub use changed_defaults::{check as changed_defaults, since as defaults_changed_since};
 pub use images::check as images;
 pub use local_etcd::check as local_etcd;
 pub use nearest_catalog::check as nearest_catalog;
+pub use replaced_volume::gather as gather_replaced_volumes;
 use serde_json::Value as Json;
 
 use super::subject::Subject;
@@ -84,6 +88,7 @@ pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
 ];
 
 pub static CODES: &[&Code] = &[
+    &address_plan::SUBNET_CLASH,
     &admission_default_lost::ADMISSION_DEFAULT_LOST,
     &authorization_mode::AUTHORIZATION_MODE,
     &changed_defaults::DEFAULT_CHANGES,

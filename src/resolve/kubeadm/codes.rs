@@ -9,6 +9,7 @@ pub static CODES: &[&Code] = &[
     &EMPTY_DOCUMENT,
     &IGNORED_DOCUMENT,
     &KUBEADM_GATE,
+    &KUBEADM_MISREADS,
     &KUBEADM_OVERWRITES,
     &KUBEADM_REFUSES,
     &NETWORKING_MISMATCH,
@@ -20,6 +21,7 @@ pub static CODES: &[&Code] = &[
     &SORTED_ARGS,
     &SPLIT_KUBELET_ARG,
     &STATIC_POD_PATH,
+    &UNREAD_TEXT,
 ];
 
 /// An example that starts with a ClusterConfiguration's header.
@@ -77,6 +79,15 @@ pub static KUBEADM_GATE: Code = Code {
     example: cluster!("featureGates:\n  MemoryQoS: true\n"),
 };
 
+pub static KUBEADM_MISREADS: Code = Code {
+    name: "kubeadm-misreads",
+    summary: "kubeadm reads a piece of YAML otherwise than it looks",
+    details: "kubeadm sets a mapping's keys in their order, so a `<<` replaces the keys above it, where other programs \
+              keep those. Put `<<` first. It also follows YAML 1.1: a number with a leading zero is octal, a key such \
+              as `on` becomes `true`, and the invisible characters NEL, LS and PS end a line, even in a comment.",
+    example: cluster!("networking:\n  dnsDomain: k8s.example.com\n  <<: {dnsDomain: cluster.local}\n"),
+};
+
 pub static KUBEADM_OVERWRITES: Code = Code {
     name: "kubeadm-overwrites",
     summary: "kubeadm replaces the written value",
@@ -102,7 +113,8 @@ pub static NETWORKING_MISMATCH: Code = Code {
     details: "kubeadm fills in `clusterDNS`, `clusterDomain` and `clusterCIDR` from `networking`. A written value is \
               kept even when it disagrees, and pods then ask the wrong DNS server or domain, or their traffic is \
               masqueraded wrongly. The flags `service-cluster-ip-range` and `cluster-cidr` likewise change only their \
-              own component. Set `networking`, and leave the rest out.",
+              own component. Set `networking`, and leave the rest out. In any input, the kubelet's first DNS server \
+              draws this finding if it is a private address that is neither a service's nor a node's.",
     example: cluster!(
         "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDomain: k8s\n"
     ),
@@ -180,4 +192,13 @@ pub static STATIC_POD_PATH: Code = Code {
     example: cluster!(
         "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nstaticPodPath: /etc/kubelet.d\n"
     ),
+};
+
+pub static UNREAD_TEXT: Code = Code {
+    name: "unread-text",
+    summary: "kubeadm stops reading above this text",
+    details: "kubeadm splits a config or patch file at each `---` line, and reads only the first YAML document of each \
+              piece. It drops, without a word, whatever follows `...`, a directive, or a `---` at which it did not \
+              split. That is one after a lone carriage return or, before 1.22, one with a comment on its line.",
+    example: cluster!("...\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"),
 };

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::misread;
 use crate::finding::Finding;
-use crate::source::{Entry, InputError, Layer, Place, Source, Tree, read_documents};
+use crate::source::{Entry, GoYaml, InputError, Layer, Place, Source, Tree};
 
 /// The keys in `kubeadm-config`, `kubelet-config` and `kube-proxy`.
 const KEYS: [&str; 3] = ["ClusterConfiguration", "kubelet", "config.conf"];
@@ -25,25 +26,33 @@ fn embedded(document: &Tree) -> Vec<&Entry> {
 
 /// The documents inside, with origins in the saved file.
 pub(super) fn unpack(documents: &[Tree], findings: &mut Vec<Finding>) -> Vec<Tree> {
-    let parsed = documents.iter().flat_map(embedded).map(parse);
-    parsed.filter_map(|result| result.map_err(|error| findings.push(error.into())).ok()).flatten().collect()
+    documents.iter().flat_map(embedded).filter_map(|entry| parse(entry, findings)).collect()
 }
 
 /// A literal block is YAML as it stands in the file. All of a quoted text is put at its key.
-fn parse(entry: &Entry) -> Result<Vec<Tree>, InputError> {
-    let Some(key) = &entry.origin.place else { return Ok(Vec::new()) };
+fn parse(entry: &Entry, findings: &mut Vec<Finding>) -> Option<Tree> {
+    let key = entry.origin.place.as_ref()?;
     let (saved, block) = (key.source(), literal_block(key));
     let text = block.clone().map_or(entry.value.text().unwrap_or_default(), |bytes| &saved.text()[bytes]);
     let relocate = |place: &Place| match &block {
         Some(block) => saved.place(block.start + place.bytes().start..block.start + place.bytes().end),
         None => key.clone(),
     };
-    let mut documents = read_documents(&Source::new(saved.path(), text), Layer::Cluster)
-        .map_err(|error| InputError { place: relocate(&error.place), ..error })?;
-    for document in &mut documents {
-        document.for_each_origin(&mut |origin| origin.place = origin.place.as_ref().map(relocate));
+    let inner = Source::new(saved.path(), text);
+    let mut document = match GoYaml::new(&inner, Layer::Cluster).read(0..inner.text().len()) {
+        Ok(document) => document,
+        Err(error) => {
+            findings.push(InputError { place: relocate(&error.place), ..error }.into());
+            return None;
+        }
+    };
+    for mut finding in misread::findings(&document) {
+        finding.origin.place = finding.origin.place.as_ref().map(relocate);
+        finding.related.iter_mut().for_each(|(place, _)| *place = relocate(place));
+        findings.push(finding);
     }
-    Ok(documents)
+    document.tree.for_each_origin(&mut |origin| origin.place = origin.place.as_ref().map(relocate));
+    Some(document.tree)
 }
 
 /// The bytes of the lines below `key: |`.

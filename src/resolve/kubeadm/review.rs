@@ -12,7 +12,7 @@ use crate::resolve::Group;
 use crate::source::{Layer, Tree, unknown};
 
 /// What `clusterDNS` is under the default service subnet, and so in every config that was copied from an example.
-const USUAL_DNS: &str = "10.96.0.10";
+pub const USUAL_DNS: &str = "10.96.0.10";
 
 pub(super) fn review(inputs: &Inputs, group: &Group, written: Option<Version>, catalogs: Catalogs) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -23,9 +23,6 @@ pub(super) fn review(inputs: &Inputs, group: &Group, written: Option<Version>, c
         let mut found = sorted_args(&extra, facts, inputs.version, written);
         found.extend(
             ["extraVolumes", "extraEnvs"].iter().flat_map(|key| repeated_names(extras(inputs, component, key), key)),
-        );
-        found.extend(
-            extras(inputs, component, "extraVolumes").iter().filter_map(|it| hidden_volume(it, component, launch)),
         );
         match component {
             Component::ApiServer => found.extend(dropped_modes(&extra, launch)),
@@ -102,20 +99,6 @@ fn repeated_names(items: &[Tree], key: &str) -> Vec<Finding> {
         Some(finding.related(&earlier.origin, "dropped").help("give each a name of its own, or keep one"))
     };
     items.iter().filter_map(|item| report(item, last.insert(item.text_at("/name"), item)?)).collect()
-}
-
-/// An extra volume takes the place of kubeadm's own of that name, which holds the file in one of its flags.
-fn hidden_volume(volume: &Tree, component: Component, launch: &Launch) -> Option<Finding> {
-    let name = volume.at("/name")?;
-    let flag = match (name.text()?, component) {
-        ("k8s-certs", Component::ApiServer | Component::ControllerManager) => "client-ca-file",
-        ("kubeconfig", Component::ControllerManager | Component::Scheduler) => "kubeconfig",
-        _ => return None,
-    };
-    let file = launch.args.iter().rfind(|arg| arg.name == flag)?.text();
-    let message = format!("this volume replaces kubeadm's own `{}`, which holds `{file}`", name.text()?);
-    let finding = KUBEADM_OVERWRITES.warning(&name.origin, message).setting(name.text()?).help("give it another name");
-    (!file.starts_with(volume.text_at("/mountPath")?)).then_some(finding)
 }
 
 fn unused_config(document: &Tree, extra: &[Arg], launch: &Launch) -> Option<Finding> {

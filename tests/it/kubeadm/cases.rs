@@ -45,7 +45,8 @@ fn a_damaged_case_still_resolves_and_its_findings_have_lines() {
             let damaged = text.replacen(line, &changed, 1);
             if read_documents(&Source::new("kubeadm.yaml", &damaged), Layer::Cluster).is_ok() {
                 let resolution = resolve_with(&damaged, Some(version), &MemoryFiles::default());
-                assert!(resolution.resolved.is_some(), "{damaged}");
+                let is_refused = resolution.findings.iter().any(|finding| finding.code.name == "malformed");
+                assert!(resolution.resolved.is_some() || is_refused, "{damaged}");
                 assert!(resolution.findings.iter().all(|finding| finding.origin.place.is_some()), "{damaged}");
             }
         }

@@ -1,10 +1,13 @@
 //! Holds the model of kubeadm, and the reader of its files, to what the real kubeadm was seen to do.
 
+mod addresses;
 mod cases;
+mod folding;
 mod launches;
 mod reading;
 mod settling;
 mod verdicts;
+mod yaml;
 
 use std::fs;
 use std::path::Path;
@@ -20,7 +23,7 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/kube
 
 fn resolve_with(text: &str, version: Option<Version>, files: &MemoryFiles) -> Resolution {
     let source = Source::new("kubeadm.yaml", text);
-    let documents = read_documents(&source, Layer::Cluster).unwrap();
+    let documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
     let options = Options { kubernetes: version, ..Options::default() };
     resolve::kubeadm::resolve(&source, documents, &options, files, Catalogs::embedded())
 }

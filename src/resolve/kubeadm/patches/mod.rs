@@ -10,13 +10,14 @@ use std::sync::Arc;
 pub use effects::check_patches;
 
 use super::codes::{PATCH_FAILS, PATCH_SKIPPED, PATCHES_NOT_READ};
-use super::{decode, stream};
+use super::decode;
+use super::stream::{self, Separators};
 use crate::catalog::Version;
 use crate::finding::{Finding, MALFORMED, Severity, nearest};
+use crate::kubeadm::Patch;
 use crate::kubeadm::patch::{FileName, targets};
-use crate::kubeadm::{Patch, PatchKind};
 use crate::resolve::Options;
-use crate::source::{Files, InputError, Layer, Origin, Source, Tree, read_documents};
+use crate::source::{Files, GoYaml, Layer, MAX_VALUES, Origin, Source, Tree};
 
 const FIELD: &str = "patches.directory";
 
@@ -48,15 +49,18 @@ pub(super) fn read_folder(
         findings.push(PATCHES_NOT_READ.finding(severity, &at, message).setting(FIELD).help(help));
         return Vec::new();
     }
-    let (mut patches, mut values) = (Vec::new(), 0);
+    let (mut patches, mut values, mut parsed) = (Vec::new(), 0, 0);
     for path in paths.iter().filter(|path| *path != input.path()) {
         // kubeadm does not open a file that it skips.
         let is_patch = matches!(FileName::parse(&file_name(path), version), FileName::Patch(..));
         match files.read(path).map(|bytes| Source::from_bytes(path, &bytes)) {
             Ok(Ok(source)) => {
-                let own = read_patches(&source, version, findings, || files.documents(&source, Layer::Patch));
+                let mut yaml = GoYaml::new(&source, Layer::Patch);
+                let own = read_patches(&source, &mut yaml, version, findings);
+                // A file that is refused has taken its time too.
+                parsed += yaml.count();
                 values += own.iter().map(|patch| patch.body.size()).sum::<usize>();
-                if values > MAX_FOLDER_VALUES {
+                if values > MAX_FOLDER_VALUES || parsed > MAX_VALUES {
                     let message = format!("the patches hold more than {MAX_FOLDER_VALUES} values in all");
                     findings.push(MALFORMED.error(&Origin::at(Layer::Patch, source.place(0..0)), message));
                     return Vec::new();
@@ -100,15 +104,10 @@ fn file_name(path: &Path) -> String {
 
 /// The patches in one file, whose name gives their target and type.
 pub fn read_patch_file(source: &Arc<Source>, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
-    read_patches(source, version, findings, || read_documents(source, Layer::Patch))
+    read_patches(source, &mut GoYaml::new(source, Layer::Patch), version, findings)
 }
 
-fn read_patches(
-    source: &Arc<Source>,
-    version: Version,
-    findings: &mut Vec<Finding>,
-    parse: impl FnOnce() -> Result<Vec<Tree>, InputError>,
-) -> Vec<Patch> {
+fn read_patches(source: &Arc<Source>, yaml: &mut GoYaml, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
     let name = file_name(source.path());
     let start = Origin::at(Layer::Patch, source.place(source.line_range(1)));
     let (target, kind) = match FileName::parse(&name, version) {
@@ -123,14 +122,13 @@ fn read_patches(
             return Vec::new();
         }
     };
-    if kind == PatchKind::Merge && !source.text().trim().is_empty() {
-        findings.extend(stream::empty_pieces(source, Layer::Patch).iter().map(|at| {
-            let message =
-                format!("kubeadm takes these blank or comment lines of `{name}` for a merge patch, and stops");
-            PATCH_FAILS.error(at, message).setting(&name).help("remove the `---` next to them")
-        }));
+    let stream = stream::patches(source, yaml, &name, kind, Separators::of(version));
+    if let Some(refusal) = stream.refusal {
+        findings.push(refusal);
+        return Vec::new();
     }
-    let bodies = parse().map_err(|error| findings.push(error.into())).unwrap_or_default();
+    findings.extend(stream.findings);
+    let bodies = stream.documents;
     if let Some(finding) = decode::too_large(&bodies) {
         findings.push(finding);
         return Vec::new();
@@ -140,7 +138,7 @@ fn read_patches(
         decode::drop_repeats(&mut body);
         Some(Patch { target: target?, kind, body })
     };
-    bodies.into_iter().filter(|body| !body.is_null()).filter_map(patch).collect()
+    bodies.into_iter().filter_map(patch).collect()
 }
 
 /// A README, a backup or a hidden file was not meant as a patch.

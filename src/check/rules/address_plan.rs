@@ -1,0 +1,213 @@
+//! How the pod subnet, the service subnet, the nodes' addresses and the DNS address lie to each other.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::subnets::subnet;
+use super::*;
+use crate::resolve::kubeadm::{NETWORKING_MISMATCH, USUAL_DNS};
+use crate::resolve::{Group, Resolved, Setting};
+use crate::source::Origin;
+
+pub static SUBNET_CLASH: Code = Code {
+    name: "subnet-clash",
+    summary: "the pod subnet, the service subnet and the nodes' addresses do not fit together",
+    details: "kubeadm and the components accept subnets that overlap each other or a node's address. The cluster \
+              comes up, and traffic goes astray once a pod or a service gets an address that is in use. Likewise a \
+              service finds no pods if only the service subnet has its IP family. Subnets are hard to change later. \
+              Ignore this where pods are meant to take their addresses from the nodes' network.",
+    example: kubeadm_example!("networking: {podSubnet: 10.100.0.0/16}"),
+};
+
+/// Settings whose DNS server is by design no service.
+const OWN_DNS: [&str; 3] = ["network.nodeLocalDNS", "nodelocaldns_ip", "manual_dns_server"];
+
+static UNWRITTEN: Origin = Origin::of(Layer::Default);
+
+/// The subnet of one kind and one IP family.
+struct Subnet<'a> {
+    net: IpNet,
+    kind: &'static str,
+    /// The input's own name for it.
+    setting: &'static str,
+    component: Component,
+    origin: &'a Origin,
+}
+
+struct Address<'a> {
+    node: &'a str,
+    ip: IpAddr,
+    origin: &'a Origin,
+}
+
+pub fn check(resolved: &Resolved) -> Vec<Finding> {
+    let (pod_key, service_key) = match resolved.kind {
+        InputKind::ClusterFile => ("network.podSubnet", "network.serviceSubnet"),
+        InputKind::Kubeadm => ("networking.podSubnet", "networking.serviceSubnet"),
+        InputKind::Kubespray => ("kube_pods_subnet", "kube_service_addresses"),
+        InputKind::AksEngine => ("clusterSubnet", "serviceCidr"),
+    };
+    let pods = subnets(resolved, Component::ControllerManager, "cluster-cidr", "pod", pod_key);
+    let services = subnets(resolved, Component::ApiServer, "service-cluster-ip-range", "service", service_key);
+    let mut findings: Vec<Finding> = Vec::new();
+    for service in &services {
+        match pods.iter().find(|pod| is_same_family(pod.net.addr(), service.net.addr())) {
+            // Kubespray's own check refuses this, and is reported in its terms.
+            Some(pod) if resolved.kind == InputKind::Kubespray && service.net.contains(&pod.net) => {}
+            Some(pod) => findings.extend(overlap(pod, service)),
+            // Azure CNI has pod addresses that no flag names.
+            None if resolved.kind == InputKind::AksEngine => {}
+            None => findings.extend(pods.first().and_then(|pod| lone_family(pod, service))),
+        }
+    }
+    // With Azure CNI, pods and nodes share a subnet by design.
+    let addresses = if resolved.kind == InputKind::AksEngine { Vec::new() } else { addresses(resolved) };
+    findings.extend(pods.iter().chain(&services).filter_map(|subnet| covered_nodes(subnet, &addresses)));
+    let of_nodes: HashSet<IpAddr> = addresses.iter().map(|address| address.ip).collect();
+    findings.extend(resolved.groups.iter().filter_map(|group| stray_dns(resolved.kind, group, &services, &of_nodes)));
+    findings
+}
+
+fn flag<'a>(group: &'a Group, component: Component, name: &str) -> Option<&'a Setting> {
+    group.components.get(&component)?.flags.get(name)
+}
+
+/// None of an unknown value.
+fn parts(setting: &Setting) -> impl Iterator<Item = &str> {
+    setting.text().into_iter().chain(setting.items()).flat_map(|text| text.split(',')).map(str::trim)
+}
+
+fn is_same_family(one: IpAddr, other: IpAddr) -> bool {
+    one.is_ipv6() == other.is_ipv6()
+}
+
+/// None where they are not well formed, which other rules report.
+fn subnets<'a>(
+    resolved: &'a Resolved,
+    component: Component,
+    name: &str,
+    kind: &'static str,
+    setting: &'static str,
+) -> Vec<Subnet<'a>> {
+    let Some(given) = resolved.groups.iter().find_map(|group| flag(group, component, name)) else { return Vec::new() };
+    let nets: Vec<IpNet> = parts(given).map(subnet).collect::<Option<_>>().unwrap_or_default();
+    if nets.len() > 2 || nets.len() == 2 && is_same_family(nets[0].addr(), nets[1].addr()) {
+        return Vec::new();
+    }
+    nets.into_iter().map(|net| Subnet { net, kind, setting, component, origin: &given.origin }).collect()
+}
+
+fn addresses<'a>(resolved: &'a Resolved) -> Vec<Address<'a>> {
+    let mut all: Vec<Address<'a>> = Vec::new();
+    let mut add = |node: &'a str, setting: &'a Setting| {
+        all.extend(parts(setting).filter_map(go::parse_ip).map(|ip| Address { node, ip, origin: &setting.origin }));
+    };
+    for group in &resolved.groups {
+        let flags = [(Component::ApiServer, "advertise-address"), (Component::Kubelet, "node-ip")];
+        for setting in flags.into_iter().filter_map(|(component, name)| flag(group, component, name)) {
+            group.nodes.iter().for_each(|node| add(node.as_str(), setting));
+        }
+        for (node, host) in &group.hosts {
+            host.kubelet.iter().filter(|(name, _)| name == "node-ip").for_each(|(_, it)| add(node.as_str(), it));
+        }
+    }
+    for node in resolved.cluster.iter().flat_map(|cluster| &cluster.nodes) {
+        all.extend(node.addresses.iter().map(|&ip| Address { node: &node.name, ip, origin: &node.origin }));
+    }
+    // A host of an inventory may have only the address that Ansible connects to.
+    for (node, details) in &resolved.handover.nodes {
+        let ips = details.addresses.iter().filter_map(|text| go::parse_ip(text));
+        all.extend(ips.map(|ip| Address { node, ip, origin: &UNWRITTEN }));
+    }
+    all.retain(|address| !address.ip.is_unspecified());
+    all
+}
+
+impl Subnet<'_> {
+    fn spelt(&self) -> String {
+        format!("the {} subnet `{}`", self.kind, self.net)
+    }
+
+    fn warning(&self, at: &Origin, message: String) -> Finding {
+        SUBNET_CLASH.warning(at, message).component(self.component).setting(self.setting)
+    }
+
+    /// Points at this subnet if it is written, or else at the other.
+    fn clash_with(&self, other: &Self, message: String) -> Option<Finding> {
+        let (main, other) = if self.origin.is_written() { (self, other) } else { (other, self) };
+        let mut finding = main.warning(main.origin, message);
+        if other.origin.is_written() {
+            finding = finding.related(other.origin, format!("the {} subnet", other.kind));
+        }
+        main.origin.is_written().then_some(finding)
+    }
+}
+
+fn overlap(pod: &Subnet, service: &Subnet) -> Option<Finding> {
+    let message = format!("{} overlaps {}", pod.spelt(), service.spelt());
+    let finding = if pod.net.contains(&service.net) {
+        pod.clash_with(service, message)?
+    } else if service.net.contains(&pod.net) {
+        service.clash_with(pod, message)?
+    } else {
+        return None;
+    };
+    Some(finding.help(format!("give `{}` and `{}` ranges that share no address", pod.setting, service.setting)))
+}
+
+fn lone_family(pod: &Subnet, service: &Subnet) -> Option<Finding> {
+    let family = if service.net.addr().is_ipv6() { "IPv6" } else { "IPv4" };
+    let finding = service.clash_with(pod, format!("{} is {family}, but no pod subnet is", service.spelt()))?;
+    Some(finding.help(format!("give `{}` and `{}` the same IP families", pod.setting, service.setting)))
+}
+
+/// However many nodes it covers, the subnet is one mistake.
+fn covered_nodes(subnet: &Subnet, addresses: &[Address]) -> Option<Finding> {
+    let inside: Vec<&Address> = addresses.iter().filter(|address| subnet.net.contains(&address.ip)).collect();
+    let first = inside.iter().find(|address| address.origin.is_written()).or(inside.first())?;
+    let message = format!("{} holds {}, the address of the node `{}`", subnet.spelt(), first.ip, first.node);
+    let finding = match (subnet.origin.is_written(), first.origin.is_written()) {
+        (false, true) => subnet.warning(first.origin, message),
+        _ => subnet.warning(subnet.origin, message).related(first.origin, "inside it"),
+    };
+    let mut seen = HashSet::new();
+    let nodes =
+        inside.iter().map(|address| address.node).filter(|node| seen.insert(*node)).map(str::to_owned).collect();
+    let help = format!("set `{}` to a range outside the nodes' network", subnet.setting);
+    Some(Finding { nodes, ..finding.help(help) })
+}
+
+/// A link-local or public server, or one on a node, is a choice. So is another service than kubeadm's.
+fn stray_dns(input: InputKind, group: &Group, services: &[Subnet], of_nodes: &HashSet<IpAddr>) -> Option<Finding> {
+    let kubelet = group.components.get(&Component::Kubelet)?;
+    let setting = kubelet.config.get("/clusterDNS")?;
+    let text = parts(setting).next()?;
+    let (ip, at) = (go::parse_ip(text)?, setting.origin_of(text));
+    let service = services.iter().find(|service| is_same_family(service.net.addr(), ip))?;
+    let is_derived = at.via.as_deref().is_some_and(|via| via.ends_with("serviceSubnet"));
+    if !at.is_written() || is_derived || service.net.contains(&ip) {
+        return None;
+    }
+    let is_private = match ip {
+        IpAddr::V4(ip) => ip.is_private(),
+        IpAddr::V6(ip) => ip.is_unique_local(),
+    };
+    let is_choice =
+        !is_private || of_nodes.contains(&ip) || at.via.as_deref().is_some_and(|via| OWN_DNS.contains(&via));
+    let in_file = kubelet.launch.config.as_ref().and_then(|config| config.text_at("/clusterDNS/0"));
+    let (severity, name, help) = match input {
+        InputKind::AksEngine => (Severity::Error, "dnsServiceIP", "the engine refuses that; pick an address inside it"),
+        // The reader of kubeadm's files reports the address that is copied from examples.
+        InputKind::Kubeadm if in_file == Some(USUAL_DNS) => return None,
+        _ if is_choice => return None,
+        _ => (Severity::Warning, "clusterDNS", "unless a DNS server of your own listens there, leave it out"),
+    };
+    let message = format!("`{name}` is `{ip}`, which is outside {}", service.spelt());
+    let mut finding = NETWORKING_MISMATCH.finding(severity, at, message).component(Component::Kubelet).setting(name);
+    if service.origin.is_written() {
+        finding = finding.related(service.origin, "the service subnet");
+    }
+    Some(Finding { nodes: group.nodes.clone(), ..finding.help(help) })
+}

@@ -1,0 +1,112 @@
+//! Makes one finding of the many that one mistake draws.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::catalog::Component;
+use crate::finding::{Finding, Severity, nearest};
+use crate::resolve::fields::UNKNOWN_FIELD;
+
+/// The programs that stop at a bad value before any component gets it, in the order in which they run.
+const REFUSALS: [&str; 2] = ["kubespray-refuses", "kubeadm-refuses"];
+/// The keys without which an item of `extraArgs` or `extraVolumes` is refused, and the codes for that.
+const NEEDED_KEYS: [&str; 3] = ["hostPath", "mountPath", "value"];
+const LACKING: [&str; 2] = ["invalid-value", "invalid-volume"];
+
+/// Keeps the order of the findings that stay.
+pub(super) fn fold(findings: &mut Vec<Finding>) {
+    for code in REFUSALS {
+        drop_after_refusals(findings, code);
+    }
+    // One value may fail several of a program's checks.
+    let mut refused = HashSet::new();
+    findings.retain(|it| {
+        !REFUSALS.contains(&it.code.name) || spot(it).is_none_or(|spot| refused.insert((spot, it.setting.clone())))
+    });
+    drop_after_mistyped_keys(findings);
+    join_components(findings);
+}
+
+/// A file, and a byte in it.
+type Spot = (PathBuf, usize);
+
+fn spot(finding: &Finding) -> Option<Spot> {
+    finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes().start))
+}
+
+/// What later programs would make of a refused setting, in all the flags that it is carried to, is beside the point.
+fn drop_after_refusals(findings: &mut Vec<Finding>, code: &str) {
+    let (mut spots, mut settings) = (HashSet::<Spot>::new(), HashSet::<String>::new());
+    for refusal in findings.iter().filter(|finding| finding.code.name == code && finding.is_error()) {
+        spots.extend(spot(refusal));
+        settings.extend(refusal.setting.clone());
+    }
+    findings.retain(|finding| {
+        let Some(via) = finding.origin.via.as_deref() else { return true };
+        let is_later = finding.component.is_some() || finding.code.name == REFUSALS[1];
+        let is_same = settings.contains(via) || spot(finding).is_some_and(|spot| spots.contains(&spot));
+        !(is_later && is_same && finding.code.name != code)
+    });
+}
+
+/// A volume with `hostpath` also has no `hostPath`.
+fn drop_after_mistyped_keys(findings: &mut Vec<Finding>) {
+    let item_of = |finding: &Finding| {
+        let (list, key) = finding.setting.as_deref()?.rsplit_once("].")?;
+        nearest(key, NEEDED_KEYS)?;
+        Some((finding.component, list.split_once('[')?.1.to_owned()))
+    };
+    let unknown = findings.iter().filter(|finding| *finding.code == UNKNOWN_FIELD && finding.is_error());
+    let items: HashSet<_> = unknown.filter_map(item_of).collect();
+    findings.retain(|finding| {
+        !LACKING.contains(&finding.code.name)
+            || !items.contains(&(finding.component, finding.setting.clone().unwrap_or_default()))
+    });
+}
+
+/// What two components' findings share if they are one mistake.
+#[derive(PartialEq, Eq, Hash)]
+struct Mistake {
+    spot: Spot,
+    severity: Severity,
+    setting: String,
+    /// `None` for a value that one setting carries to each, which may refuse it in its own way.
+    code: Option<&'static str>,
+}
+
+fn mistake(finding: &Finding) -> Option<(Mistake, Component)> {
+    let setting = finding.setting.as_deref()?;
+    // An alias puts the same arguments under `apiServer` and `scheduler`.
+    let setting = setting.split_once(".extra").map_or(setting, |(_, below)| below).to_owned();
+    let code = if finding.origin.via.is_some() { None } else { Some(finding.code.name) };
+    Some((Mistake { spot: spot(finding)?, severity: finding.severity, setting, code }, finding.component?))
+}
+
+/// A setting that reaches several components is reported for the first, with the names of the others.
+fn join_components(findings: &mut Vec<Finding>) {
+    let mut firsts: HashMap<Mistake, usize> = HashMap::new();
+    let mut kept: Vec<(Finding, Vec<Component>)> = Vec::with_capacity(findings.len());
+    for mut finding in findings.drain(..) {
+        if let Some((mistake, component)) = mistake(&finding) {
+            let index = *firsts.entry(mistake).or_insert(kept.len());
+            if let Some((first, others)) = kept.get_mut(index)
+                && first.component != Some(component)
+            {
+                first.nodes.append(&mut finding.nodes);
+                others.push(component);
+                continue;
+            }
+        }
+        kept.push((finding, Vec::new()));
+    }
+    for (mut finding, others) in kept {
+        let named = Component::ALL.into_iter().filter(|component| others.contains(component));
+        let names: Vec<&str> = named.map(Component::name).collect();
+        match names[..] {
+            [] => {}
+            [only] => finding.message += &format!("; likewise for {only}"),
+            [ref rest @ .., last] => finding.message += &format!("; likewise for {} and {last}", rest.join(", ")),
+        }
+        findings.push(finding);
+    }
+}
