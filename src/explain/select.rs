@@ -23,6 +23,8 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
     for (name, setting) in shown.flags.iter_mut().chain(&mut shown.config) {
         hide_secrets(setting, Position::of_setting(facts, name));
     }
+    shown.flags =
+        shown.flags.into_iter().map(|(name, setting)| (Position::Section.shown_key(&name), setting)).collect();
     Ok(shown)
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::layers::{State, Value};
 use super::notes::Notes;
 use super::pod;
-use super::withheld::withheld;
+use super::withheld::{SECRET, withheld};
 use crate::catalog::{Component, Facts, FieldType};
 use crate::kubeadm::Arg;
 use crate::resolve::{Setting, Settings};
@@ -108,6 +108,7 @@ impl Wanted<'_> {
         let is_tools = matches!(at.layer, Layer::Kubespray | Layer::Engine) && position == Position::Unknown;
         let withheld = match unknown {
             Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
+            None if Position::Section.hidden_in_key(name).is_some() => Some(SECRET.to_owned()),
             None => withheld(if is_tools { Position::Text } else { position }, json),
         };
         Leaf { json: json.clone(), meaning, origin: at.clone(), withheld }
@@ -127,7 +128,11 @@ impl Wanted<'_> {
                 continue;
             }
             if let Some(help) = &leaf.withheld {
-                notes.left_out(&leaf.origin, &format!("{}'s `{name}`", self.component), help);
+                notes.left_out(
+                    &leaf.origin,
+                    &format!("{}'s `{}`", self.component, Position::Section.shown_key(&name)),
+                    help,
+                );
             } else if self.says_nothing(pointer, leaf, old, &stock) {
                 if leaf.origin.via.is_none() && !self.is_running {
                     notes.default_value(&name, &leaf.origin);

@@ -8,7 +8,7 @@ use super::values::Values;
 use super::{Change, masking};
 use crate::resolve::cluster::{Addon, Object};
 use crate::secrecy::{MASK, Position, hide_in_json};
-use crate::source::pointer_join;
+use crate::source::{mask_line, pointer_join};
 
 /// What the API or a controller keeps up, whatever a manifest says.
 const BOOKKEEPING: [&str; 7] = [
@@ -81,7 +81,7 @@ fn changes(addon: &Addon, object: &Object, (old, from): (&Json, &Values), (new, 
 }
 
 pub fn whole(addon: &Addon, object: &Object, from: impl Into<Json>, to: impl Into<Json>) -> Change {
-    let change = Change::new(format!("addon {}", addon.name()), object.id.to_string(), from, to);
+    let change = Change::new(format!("addon {}", addon.name()), mask_line(&object.id.to_string()), from, to);
     Change { origin: Some(object.origin.clone()), ..change }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::plain::is_plain;
-use super::vocabulary;
+use super::{MASK, vocabulary};
 use crate::catalog::{Facts, FieldType};
 use crate::source::{is_misspelt_secret, mask_line, mask_secrets, names_secret, pointer_parts};
 
@@ -50,7 +50,7 @@ impl Position {
             return match operator.split_once('/') {
                 Some((_, list)) => self.below(list),
                 None if operator == "file" || operator == "patch" => Text,
-                None if ["add", "remove", "replace", "unset", "secret"].contains(&operator) => self,
+                None if ["add", "prepend", "remove", "replace", "unset", "secret"].contains(&operator) => self,
                 None => self.below(operator),
             };
         }
@@ -66,6 +66,7 @@ impl Position {
             names_secret(key) || names_secret(key.trim_end_matches(['s', 'S'])) || key.ends_with("eyData");
         match known {
             Some(Secret) => Secret,
+            Some(_) if is_secrets_name && self == Map => Secret,
             Some(_) if is_secrets_name => Credential,
             Some(position) => position,
             None if is_secrets_name || is_misspelt_secret(key) => Secret,
@@ -110,6 +111,12 @@ impl Position {
         credential_in(key).or_else(run_on)
     }
 
+    pub fn shown_key(self, key: &str) -> String {
+        let mut shown = key.to_owned();
+        self.hidden_in_key(key).into_iter().for_each(|part| shown.replace_range(part, MASK));
+        shown
+    }
+
     /// Where the hidden part starts, in text that stands in the place of a setting, such as `--name=value`.
     fn hidden_from(self, setting: &str) -> Option<usize> {
         let (name, value) = setting.split_once(['=', ':', ' ']).unwrap_or((setting, ""));
@@ -127,7 +134,7 @@ impl Position {
 
 /// A secret that has strayed into a setting which should hold none.
 fn credential_in(text: &str) -> Option<Range<usize>> {
-    if text.trim_end().contains(['\n', '\r']) || text.contains("-----BEGIN") || text.contains("LS0tLS1CRUdJT") {
+    if text.contains("-----BEGIN") || text.contains("LS0tLS1CRUdJT") {
         return Some(0..text.len());
     }
     let masked = |masked: &str| {
@@ -142,7 +149,10 @@ fn credential_in(text: &str) -> Option<Range<usize>> {
     let login = host.and_then(|host| Some(host..host + text[host..].rfind('@')?));
     let login = login.filter(|login| !text[login.end..].starts_with("@sha256:"));
     let query = host.and_then(|host| Some(host + text[host..].find('?')? + 1..text.len()));
-    let parts = [masked(&by_form), by_name, login, query].into_iter().flatten().filter(|part| !part.is_empty());
+    let parts = [masked(&by_form), by_name, login, query]
+        .into_iter()
+        .flatten()
+        .filter(|part| !["", MASK].contains(&&text[part.clone()]));
     parts.reduce(|one, other| one.start.min(other.start)..one.end.max(other.end))
 }
 

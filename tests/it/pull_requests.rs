@@ -80,7 +80,7 @@ fn text_stays_text_and_secrets_stay_out_of_annotations() {
     let value = r#""{0} [x](http://e) 5%0A\n::stop-commands::x abcdef.0123456789abcdef""#;
     let folder = Folder::new().with("f", format!("{CLUSTER}cloudProvider: {value}"));
     let commands = check(&folder, "f", "github");
-    let shown = r"5%250A\n::stop-commands::x abcdef.****************`%0Ahint";
+    let shown = r"5%250A\n::stop-commands::x abcdef.***`%0Ahint";
     assert!(commands.lines().count() == 2 && commands.contains(shown), "{commands}");
     let run = sarif(&folder, "f");
     let message = run["results"][0]["message"]["text"].as_str().unwrap();
@@ -104,9 +104,9 @@ fn a_plan_in_markdown_has_risks_changes_and_steps() {
 
 #[test]
 fn text_stays_text_and_secrets_stay_out_of_markdown() {
-    let env = r#"{A: "\n```\n# @all <img src=x>", API_TOKEN: hunter2, B: "http://me:hunter2@proxy:3128"}"#;
+    let env = r#"{GODEBUG: "\n```\n# @all <img src=x>", API_TOKEN: hunter2, B: "http://me:hunter2@proxy:3128"}"#;
     let new = format!("{}components: {{etcd: {{env: {env}}}}}", CLUSTER.replace("demo", r#""`a` <b>\n@all""#));
     let text = markdown(&new);
     assert!(text.starts_with("### Plan for `` `a` <b>\\n@all ``\n") && !text.contains("hunter2"), "{text}");
-    assert!(text.contains("````diff\n+ env A: \\n```\\n# @all <img src=x>\n"), "{text}");
+    assert!(text.contains("+ env GODEBUG: \\n```\\n# @all <img src=x>\n````\n"), "{text}");
 }

@@ -23,6 +23,12 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     let changed = work.updates.iter().filter(|(_, update)| update.is_needed());
     let mut findings: Vec<Finding> =
         changed.flat_map(|(&component, it)| settings::check(site.reader(component), &it.before, &it.after)).collect();
+    // Once a file has been applied here, what it drops is its author's choice.
+    for (&component, update) in work.updates.iter().filter(|_| site.machine.record().is_none()) {
+        let dropped = settings::dropped_secrets(site.reader(component), &update.before, &update.after, |_, _| true);
+        let is_new = |it: &Finding| findings.iter().all(|known| known.message != it.message);
+        findings.extend(dropped.into_iter().filter(is_new).collect::<Vec<_>>());
+    }
     let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
     findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
     findings.extend(overwritten_token_keys(work));

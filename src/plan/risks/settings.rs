@@ -1,5 +1,7 @@
 //! Risks that show in a component's settings before and after, whether they come from nodes or from a file.
 
+use serde_json::Value as Json;
+
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet};
 use crate::finding::{Code, Finding};
 use crate::plan::codes::{
@@ -9,7 +11,8 @@ use crate::plan::codes::{
 use crate::plan::masking::may_be_secret;
 use crate::plan::static_pod::{etcd_data, image_tag};
 use crate::plan::values::{Reader, Values};
-use crate::source::Origin;
+use crate::secrecy::Position;
+use crate::source::{Origin, looks_secret};
 
 const AUDIENCES: &str = "api-audiences";
 
@@ -91,18 +94,10 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
             findings.push(risk(code, setting, format!("`{setting}` of {} {how}: {outcome}", reader.component)));
         }
     }
-    // These are what `adopt` and `import` leave out, so the file may lack them by no choice of its author.
-    let is_foreign =
-        |name: &str| name.starts_with("env ") || !name.contains([' ', '/']) && reader.facts().flag(name).is_none();
-    for (name, value) in before.0.iter().filter(|(name, _)| is_foreign(name) && after.get(name).is_none()) {
-        if may_be_secret(reader.position(name), value) {
-            findings.push(risk(
-                &SECRET_DROPPED,
-                name,
-                format!("{} loses `{name}`, which may hold a secret", reader.component),
-            ));
-        }
-    }
+    let is_sure = |name: &str, value: &Json| {
+        reader.position(name) != Position::Unknown || looks_secret("", value.as_str().unwrap_or_default())
+    };
+    findings.extend(dropped_secrets(reader, before, after, is_sure));
     match reader.component {
         ApiServer => {
             let [from, to] = [before, after].map(audiences);
@@ -134,6 +129,26 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
         _ => {}
     }
     findings
+}
+
+/// The variables and unknown flags that `adopt` and `import` leave out, so that a file may lack them by no choice.
+pub fn dropped_secrets(
+    reader: Reader,
+    before: &Values,
+    after: &Values,
+    counts: impl Fn(&str, &Json) -> bool,
+) -> Vec<Finding> {
+    let is_foreign =
+        |name: &str| name.starts_with("env ") || !name.contains([' ', '/']) && reader.facts().flag(name).is_none();
+    let dropped = before.0.iter().filter(|(name, _)| is_foreign(name) && after.get(name).is_none());
+    let secret = dropped.filter(|(name, value)| may_be_secret(reader.position(name), value) && counts(name, value));
+    let risk = |(name, _): (&String, _)| {
+        let origin = reader.setting(name).and_then(|it| it.unset.clone()).unwrap_or_default();
+        let finding =
+            SECRET_DROPPED.warning(&origin, format!("{} loses `{name}`, which may hold a secret", reader.component));
+        finding.component(reader.component).setting(name).help(safe_sequence(&SECRET_DROPPED))
+    };
+    secret.map(risk).collect()
 }
 
 /// The second paragraph of a risk's details, as a hint.

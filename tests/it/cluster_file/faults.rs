@@ -26,7 +26,7 @@ const CASES: &[(&str, &[&str])] = &[
         "components: {kube-apiserver: {flags: {enable-admission-plugins: {$remove: [PodSecurity]}}}}",
         &["error not-in-list 1"],
     ),
-    ("components: {kube-apiserver: {flags: {audit-policy-file: {$file: gone.yaml}}}}", &["error unreadable-file 1"]),
+    ("components: {kube-apiserver: {flags: {client-ca-file: {$file: gone.crt}}}}", &["error unreadable-file 1"]),
     ("components: {kube-apiserver: {flags: {service-cluster-ip-range: 10.32.0.0/16}}}", &["error owned-setting 1"]),
     ("components: {kube-apiserver: {flags: {service-cluster-ip-range: 10.96.0.0/12}}}", &[]),
     ("components: {kube-apiserver: {flags: {max-pods: 3}}}", &["error wrong-component 1"]),

@@ -87,6 +87,8 @@ fn cluster_files_and_their_parts_have_no_findings() {
 }
 
 fn refusal(command: &str) -> Option<clap::Error> {
+    // A shell puts a path for `<(COMMAND)`.
+    let command = &command.split_once("<(").map_or(command.to_owned(), |(before, _)| format!("{before}/dev/fd/63"));
     let words = shlex::split(command).unwrap_or_else(|| panic!("`{command}` has an open quote"));
     let own =
         words.into_iter().take_while(|word| !word.starts_with(['|', '>', '<', '&', ';']) && !word.starts_with("2>"));

@@ -74,7 +74,7 @@ fn what_a_client_side_apply_wrote_and_the_manifest_lacks_is_shown_as_removed() {
     assert!(plan_of(&sim, &with_app(APP, "")).is_empty());
     let plan = plan_of(&sim, &with_app(&APP.replace("size: 1", "size: 2"), ""));
     let shown: Vec<_> = plan.changes.iter().map(|it| format!("{}: {} {}", it.setting, it.from, it.to)).collect();
-    assert_eq!(shown, [r#"Widget app/one /spec/colour: "red" null"#, "Widget app/one /spec/size: 1 2"]);
+    assert_eq!(shown, [r#"Widget app/one /spec/colour: "(secret)" null"#, "Widget app/one /spec/size: 1 2"]);
 }
 
 #[test]

@@ -174,6 +174,9 @@ fn a_secret_variable_is_not_dropped_in_silence() {
     assert_eq!(codes(&plan_of(&sim, &file("presets: []")), Warning), ["secret-dropped"]);
     let keeps_secret = file("components: {kube-apiserver: {env: {HTTPS_PROXY: 'http://me:hunter2@proxy'}}}");
     assert_eq!(codes(&plan_of(&sim, &keeps_secret), Warning), [""; 0]);
+    // On a cluster that is new to burgee, `adopt` has left `PRICE` out.
+    sim.world().nodes.values_mut().for_each(|node| drop(node.files.remove(burgee::observe::RECORD_PATH)));
+    assert_eq!(codes(&plan_of(&sim, &keeps_secret), Warning), ["secret-dropped"]);
 }
 
 #[test]

@@ -1,19 +1,27 @@
 //! Values against those that real Ansible rendered. `cargo xtask record-kubespray` records them.
 
+use burgee::catalog::{Catalogs, Component};
+use burgee::cli::disk::Disk;
+use burgee::resolve::{Input, Options, resolve};
 use burgee::source::{Layer, Source, Tree, read_documents};
 
 use super::*;
 
 fn assert_agrees(case: &str, hosts_file: &str, host: &str) {
     let folder = Path::new(FIXTURES).join("inventories").join(case);
-    let flags = &run_in(&folder, &["explain", hosts_file])["nodes"][host]["kube-apiserver"]["flags"];
+    // The flags are made up, so `explain` would hide their values.
+    let options = Options { kubespray: Some(Path::new(FIXTURES).join("checkout")), ..Options::default() };
+    let (path, catalogs) = (folder.join(hosts_file), Catalogs::embedded());
+    let resolved = resolve(Input::File(&path, &fs::read(&path).unwrap()), &options, &Disk, catalogs).resolved.unwrap();
+    let group = resolved.groups.iter().find(|group| group.nodes.iter().any(|node| node == host)).unwrap();
+    let flags = &group.components[&Component::ApiServer].flags;
     let recorded = fs::read_to_string(folder.join(format!("{host}.ansible.yaml"))).unwrap();
     let documents = read_documents(&Source::new("recorded", &recorded), Layer::Cluster).unwrap();
     let args = documents[1].at("/apiServer/extraArgs").unwrap().items();
     assert!(args.len() > 3);
     for arg in args {
         let name = arg.text_at("/name").unwrap();
-        assert_eq!(flags[name]["value"].as_str(), arg.text_at("/value"), "{host} {name}");
+        assert_eq!(flags[name].text(), arg.text_at("/value"), "{host} {name}");
     }
 }
 

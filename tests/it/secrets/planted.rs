@@ -129,7 +129,10 @@ fn plant_in(sample: Sample) {
             edit(variant.pointer_mut(pointer).unwrap());
             variants.push(variant);
         };
-        edited(&pointer, &mut |value| *value = FORMED[pick(FORMED.len())].into());
+        // Ansible takes text in this place for a host's name.
+        if key != "hosts" {
+            edited(&pointer, &mut |value| *value = FORMED[pick(FORMED.len())].into());
+        }
         if documents.pointer(&pointer).unwrap().is_object() {
             let names = if OPEN.contains(&key) { ["apiToken", "password"] } else { ["login", "pasword"] };
             edited(&pointer, &mut |mapping| {

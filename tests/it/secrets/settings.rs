@@ -70,8 +70,8 @@ fn an_inventory_shows_no_variable_that_is_not_known_to_be_harmless() {
 
 #[test]
 fn a_finding_on_an_ordinary_setting_shows_its_value() {
-    let flags = "components: {kube-apiserver: {flags: {audit-log-format: yaml, evnt-ttl: 2h}}}";
-    expect_hidden(&said(&cluster(flags), &["check cluster.yaml"]), &[flags, "`yaml`"]);
+    let flags = "components: {kube-apiserver: {flags: {authorization-mode: Nod, evnt-ttl: 2h}}}";
+    expect_hidden(&said(&cluster(flags), &["check cluster.yaml"]), &[flags, "`Nod`"]);
 }
 
 #[test]

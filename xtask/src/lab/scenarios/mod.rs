@@ -11,6 +11,7 @@ mod prepared;
 mod previous;
 mod refusals;
 mod rollout;
+mod secret_file;
 mod settings;
 pub mod snapshot;
 mod upgrade;
@@ -59,6 +60,7 @@ pub static ALL: &[Scenario] = &[
     scenario("endpoint", (1, 1), PLAIN, endpoint::endpoint),
     scenario("certs-approve", (1, 1), PLAIN, certs::approve),
     scenario("secret-setting", (1, 1), PLAIN, settings::secret_setting),
+    scenario("secret-file", (1, 1), PLAIN, secret_file::handed_over),
     scenario("repair-past-kube-proxy", (1, 1), PLAIN, drift::repair_past_kube_proxy),
     scenario("adopt-proxy", (1, 1), PLAIN, adopt::proxy),
     scenario("settings", (1, 2), PLAIN, settings::settings),

@@ -9,12 +9,14 @@ use serde_json::{Value as Json, json};
 
 use super::create::{expect_fragile_settings, fragile_settings};
 use super::merged;
+use super::secret_file::is_known;
 use crate::lab::harness::{Lab, Start, build_in, home, output, root};
 
 const COMMIT: &str = "6e375e1";
 
 /// The settings that may differ, each with its step in CHANGELOG.md.
-const MENDED: [&str; 3] = ["initial-cluster-state", "etcd-000+json.yaml", "renew"];
+const MENDED: [&str; 6] =
+    ["initial-cluster-state", "etcd-000+json.yaml", "renew", "tokens.csv", "/token-auth-file", "/extraVolumes/burgee-"];
 
 pub const CREATED: Start = Start::Saved("previous", |lab| {
     let program = program().display().to_string();
@@ -72,6 +74,14 @@ pub fn plan(lab: &Lab) -> Result<()> {
         let setting = change["setting"].as_str().unwrap_or_default();
         ensure!(MENDED.iter().any(|it| setting.contains(it)), "the changelog does not tell of {change}");
     }
-    lab.burgee(&["apply", "--yes"])?.expect(0, &[])?;
+    let folder = lab.on("cp1", "dirname /etc/kubernetes/burgee/files/*/tokens.csv")?;
+    ensure!(!lab.read("plan.json")?.contains(&folder), "the plan confirms a guess at the tokens");
+    let servers = || lab.control_plane().map(|node| lab.pid(node, "kube-apiserver")).collect::<Result<Vec<_>>>();
+    let before = servers()?;
+    lab.burgee(&["apply", "--yes", "--plan", "plan.json"])?.expect(0, &[])?;
+    ensure!(
+        servers()? == before && is_known(lab, "cp3", "a-secret-token")?,
+        "an API server restarted, or lost its tokens"
+    );
     expect_fragile_settings(lab, &["cp1", "cp2", "cp3", "w1"])
 }
