@@ -11,7 +11,7 @@ pub fn position(name: &str) -> Position {
     match name.split_once(' ').filter(|_| !name.starts_with('/')) {
         Some(("env", variable)) => Position::Variables.below(variable),
         Some(("pod" | "container", pointer)) => Position::Section.at(pointer),
-        Some(("label" | "taint", key)) => Position::Map.below(key),
+        Some(("label" | "taint", _)) => Position::Marks,
         // burgee's own words for a volume and the like.
         Some(_) => Position::Text,
         None if name.contains("/extraVolumes/") => Position::Section,

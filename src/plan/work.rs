@@ -186,6 +186,23 @@ impl<'a> Work<'a> {
         })
     }
 
+    /// A secret that is to be overwritten while a static pod's manifest names it.
+    pub fn overwritten_secret(&self) -> Option<&'a NodeFile> {
+        let machine = self.site.machine;
+        let is_named = |path: &str| {
+            Component::STATIC_PODS
+                .into_iter()
+                .any(|it| machine.text(&machine.manifest_path(it)).is_some_and(|text| text.contains(path)))
+        };
+        let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));
+        placed.find(|file| {
+            file.secret
+                && machine.files.contains_key(&file.path)
+                && !self.site.only_closes(file)
+                && is_named(&file.path)
+        })
+    }
+
     /// Whether a file that is to be placed asks for that.
     pub fn restarts_proxy(&self) -> bool {
         let mut placed = self.files.iter().filter_map(|write| self.site.placed(&write.path));

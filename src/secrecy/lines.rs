@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Position::{self, Credential, Map, Proxy, Secret, Section, Text, Unknown};
+use super::Position::{self, Credential, Map, Path, Proxy, Secret, Section, Text, Unknown};
 use super::values::visit;
 use crate::source::{Layer, Marks, Source, Tree, read_documents};
 
@@ -164,7 +164,7 @@ fn add_broken_yaml(marks: &mut Marks, line: &str, start: usize) {
     let value = value[opening(value)..].trim_start();
     let is_single = !value.contains(['{', '#']) && !value.contains(": ");
     let position = match position {
-        Text | Map | Proxy if is_single => position,
+        Text | Map | Path | Proxy if is_single => position,
         Secret | Credential => Secret,
         _ => Unknown,
     };

@@ -8,7 +8,7 @@ mod quote;
 mod values;
 mod vocabulary;
 
-pub use content::{encrypted_with, holds_credential, suggests_credential};
+pub use content::{Secrecy, encrypted_with};
 pub use position::Position;
 pub use quote::{Quote, hide_in_message, quote};
 pub use values::{hide, hide_in_json};

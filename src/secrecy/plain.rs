@@ -21,7 +21,8 @@ pub fn is_plain(text: &str) -> bool {
 }
 
 fn is_plain_word(word: &str) -> bool {
-    let is_path = FOLDERS.split(' ').any(|folder| word.starts_with(folder))
+    let is_short = word.len() < 12 && word.starts_with('/') && word == word.to_lowercase();
+    let is_path = (is_short || FOLDERS.split(' ').any(|folder| word.starts_with(folder)))
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
     // The names of gates and plugins are in the vocabulary too.
     let is_name = word.starts_with(char::is_uppercase) && vocabulary::setting(word).is_some();

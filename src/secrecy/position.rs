@@ -15,6 +15,12 @@ pub enum Position {
     Text,
     /// Likewise, with keys that are the user's to choose.
     Map,
+    /// Sections under names of the user's choice, such as pools.
+    Names,
+    /// Labels and taints, which every reader of the Nodes sees, whatever their keys.
+    Marks,
+    /// A path in whose place someone may paste a secret, or a command.
+    Path,
     /// A proxy's address, which may start with a login although it has no scheme.
     Proxy,
     /// A program, and then its arguments.
@@ -57,6 +63,13 @@ impl Position {
         let known = match self {
             Secret => return Secret,
             Unknown => None,
+            Names => return Section,
+            Marks => return Marks,
+            Map if ["auth", "authorization", "credential", "credentials", "key", "login"]
+                .contains(&&*last_word(key)) =>
+            {
+                return Secret;
+            }
             Map => Some(Text),
             Variables => vocabulary::variable(key),
             _ => vocabulary::setting(key),
@@ -70,7 +83,8 @@ impl Position {
             Some(_) if is_secrets_name => Credential,
             Some(position) => position,
             None if is_secrets_name || is_misspelt_secret(key) => Secret,
-            None => Unknown,
+            None if self == Unknown || self == Variables => Unknown,
+            None => vocabulary::misspelt_setting(key).unwrap_or(Unknown),
         }
     }
 
@@ -86,7 +100,9 @@ impl Position {
         match self {
             _ if ["", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) => None,
             Secret | Credential => whole,
-            Text | Map => credential_in(text),
+            Path if !text.starts_with('/') && (text.contains([',', ' ', '\n']) || !text.contains(['.', '/'])) => whole,
+            Text | Map | Names | Path => credential_in(text),
+            Marks => credential_in(text).filter(|_| text.contains([' ', '@', '\n']) || mask_secrets(text) != text),
             Proxy if text.contains('@') && !text.contains("://") => text.rfind('@').map(|end| 0..end),
             Proxy => credential_in(text),
             _ if is_plain(text) => None,
@@ -103,7 +119,7 @@ impl Position {
     /// Likewise for a key, into which its value may have run, as in `password:hunter2`.
     pub fn hidden_in_key(self, key: &str) -> Option<Range<usize>> {
         let run_on = || {
-            let (name, value) = key.split_once(['=', ':', ' ']).filter(|_| self != Map)?;
+            let (name, value) = key.split_once(['=', ':', ' ']).filter(|_| !matches!(self, Map | Names | Marks))?;
             let below = self.below(name);
             let is_value = matches!(below, Secret | Credential) || !key[name.len()..].starts_with(' ');
             below.hidden_in(value).filter(|_| is_value).map(|_| name.len() + 1..key.len())
@@ -130,6 +146,10 @@ impl Position {
         let below = if matches!(below, Section | Command | Variables) { Unknown } else { below };
         below.hidden_in(value).map(|hidden| setting.len() - value.len() + hidden.start)
     }
+}
+
+fn last_word(key: &str) -> String {
+    key.rsplit(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase()
 }
 
 /// A secret that has strayed into a setting which should hold none.
@@ -179,6 +199,10 @@ mod tests {
             ("/spec/containers/0/command/1", "--audit-log-format=json"),
             ("/kube_proxy_mode", "ipvs"),
             ("/evnt-ttl", "2h"),
+            ("/cgroupDrivr", "systemd"),
+            ("/pools/auth/taints/0", "secret=yes:NoSchedule"),
+            ("/labels/example.com~1api-key", "given"),
+            ("/extraVolume/0/hostPath", "/data"),
             ("/network/podSubset", "10.0.0.0/8"),
         ] {
             assert_eq!(shown(pointer, text), text, "{pointer}");
@@ -187,9 +211,18 @@ mod tests {
 
     #[test]
     fn anything_else_is_hidden_whole() {
-        for pointer in
-            ["/cilium_ipsec_key", "/ssh/key", "/hooks/env/name", "/staticPodURLHeader/X", "/envv/name", "/ssh"]
-        {
+        for pointer in [
+            "/cilium_ipsec_key",
+            "/ssh/key",
+            "/hooks/env/name",
+            "/staticPodURLHeader/X",
+            "/envv/name",
+            "/token-auth-file",
+            "/hooks/prepare",
+            "/staticPodUrlHeader/X",
+            "/annotations/a.io~1auth",
+            "/ssh",
+        ] {
             assert_eq!(shown(pointer, "correct horse,battery"), "*", "{pointer}");
         }
         for pointer in ["/pasword", "/bootstrapTokens/0/token", "/env/DB_PASSWORD", "/discovery-password"] {

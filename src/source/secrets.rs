@@ -19,7 +19,7 @@ static BY_FORM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?:^|[^a-zA-Z0-9.-])[a-z0-9]{6}\.([a-z0-9]{16})(?:$|[^a-zA-Z0-9.-])",
         r#"(?:^|[ "'=])([0-9a-f]{64})"#,
         r"://[^/:@ ]*:([^/ ]+)@",
-        r#"(?:Bearer|[:=] ?Basic) +([^ "'`]+)"#,
+        r#"(?:Bearer|[:=] ?Basic) +(?![a-z]+[ ,.]|\$)([^ "'`]+)"#,
         r"(eyJ[\w-]{8,}\.eyJ[\w.-]+)",
         // A user with no password is a token.
         r"(?:https?|socks5h?)://([^/:@ ]+)@",
@@ -33,7 +33,7 @@ const NAME_END: &str = concat!(
     "(?i:token|secret|password|passwd|passphrase|pwd|(?:^|[^a-z])(?:pass|pw|psk)",
     "|(?:certificate|private|encryption|access|api|workspace|secret|auth|shared)[_-]?key)[0-9]*"
 );
-const VALUE: &str = r#"("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,}\]]+)"#;
+const VALUE: &str = r#"("(?:[^"\\]|\\.)*"?|'[^']*'?|[^ ,{}\]][^ ,}\]]*)"#;
 
 /// Whatever `BY_KEY` matches holds one of these, in lower case.
 const KEY_HINTS: [&str; 14] = [
@@ -61,7 +61,7 @@ static BY_KEY: LazyLock<Vec<Regex>> = LazyLock::new(|| {
             r#"(?i:(?:[a-z]keys?|keydata|certificates?|secrets?|password|parameters|urlquery|clientid|"data))"#,
             r#""[ \t]*:[ \t]*("(?:[^"\\]|\\.)*"?|\[[^\]]*\]?)"#
         ),
-        r#"((?:LS0tLS1CRUdJT|-----BEGIN )[^"]*)"#,
+        r#"((?:LS0tLS1CRUdJT|-----BEGIN (?!CERTIFICATE|PUBLIC))[^"]*)"#,
         &format!(r#"{NAME_END}["']? *[:=] *{VALUE}"#),
         &format!(r#"{NAME_END}["']? *, *["']?value["']? *: *{VALUE}"#),
         // The cluster file's `proxy`, whose password may hold any sign when it is the fault to be shown.

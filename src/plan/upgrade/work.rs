@@ -102,6 +102,9 @@ impl<'a> Upgrade<'a> {
         // kubeadm would put the old manifest back if the new one failed, whatever had been encrypted by then.
         if work.updates.get(&ApiServer).is_some_and(|update| risks::encryption::is_changed(work, update)) {
             findings.push(self.apply_first(&Origin::default(), "encryption"));
+        } else if let Some(file) = work.overwritten_secret() {
+            // The old manifest would pair a new key with its old certificate.
+            findings.push(self.apply_first(&file.origin, "a secret file"));
         }
         if findings.iter().any(|it| *it.code == APPLY_FIRST) {
             findings.retain(Finding::is_error);

@@ -51,11 +51,17 @@ pub fn resolve(
     let mut findings = Vec::new();
     let resolved = read::load(source, documents, files, &mut findings).and_then(|documents| {
         limits::check_top_level(&documents).map_err(|finding| findings.push(*finding)).ok()?;
-        let sources = documents.iter().filter_map(|document| document.origin.place.clone()).collect();
+        let sources: Vec<Place> = documents.iter().filter_map(|document| document.origin.place.clone()).collect();
         let (mut layout, mut store) = (Layout::read(documents, &mut findings), Store::new(files));
         limits::check(&layout).map_err(|finding| findings.push(*finding)).ok()?;
         layout.read_files(&mut store, &mut findings);
-        resolve_layout(source, sources, &layout, options, store, catalogs, &mut findings)
+        let read = findings.len();
+        let first = resolve_layout(source, sources.clone(), &layout, options, &mut store, catalogs, &mut findings)?;
+        if !store.learn_secrets(first.cluster.iter().flat_map(|it| it.nodes.iter().chain(&it.empty_pools))) {
+            return Some(first);
+        }
+        findings.truncate(read);
+        resolve_layout(source, sources, &layout, options, &mut store, catalogs, &mut findings)
     });
     Resolution { resolved, findings }
 }
@@ -65,7 +71,7 @@ fn resolve_layout(
     sources: Vec<Place>,
     layout: &Layout,
     options: &Options,
-    mut store: Store,
+    store: &mut Store,
     catalogs: Catalogs,
     findings: &mut Vec<Finding>,
 ) -> Option<Resolved> {
@@ -100,7 +106,7 @@ fn resolve_layout(
         facts: &facts,
         scheduler_has_config: layout.writes_scheduler_config(),
         external_etcd: !has_etcd,
-        store: &mut store,
+        store: &mut *store,
         findings,
     };
     let mut cluster_layers: Vec<Steps> = blocks.iter().map(|block| reader.read(block, None)).collect();
@@ -111,7 +117,7 @@ fn resolve_layout(
         version,
         catalogs,
         settings: &settings,
-        store: &store,
+        store: &*store,
         bare: &bare,
         overrides: Overrides::default(),
         findings,

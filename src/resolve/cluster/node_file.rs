@@ -45,8 +45,9 @@ impl NodeFile {
     }
 
     /// A path is public, and one that followed a secret's content would confirm a guess at it. `label` tells it from
-    /// the other secrets.
+    /// other secrets of its name.
     pub(super) fn addressed_by_label(name: &Path, label: &str, content: Arc<[u8]>, at: &Origin) -> Self {
+        let label = format!("{} {label}", name.file_name().unwrap_or_default().display());
         let path = path_in(&format!("secret-{}", short_hash(label.as_bytes())), name);
         Self { path, content, unread: None, mode: 0o600, secret: true, restart: Vec::new(), origin: at.clone() }
     }

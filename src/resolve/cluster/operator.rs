@@ -15,7 +15,7 @@ pub enum Written<'a> {
     Edit(Vec<&'a Entry>),
     File {
         path: &'a Entry,
-        secret: bool,
+        secret: Option<bool>,
     },
 }
 
@@ -56,7 +56,7 @@ impl<'a> Written<'a> {
                 let Some(path) = tree.entry("$file").filter(|path| path.value.text().is_some()) else {
                     return refuse(first, "`$file` with a path is needed here".into(), "write `{$file: PATH}`".into());
                 };
-                match tree.get("$secret").map_or(Some(false), |secret| secret.to_json().as_bool()) {
+                match tree.get("$secret").map_or(Some(None), |secret| secret.to_json().as_bool().map(Some)) {
                     Some(secret) => Ok(Self::File { path, secret }),
                     None => {
                         refuse(first, "`$secret` takes `true` or `false`".into(), "put the secret in the file".into())

@@ -75,7 +75,7 @@ fn with_tokens(settings: &str, content: &str) -> Resolved {
 }
 
 /// A cluster whose API servers read this content from a folder that is named after it. Also gives that name.
-fn with_telling_path(content: &str, mode: u32) -> (Sim, String) {
+pub fn with_telling_path(content: &str, mode: u32) -> (Sim, String) {
     let hash = digest([&[u8::from(mode == 0o600)], content.as_bytes()].concat())[..12].to_owned();
     let (sim, path) = (plain(), format!("/etc/kubernetes/burgee/files/{hash}/users.csv"));
     for (_, node) in sim.world().nodes.iter_mut().filter(|(name, _)| name.starts_with("cp")) {
@@ -122,6 +122,15 @@ fn a_key_that_others_could_read_is_closed_without_a_restart() {
     assert!(plan_of(&sim, &wanted).tasks().all(|task| task.restarts().is_empty()));
     apply(&sim, &wanted);
     assert_eq!((restarted(&sim, &before).len(), sim.world().nodes["w1"].files["/etc/a"].mode), (0, 0o600));
+}
+
+#[test]
+fn a_plan_that_was_saved_with_plain_digests_still_holds() {
+    let saved = Saved::parse(include_bytes!("../../fixtures/plan-with-plain-digests.json")).unwrap();
+    let planned = |pods| {
+        plan_of(&plain(), &file(&format!("pools: {{a: {{components: {{kubelet: {{config: {{maxPods: {pods}}}}}}}}}}}")))
+    };
+    assert!(saved.check(&planned(50)).is_none() && saved.check(&planned(51)).is_some());
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! `upgrade` on the simulated fleet.
 
+mod by_patches;
 mod checks;
 mod etcd;
 mod interruptions;
 mod kept;
 mod scripts;
-
-mod by_patches;
+mod secret_files;
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;

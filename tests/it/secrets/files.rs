@@ -36,8 +36,22 @@ fn a_guess_by_a_name_can_be_overruled() {
 }
 
 #[test]
+fn a_file_that_may_hold_a_password_is_not_shown_and_keeps_its_mode() {
+    let folder = cluster("files: [{from: a, to: /etc/haproxy/haproxy.cfg}]").with("a", "stats auth admin:LEAK");
+    expect_hidden(&said(&folder, &OFFLINE), &["secret, mode 0644"]);
+}
+
+#[test]
+fn a_secret_that_is_only_moved_changes_nothing_that_runs() {
+    let folder = cluster(&TOKENS.replace("users", "./secrets/users")).with("secrets/users.csv", "a,b,1");
+    let folder = folder.with("old.yaml", format!("{CLUSTER}{TOKENS}")).with("users.csv", "a,b,1");
+    assert_eq!(folder.run("plan cluster.yaml --against old.yaml --exit-code").status, 0);
+}
+
+#[test]
 fn no_output_depends_on_a_secrets_content() {
-    let lines = format!("{TOKENS}\nfiles: [{{from: users.csv, to: /etc/a}}]");
+    let lines = TOKENS.replace("goaway-chance: 0.001", "client-ca-file: {$file: users.csv}");
+    let lines = format!("{lines}\nfiles: [{{from: users.csv, to: /etc/a}}]");
     let commands = [&OFFLINE[..], &["plan cluster.yaml --against old.yaml --format json"]].concat();
     let [one, other] = ["hunter2,a,1", "hunter3,a,1"].map(|it| said(&cluster(&lines).with("users.csv", it), &commands));
     assert_eq!(one, other);

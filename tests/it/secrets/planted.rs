@@ -29,7 +29,7 @@ const FORMED: [&str; 4] = [
     "Bearer LEAK",
     "password=LEAK",
 ];
-/// A value under a key of the user's own choice is harmless here, unless the key says otherwise.
+/// The keys in these are the user's own choice. Only an annotation's can say that its value is a secret.
 const OPEN: [&str; 6] = ["labels", "nodes", "pools", "annotations", "hosts", "children"];
 
 struct Sample<'a> {
@@ -129,11 +129,11 @@ fn plant_in(sample: Sample) {
             edit(variant.pointer_mut(pointer).unwrap());
             variants.push(variant);
         };
-        // Ansible takes text in this place for a host's name.
-        if key != "hosts" {
+        // Ansible takes text under `hosts` for a host's name, and `password=x` may well be a label.
+        if key != "hosts" && !pointer.contains("/labels") {
             edited(&pointer, &mut |value| *value = FORMED[pick(FORMED.len())].into());
         }
-        if documents.pointer(&pointer).unwrap().is_object() {
+        if documents.pointer(&pointer).unwrap().is_object() && (key == "annotations" || !OPEN.contains(&key)) {
             let names = if OPEN.contains(&key) { ["apiToken", "password"] } else { ["login", "pasword"] };
             edited(&pointer, &mut |mapping| {
                 mapping[names[pick(2)]] = json!([SLOT, [SLOT], {"name": SLOT}])[pick(3)].clone()

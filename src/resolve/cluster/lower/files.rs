@@ -10,6 +10,7 @@ use crate::resolve::cluster::codes::{DUPLICATE_SETTING, INVALID_SETTING, SECRET_
 use crate::resolve::cluster::read::Store;
 use crate::resolve::cluster::read::shape::{self, parsed};
 use crate::resolve::cluster::{BURGEE_DIR, Bundle, NodeFile};
+use crate::secrecy::Secrecy;
 use crate::source::{Entry, Tree, Value, is_within};
 
 /// Reads the merged items of `files`. One that is written on a component restarts it.
@@ -28,22 +29,25 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
     let path = parsed(item.entry("to")?, wanted, |path| is_free_path(path).then(|| path.to_owned()), findings)?;
     let called_secret = item.entry("secret").and_then(|secret| shape::boolean(secret, findings));
     let content = item.entry("from").and_then(|from| store.contents.get(shape::text(from, findings)?));
-    let secret =
-        content.is_some_and(|it| it.is_secret) || called_secret.unwrap_or(content.is_some_and(|it| it.seems_secret));
+    let secrecy = content.map_or(Secrecy::None, |content| content.secrecy_if(called_secret));
+    let is_closed = secrecy >= Secrecy::Likely;
     let octal = |text: &str| u32::from_str_radix(text.trim_start_matches("0o"), 8).ok().filter(|mode| *mode <= 0o777);
     let mode = item.entry("mode").and_then(|entry| {
         let mode = parsed(entry, "permissions in octal, such as `0644`", octal, findings)?;
         if called_secret == Some(true) && mode & 0o077 != 0 {
             let finding = INVALID_SETTING.error(&entry.origin, "this `mode` lets others than root reach a secret");
             findings.push(finding.setting("mode").help("write `0600`, or leave `mode` out"));
-        } else if secret && mode & 0o077 != 0 {
+        } else if is_closed && mode & 0o077 != 0 {
             let finding = SECRET_MODE.warning(&entry.origin, "the file holds a secret, so only root will reach it");
-            let or_else =
-                if content.is_some_and(|it| it.is_secret) { "" } else { ", or `secret: false` if it holds none" };
+            let or_else = if secrecy == Secrecy::Certain { "" } else { ", or `secret: false` if it holds none" };
             findings.push(finding.setting("mode").help(format!("write `0{:o}`{or_else}", mode & 0o700)));
         }
-        Some(if secret { mode & 0o700 } else { mode })
+        Some(if is_closed { mode & 0o700 } else { mode })
     });
+    if secrecy == Secrecy::Likely && item.entry("mode").is_none() {
+        let finding = SECRET_MODE.note(&item.origin, "the file seems to hold a secret, so only root will reach it");
+        findings.push(finding.setting("secret").help("write `secret: true`, or `secret: false` if it holds none"));
+    }
     let names = item.entry("restart").map(shape::items).unwrap_or_default();
     let wanted = format!("one of {}", Component::ALL.map(Component::name).join(", "));
     let restart = names.iter().filter_map(|name| parsed(name, &wanted, Component::named, findings));
@@ -51,9 +55,9 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
         restart: restart.chain(owner.filter(|_| item.entry("restart").is_none())).collect(),
         content: Arc::clone(&content?.bytes),
         unread: content?.unread.clone(),
-        mode: mode.unwrap_or(if secret { 0o600 } else { 0o644 }),
+        mode: mode.unwrap_or(if is_closed { 0o600 } else { 0o644 }),
         path,
-        secret,
+        secret: secrecy > Secrecy::None,
         origin: item.origin.clone(),
     })
 }
@@ -141,7 +145,8 @@ pub fn dedup(files: &mut Vec<NodeFile>, runs: impl Fn(Component) -> bool, findin
 
 /// Content that is secret anywhere is secret on every node, and under every name.
 pub fn spread_secrecy(bundles: &mut [Bundle]) {
-    let secret = bundles.iter().flat_map(|bundle| &bundle.files).filter(|file| file.secret && !file.content.is_empty());
+    let is_closed = |file: &&NodeFile| file.secret && file.mode & 0o077 == 0 && !file.content.is_empty();
+    let secret = bundles.iter().flat_map(|bundle| &bundle.files).filter(is_closed);
     let secrets: HashSet<Arc<[u8]>> = secret.map(|file| Arc::clone(&file.content)).collect();
     for file in bundles.iter_mut().flat_map(|bundle| &mut bundle.files).filter(|file| secrets.contains(&file.content)) {
         file.make_secret();

@@ -16,7 +16,7 @@ pub fn place_files(tree: &mut Tree, pointer: &str, facts: &Facts, store: &mut St
             }
             _ => store.place(
                 path.value.text().unwrap_or_default(),
-                secret || facts.notes(pointer).secret_file,
+                facts.notes(pointer).secret_file.then_some(true).or(secret),
                 &path.origin,
             ),
         };

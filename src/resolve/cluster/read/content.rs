@@ -8,17 +8,14 @@ use super::local;
 use crate::finding::Finding;
 use crate::resolve::cluster::Unread;
 use crate::resolve::cluster::codes::{SECRET_UNKNOWN, UNREADABLE_FILE};
-use crate::secrecy::{encrypted_with, holds_credential, suggests_credential};
+use crate::secrecy::{Secrecy, encrypted_with};
 use crate::source::{Files, Origin};
 
 #[derive(Clone, Default)]
 pub struct Content {
     pub bytes: Arc<[u8]>,
     pub unread: Option<Arc<Unread>>,
-    /// It holds a key or a token, or is kept encrypted.
-    pub is_secret: bool,
-    /// Only a name says so, which `secret: false` may overrule.
-    pub seems_secret: bool,
+    pub secrecy: Secrecy,
 }
 
 impl Content {
@@ -32,11 +29,22 @@ impl Content {
             read => read.map_err(|error| local::unreadable(path, at, &error))?,
         };
         if let Some(tool) = encrypted_with(&bytes) {
-            return Ok(Self { unread: unread(Some((tool, bytes))), is_secret: true, ..Self::default() });
+            return Ok(Self { unread: unread(Some((tool, bytes))), secrecy: Secrecy::Certain, ..Self::default() });
         }
-        let seems_secret = suggests_credential(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes);
-        let is_secret = files.is_handed_over(path) || holds_credential(&bytes);
-        Ok(Self { is_secret, seems_secret, bytes: bytes.into(), unread: None })
+        let secrecy = match files.is_handed_over(path) {
+            true => Secrecy::Certain,
+            false => Secrecy::of(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes),
+        };
+        Ok(Self { secrecy, bytes: bytes.into(), unread: None })
+    }
+
+    /// Given what is written of it. Only a guess can be overruled.
+    pub fn secrecy_if(&self, is_called_secret: Option<bool>) -> Secrecy {
+        match is_called_secret {
+            Some(true) => Secrecy::Certain,
+            Some(false) if self.secrecy < Secrecy::Certain => Secrecy::None,
+            _ => self.secrecy,
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::kubeadm::PatchKind;
 use crate::resolve::cluster::operator::{Written, operands, wrap};
 use crate::resolve::cluster::{HookScript, Node, NodeFile, Unread};
 use crate::resolve::kubeadm::too_large;
-use crate::source::{Entry, Files, Origin, Tree, Value};
+use crate::secrecy::Secrecy;
+use crate::source::{Entry, Files, Origin, Tree, Value, normalise};
 
 /// The `via` of a value that one of the user's patches wrote.
 pub const PATCH: &str = "patches";
@@ -37,7 +38,7 @@ impl<'a> Store<'a> {
     }
 
     /// Reads a `$file`, and gives its path on the node.
-    pub fn place(&mut self, written: &str, secret: bool, at: &Origin) -> Result<String, Box<Finding>> {
+    pub fn place(&mut self, written: &str, secret: Option<bool>, at: &Origin) -> Result<String, Box<Finding>> {
         let path = local::path(written, at);
         let file = match presets::file(written, at) {
             Some(content) => NodeFile::addressed_by_content(&path, content.into(), at),
@@ -52,17 +53,21 @@ impl<'a> Store<'a> {
         &mut self,
         written: &str,
         path: PathBuf,
-        secret: bool,
+        secret: Option<bool>,
         at: &Origin,
     ) -> Result<NodeFile, Box<Finding>> {
-        let Content { bytes, unread, is_secret, seems_secret } = self.content(&path, at)?;
-        self.called_secret.extend(secret.then(|| path.clone()));
-        let key = (path, secret || is_secret || seems_secret);
+        let content = self.content(&path, at)?;
+        self.called_secret.extend((secret == Some(true)).then(|| path.clone()));
+        let key = (path, content.secrecy_if(secret) > Secrecy::None);
+        let Content { bytes, unread, .. } = content;
         if let Some(known) = self.paths_on_node.get(&key).and_then(|on_node| self.placed.get(on_node)) {
             return Ok(NodeFile { origin: at.clone(), ..known.clone() });
         }
-        // The path as it is written is the same in every checkout. Files in two folders may be written alike.
-        let labelled = |number| NodeFile::addressed_by_label(&key.0, &format!("{number} {written}"), bytes.clone(), at);
+        // A file that is moved keeps its place on the node. Only one with a namesake is told by where it lies.
+        let label = |number| {
+            if number == 1 { String::new() } else { format!("{number} {}", normalise(written.as_ref()).display()) }
+        };
+        let labelled = |number| NodeFile::addressed_by_label(&key.0, &label(number), bytes.clone(), at);
         let file = match key.1 {
             true => (1..).map(labelled).find(|it| !self.placed.contains_key(&it.path)).expect("the numbers do not end"),
             false => NodeFile::addressed_by_content(&key.0, bytes, at),
@@ -77,6 +82,19 @@ impl<'a> Store<'a> {
             self.contents.insert(key.clone(), Content::read(self.files, path, at)?);
         }
         Ok(self.contents[&key].clone())
+    }
+
+    /// Gives whether a `$file` was named after content that has turned out to be a secret. If so, the `$file`s are
+    /// forgotten, and that content is a secret when they are placed again.
+    pub fn learn_secrets<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>) -> bool {
+        let telling = nodes.flat_map(|node| &node.bundle.files).filter(|file| file.secret && !file.has_fixed_path());
+        let telling: BTreeSet<&[u8]> = telling.map(|file| &*file.content).collect();
+        let learned = self.contents.values_mut().filter(|content| telling.contains(&*content.bytes));
+        let count = learned.map(|content| content.secrecy = Secrecy::Certain).count();
+        if count > 0 {
+            (self.placed, self.paths_on_node) = Default::default();
+        }
+        count > 0
     }
 
     /// Those that these nodes are to get. An absent file that is no secret is an error.
