@@ -36,7 +36,6 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
             let indices = found_in.entry(Arc::as_ptr(settings)).or_insert_with(|| {
                 let subject = Subject::new(resolved, component, settings);
                 let mut found = judge(&subject);
-                rules::gather_replaced_volumes(&subject, group, &mut found);
                 if let Some(azure) = &resolved.azure {
                     engine::review(&subject, azure, group, &mut found);
                 }
@@ -70,6 +69,7 @@ fn judge(subject: &Subject) -> Vec<Finding> {
     for rule in rules::ALL {
         rule(subject, &mut findings);
     }
+    rules::gather_lost_mounts(subject, &mut findings);
     // A flag whose value is refused is not also "accepted".
     let refused: Vec<_> =
         findings.iter().filter(|it| it.code.name == "out-of-range").map(|it| it.setting.clone()).collect();

@@ -47,7 +47,10 @@ fn whole_text(plan: &Plan) -> String {
 pub fn totals(plan: &Plan) -> String {
     let nodes: std::collections::BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
     let risks = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
+    let uncompared = plan.uncompared_secrets();
     let mut text = match plan.changes.len() {
+        0 if uncompared > 0 && plan.idle_edits.is_empty() => "No difference was found".to_owned(),
+        0 if uncompared > 0 => "The files differ, to no effect that can be seen".to_owned(),
         0 if plan.idle_edits.is_empty() => "No changes".to_owned(),
         0 => "The files differ, but what runs would stay the same".to_owned(),
         changes if nodes.is_empty() => count(changes, "change"),
@@ -55,6 +58,9 @@ pub fn totals(plan: &Plan) -> String {
     };
     if risks > 0 {
         text += &format!(", with {} that `apply` takes only with `--allow`", count(risks, "risk"));
+    }
+    if uncompared > 0 {
+        text += &format!("; {} could not be compared", count(uncompared, "secret"));
     }
     text + "."
 }

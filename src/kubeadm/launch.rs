@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Inputs, PatchError, control_plane, etcd, kubelet, proxy};
+use super::{Inputs, LostMount, PatchError, control_plane, etcd, kubelet, proxy};
 use crate::catalog::Component;
 use crate::source::{Origin, Tree};
 
@@ -48,6 +48,8 @@ pub struct Launch {
     pub dropped_config: Vec<(String, Tree)>,
     /// A static pod's manifest.
     pub pod: Option<Tree>,
+    /// Those of kubeadm's own mounts that the manifest lacks, or has without their volume.
+    pub lost_mounts: Vec<LostMount>,
     /// Patches that kubeadm stops at. The rest of the launch is as if they were not there.
     pub patch_errors: Vec<PatchError>,
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::inputs::{Field, KUBEADM};
 use super::volumes::{self, Volume};
-use super::{Arg, Inputs, Launch, extras, patch};
+use super::{Arg, Inputs, Launch, OwnMount, extras, patch};
 use crate::catalog::{Component, go};
 use crate::source::{Entry, Origin, Tree, pointer_join, unknown};
 
@@ -41,10 +41,16 @@ impl StaticPod {
     /// Puts the arguments in a manifest, patches it, and reads them back.
     pub fn launch(self, inputs: &Inputs, mut launch: Launch) -> Launch {
         let component = self.component;
+        let own: Vec<OwnMount> = self.volumes.iter().map(|volume| volume.own_mount(component)).collect();
         let mut pod = self.manifest(inputs, &launch.args);
+        launch.lost_mounts = own.iter().filter(|it| !it.is_in(&pod)).filter_map(|it| it.replaced_in(&pod)).collect();
         launch.args = command_line(&pod, component);
         for patch in patch::aimed_at(inputs, component) {
+            let unpatched = pod.clone();
             launch.patch_errors.extend(patch.apply(&mut pod).err());
+            launch.lost_mounts.retain(|lost| !lost.own.is_in(&pod));
+            let lost = own.iter().filter(|mount| mount.is_in(&unpatched) && !mount.is_in(&pod));
+            launch.lost_mounts.extend(lost.map(|mount| mount.lost_to(patch, &unpatched, &pod)));
             let before = std::mem::replace(&mut launch.args, command_line(&pod, component));
             let survives = |old: &Arg| {
                 launch

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
-use super::Inputs;
 use super::inputs::{Field, KUBEADM};
+use super::{Inputs, OwnMount};
+use crate::catalog::Component;
 use crate::source::{Entry, Origin, Tree};
 
 /// Folders that kubeadm also mounts into the API server and the controller manager, read-only, where the node has
@@ -77,6 +78,10 @@ impl Volume {
             path_type: field("pathType"),
             read_only: item.get("readOnly").filter(|value| value.to_json() == true).map(|value| value.origin.clone()),
         }
+    }
+
+    pub fn own_mount(&self, component: Component) -> OwnMount {
+        OwnMount { component, name: self.name.text.clone(), path: self.mount_path.text.clone() }
     }
 
     fn named(&self) -> Tree {

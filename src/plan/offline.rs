@@ -4,6 +4,7 @@ mod diff_lines;
 mod diffs;
 mod files;
 mod nodes;
+mod uncompared;
 mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -90,6 +91,7 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
         let change = Change::new("node", "membership", "listed", "left in the cluster");
         plan.changes.push(Change { node: Some(node.name.clone()), ..change });
     }
+    plan.findings.extend(uncompared::notes(old.1, new.1));
     if plan.changes.is_empty() {
         plan.idle_edits = written::edits(old.1, new.1);
     }
@@ -97,6 +99,11 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
 }
 
 impl Plan {
+    /// How many secrets a comparison of two files could not see.
+    pub fn uncompared_secrets(&self) -> usize {
+        self.findings.iter().filter(|finding| finding.code.name == "secret-unknown").count()
+    }
+
     /// With the keys that only a comparison of two files has.
     pub fn to_offline_json(&self) -> Json {
         let mut plan = self.to_json();

@@ -1,6 +1,7 @@
 //! Chooses the findings to show: one for each mistake, in the order of the input, less those that are ignored.
 
 mod fold;
+mod mistyped;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

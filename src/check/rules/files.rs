@@ -6,7 +6,6 @@ use super::*;
 use crate::catalog::{PathUse, Repeat};
 use crate::check::pod::{Pod, is_below};
 use crate::check::subject::Given;
-use crate::source::Origin;
 
 pub static FILE_NOT_MOUNTED: Code = Code {
     name: "file-not-mounted",
@@ -108,7 +107,7 @@ fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse
     let help = advice(subject, pod, path, usage);
     if !usage.is_written() {
         let message = format!("{component} cannot see `{path}` in `{name}`: no volume mounts it");
-        return Some(FILE_NOT_MOUNTED.error(culprit(pod, at), message).help(help));
+        return Some(FILE_NOT_MOUNTED.error(at, message).help(help));
     }
     let message = format!("{component} writes `{path}` in `{name}` inside its container, and loses it at each restart");
     Some(match name {
@@ -129,22 +128,13 @@ fn folder_type<'a>(pod: &Pod<'a>, mount: &Tree, path: &str) -> Option<&'a Tree> 
     (is_whole && is_folder && is_below(mount.text_at("/mountPath")?, path)).then_some(kind)
 }
 
-/// If one of kubeadm's own files is out of sight, then a written volume took the name of the one that held it.
-fn culprit<'a>(pod: &Pod<'a>, flag: &'a Origin) -> &'a Origin {
-    let names = pod.volumes().iter().filter_map(|volume| volume.at("/name"));
-    let mut usurpers = names.filter(|name| {
-        name.origin.is_written() && matches!(name.text(), Some("k8s-certs" | "kubeconfig" | "etcd-certs"))
-    });
-    usurpers.next().filter(|_| !flag.is_written()).map_or(flag, |name| &name.origin)
-}
-
 fn advice(subject: &Subject, pod: &Pod, path: &str, usage: PathUse) -> String {
     if !path.starts_with('/') {
         return "write the whole path, from `/`".to_owned();
     }
     let moved = pod.list("volumeMounts").iter().find_map(|mount| {
         let rest = Path::new(path).strip_prefix(pod.volume_of(mount)?.text_at("/hostPath/path")?).ok()?;
-        Some(Path::new(mount.text_at("/mountPath")?).join(rest))
+        Some(Path::new(mount.text_at("/mountPath").filter(|place| !place.is_empty())?).join(rest))
     });
     let folder = Path::new(path).parent().filter(|_| !usage.is_folder()).unwrap_or(Path::new(path)).display();
     match (moved, subject.input, subject.component) {

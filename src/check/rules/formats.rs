@@ -1,5 +1,6 @@
 //! Text values that must have a certain form.
 
+use super::choices::CIPHER_SUITES;
 use super::subnets::subnet;
 use super::*;
 
@@ -103,6 +104,11 @@ fn http2_cipher(subject: &Subject) -> Option<Finding> {
     const NEEDED: [&str; 2] = ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"];
     let suites =
         On("tls-cipher-suites").passing(subject).filter(|suites| !NEEDED.iter().any(|suite| suites.has(suite)))?;
+    // A name that is no suite has its own finding, and may be meant as one of these.
+    let is_suite = |name: &String| CIPHER_SUITES.split_ascii_whitespace().any(|suite| suite == name.as_str());
+    if !suites.items().iter().all(is_suite) {
+        return None;
+    }
     let is_spared = On("disable-http2-serving").passing(subject).is_some()
         || Is("tls-min-version", "VersionTLS13").passing(subject).is_some();
     (!is_spared).then(|| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::resolve::cluster::{Addon, Cluster};
-use crate::source::{Layer, Origin, Tree, pointer_keys, read_documents};
+use crate::source::{Layer, Origin, Source, Tree, pointer_keys, read_documents};
 
 /// It has no value, which may be secret.
 #[derive(Clone, Serialize)]
@@ -30,6 +30,11 @@ pub fn edits(old: &Cluster, new: &Cluster) -> Vec<IdleEdit> {
         {
             edits.push(IdleEdit { key: format!("addon {}", addon.name()), origin: first.origin.clone() });
         }
+    }
+    for path in new.named_files.edited_since(&new.folder, &old.named_files, &old.folder) {
+        let name = path.strip_prefix(&new.folder).unwrap_or(path);
+        let origin = Origin::at(Layer::Cluster, Source::new(path, "").place(0..0));
+        edits.push(IdleEdit { key: format!("file {}", name.display()), origin });
     }
     edits
 }

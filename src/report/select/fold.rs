@@ -3,35 +3,39 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::mistyped;
 use crate::catalog::Component;
-use crate::finding::{Finding, Severity, nearest};
-use crate::resolve::fields::UNKNOWN_FIELD;
+use crate::finding::{Finding, Severity};
+use crate::source::Layer;
 
 /// The programs that stop at a bad value before any component gets it, in the order in which they run.
 const REFUSALS: [&str; 2] = ["kubespray-refuses", "kubeadm-refuses"];
-/// The keys without which an item of `extraArgs` or `extraVolumes` is refused, and the codes for that.
-const NEEDED_KEYS: [&str; 3] = ["hostPath", "mountPath", "value"];
-const LACKING: [&str; 2] = ["invalid-value", "invalid-volume"];
 
 /// Keeps the order of the findings that stay.
 pub(super) fn fold(findings: &mut Vec<Finding>) {
     for code in REFUSALS {
         drop_after_refusals(findings, code);
     }
-    // One value may fail several of a program's checks.
+    mistyped::fold(findings);
+    // One value may fail several of a program's checks, in each field that it is carried to.
     let mut refused = HashSet::new();
     findings.retain(|it| {
-        !REFUSALS.contains(&it.code.name) || spot(it).is_none_or(|spot| refused.insert((spot, it.setting.clone())))
+        let what = || carrier(it).or(it.setting.as_deref()).map(str::to_owned);
+        !REFUSALS.contains(&it.code.name) || spot(it).is_none_or(|spot| refused.insert((spot, what())))
     });
-    drop_after_mistyped_keys(findings);
     join_components(findings);
 }
 
 /// A file, and a byte in it.
-type Spot = (PathBuf, usize);
+pub(super) type Spot = (PathBuf, usize);
 
-fn spot(finding: &Finding) -> Option<Spot> {
+pub(super) fn spot(finding: &Finding) -> Option<Spot> {
     finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes().start))
+}
+
+/// The variable or setting that carried a value to its flag or field. A preset carries many, all from one spot.
+fn carrier(finding: &Finding) -> Option<&str> {
+    finding.origin.via.as_deref().filter(|_| finding.origin.layer != Layer::Preset)
 }
 
 /// What later programs would make of a refused setting, in all the flags that it is carried to, is beside the point.
@@ -46,21 +50,6 @@ fn drop_after_refusals(findings: &mut Vec<Finding>, code: &str) {
         let is_later = finding.component.is_some() || finding.code.name == REFUSALS[1];
         let is_same = settings.contains(via) || spot(finding).is_some_and(|spot| spots.contains(&spot));
         !(is_later && is_same && finding.code.name != code)
-    });
-}
-
-/// A volume with `hostpath` also has no `hostPath`.
-fn drop_after_mistyped_keys(findings: &mut Vec<Finding>) {
-    let item_of = |finding: &Finding| {
-        let (list, key) = finding.setting.as_deref()?.rsplit_once("].")?;
-        nearest(key, NEEDED_KEYS)?;
-        Some((finding.component, list.split_once('[')?.1.to_owned()))
-    };
-    let unknown = findings.iter().filter(|finding| *finding.code == UNKNOWN_FIELD && finding.is_error());
-    let items: HashSet<_> = unknown.filter_map(item_of).collect();
-    findings.retain(|finding| {
-        !LACKING.contains(&finding.code.name)
-            || !items.contains(&(finding.component, finding.setting.clone().unwrap_or_default()))
     });
 }
 
@@ -85,10 +74,25 @@ fn mistake(finding: &Finding) -> Option<(Mistake, Component)> {
 /// A setting that reaches several components is reported for the first, with the names of the others.
 fn join_components(findings: &mut Vec<Finding>) {
     let mut firsts: HashMap<Mistake, usize> = HashMap::new();
+    let mut carried: HashMap<(Spot, String), usize> = HashMap::new();
     let mut kept: Vec<(Finding, Vec<Component>)> = Vec::with_capacity(findings.len());
     for mut finding in findings.drain(..) {
         if let Some((mistake, component)) = mistake(&finding) {
-            let index = *firsts.entry(mistake).or_insert(kept.len());
+            let mut index = kept.len();
+            // One value may be a flag of one component, and a field with another name of the next.
+            if finding.is_error()
+                && !firsts.contains_key(&mistake)
+                && let Some(via) = carrier(&finding)
+            {
+                let earlier = *carried.entry((mistake.spot.clone(), via.to_owned())).or_insert(index);
+                if let Some((first, others)) = kept.get(earlier)
+                    && first.component != Some(component)
+                    && !others.contains(&component)
+                {
+                    index = earlier;
+                }
+            }
+            let index = *firsts.entry(mistake).or_insert(index);
             if let Some((first, others)) = kept.get_mut(index)
                 && first.component != Some(component)
             {

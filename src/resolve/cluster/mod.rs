@@ -149,6 +149,7 @@ fn resolve_layout(
         nodes,
         empty_pools,
         sources,
+        named_files: store.named_files(),
         cluster_configuration: shared.cluster,
         kubelet_configuration: shared.kubelet,
         proxy_configuration,

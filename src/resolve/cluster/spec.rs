@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+use super::read::NamedFiles;
 use super::{Addon, Hooks, HttpProxy, NodeFile, Unread};
 use crate::kubeadm::Arg;
 use crate::resolve::Role;
@@ -31,6 +32,8 @@ pub struct Cluster {
     pub empty_pools: Vec<Node>,
     /// A place in the cluster file and in each file that it extends, weakest first.
     pub sources: Vec<Place>,
+    /// Its patches, hooks and files for nodes, also those that a stronger layer puts out of use.
+    pub named_files: NamedFiles,
     /// The same on every node, in v1beta4's shape: the layers through `controlPlane`.
     pub cluster_configuration: Arc<Tree>,
     /// The KubeletConfiguration that kubeadm is given: the layers through `cluster`.

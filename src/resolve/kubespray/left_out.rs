@@ -46,10 +46,21 @@ const CHOICES: [(&str, &str, &str); 12] = [
     ("kube_router_", PLUGIN, "kube-router"),
     ("macvlan_ enable_nat_default_gateway", PLUGIN, "macvlan"),
     ("weave_", PLUGIN, "weave"),
-    ("multus_", "kube_network_plugin_multus", "True true yes"),
     ("containerd_", RUNTIME, "containerd docker"),
-    ("crio_", RUNTIME, "crio"),
-    ("docker_", RUNTIME, "docker"),
+    ("nerdctl_", RUNTIME, "containerd"),
+    ("crio_ skopeo_", RUNTIME, "crio"),
+    ("docker_ cri_dockerd_", RUNTIME, "docker"),
+];
+
+/// Beginnings of names, and the switch without which they do not count, where its name does not follow from theirs.
+const SWITCHED: [(&str, &str); 3] = [
+    ("multus_", "kube_network_plugin_multus"),
+    ("ingress_publish_status_address", "ingress_nginx_enabled"),
+    (
+        "nginx_ haproxy_ loadbalancer_apiserver_cpu_ loadbalancer_apiserver_memory_ loadbalancer_apiserver_healthcheck_ \
+         loadbalancer_apiserver_keepalive_ loadbalancer_apiserver_pod_ loadbalancer_apiserver_type",
+        "loadbalancer_apiserver_localhost",
+    ),
 ];
 
 pub fn list(first: &View, usage: &Usage, read: &HashSet<String>) -> Vec<LeftOut> {
@@ -109,13 +120,14 @@ fn is_moot(name: &str, view: &View) -> bool {
     {
         return false;
     }
+    let is_among = |beginnings: &str| beginnings.split(' ').any(|beginning| name.starts_with(beginning));
     let is_not_chosen = CHOICES.into_iter().any(|(beginnings, variable, values)| {
         let chosen = || known(variable).map(|value| value.to_string());
-        beginnings.split(' ').any(|beginning| name.starts_with(beginning))
-            && chosen().is_some_and(|chosen| values.split(' ').all(|value| value != chosen))
+        is_among(beginnings) && chosen().is_some_and(|chosen| values.split(' ').all(|value| value != chosen))
     });
     let topics = name.match_indices('_').take(MAX_TOPIC_WORDS).map(|(end, _)| &name[..end]);
-    let mut switches = topics.flat_map(|topic| [format!("{topic}_enabled"), format!("enable_{topic}")]);
+    let listed = SWITCHED.into_iter().filter(|(beginnings, _)| is_among(beginnings)).map(|(_, it)| it.to_owned());
+    let mut switches = topics.flat_map(|topic| [format!("{topic}_enabled"), format!("enable_{topic}")]).chain(listed);
     is_not_chosen || switches.any(|switch| known(&switch).is_some_and(|value| value.truth() == Some(false)))
 }
 

@@ -87,12 +87,21 @@ fn what_kubespray_would_have_kept_up_is_told() {
 
 #[test]
 fn what_is_left_out_is_told_together_and_what_is_moot_is_not() {
-    let moot = ["calico_mtu", "docker_log_opts", "metallb_namespace", "nodelocaldns_port"];
-    let live = ["cilium_mtu", "containerd_oom_score", "helm_version", "ntp_servers"];
+    let moot = [
+        "calico_mtu",
+        "docker_log_opts",
+        "ingress_publish_status_address",
+        "loadbalancer_apiserver_healthcheck_port",
+        "metallb_namespace",
+        "nodelocaldns_port",
+        "skopeo_version",
+    ];
+    let live = ["cilium_mtu", "containerd_oom_score", "helm_version", "nerdctl_version", "ntp_servers"];
     let set = |names: &[&str]| names.join(": 1\n") + ": 1\n";
-    let choices =
-        "kube_network_plugin: cilium\nmetallb_enabled: false\nenable_nodelocaldns: false\nhelm_enabled: true\n";
-    let reader = format!("{} {} metallb_enabled enable_nodelocaldns helm_enabled", moot.join(" "), live.join(" "));
+    let choices = "kube_network_plugin: cilium\nmetallb_enabled: false\nenable_nodelocaldns: false\nhelm_enabled: true\n\
+         ingress_nginx_enabled: false\nloadbalancer_apiserver_localhost: false\n";
+    let switches = "metallb_enabled, enable_nodelocaldns, helm_enabled, ingress_nginx_enabled";
+    let reader = format!("{{{{ [{}, {}, {switches}] }}}}", moot.join(", "), live.join(", "));
     let inventory = Inventory::with(&format!("{choices}{}", set(&moot)))
         .file("hosts", &format!("{HOSTS}[etcd]\ne1\ne2\n"))
         .file("group_vars/k8s_cluster.yml", &set(&live[..2]))

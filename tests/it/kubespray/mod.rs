@@ -1,8 +1,10 @@
 //! Inventories, run on the small roles in tests/fixtures/kubespray/checkout.
 
 mod findings;
+mod folding;
 mod import;
 mod inventories;
+mod reads;
 mod recorded;
 mod unknowns;
 mod values;

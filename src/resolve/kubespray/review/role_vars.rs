@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::usage::{Usage, words};
+use super::reads::words;
+use super::usage::Usage;
 use crate::finding::{Finding, Severity};
 use crate::resolve::kubespray::checkout::Play;
 use crate::resolve::kubespray::codes::OVERRIDDEN_VARIABLE;

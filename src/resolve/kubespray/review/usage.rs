@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::reads::{self, words};
 use crate::resolve::kubespray::definitions::MAX_FOLDER_DEPTH;
 use crate::resolve::kubespray::inventory::VARS_FOLDERS;
 use crate::resolve::kubespray::variables::Variables;
@@ -51,15 +52,15 @@ pub struct Usage<'a> {
     users_pieces: HashSet<String>,
 }
 
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
 /// Such as `_reserved` in `lookup('vars', scope + '_reserved')`.
 fn pieces(text: &str) -> impl Iterator<Item = String> {
     let looks_up = ["vars'", "vars\"", "vars["].iter().any(|lookup| text.contains(lookup));
     let pieces = words(if looks_up { text } else { "" });
     pieces.filter(|word| word.starts_with('_') != word.ends_with('_')).map(str::to_owned)
+}
+
+fn read_by_template(text: &str) -> Vec<&str> {
+    reads::in_template(text).into_iter().map(|(_, name)| name).collect()
 }
 
 impl<'a> Usage<'a> {
@@ -90,19 +91,19 @@ impl<'a> Usage<'a> {
         !(mentions.is_read() || mentions.checked || is_put_together || name.starts_with("ansible_"))
     }
 
-    fn note(&mut self, text: &str, mark: impl Fn(&mut Mentions)) {
-        for word in words(text) {
-            self.mentions.get_mut(word).map(&mark);
+    fn note<'w>(&mut self, names: impl IntoIterator<Item = &'w str>, mark: impl Fn(&mut Mentions)) {
+        for name in names {
+            self.mentions.get_mut(name).map(&mark);
         }
     }
 
     fn scan_value(&mut self, tree: &Tree) {
         if let Some(template) = tree.text().filter(|text| text.contains('{')) {
-            self.note(template, |mentions| mentions.elsewhere = true);
+            self.note(read_by_template(template), |mentions| mentions.elsewhere = true);
             self.users_pieces.extend(pieces(template));
         }
         for entry in tree.entries().iter().filter(|entry| entry.key.contains('{')) {
-            self.note(&entry.key, |mentions| mentions.elsewhere = true);
+            self.note(read_by_template(&entry.key), |mentions| mentions.elsewhere = true);
         }
         tree.children().for_each(|tree| self.scan_value(tree));
     }
@@ -111,7 +112,8 @@ impl<'a> Usage<'a> {
         for name in files.list(&checkout.join(folder)).unwrap_or_default() {
             let path = folder.join(&name);
             let is_users = folder == Path::new("playbooks") && VARS_FOLDERS.contains(&name.as_str());
-            if [".yml", ".yaml", ".j2"].iter().any(|ending| name.ends_with(ending)) {
+            let is_template = folder.ends_with("templates") && !files.is_folder(&checkout.join(&path));
+            if is_template || [".yml", ".yaml", ".j2"].iter().any(|ending| name.ends_with(ending)) {
                 let bytes = files.read(&checkout.join(&path)).unwrap_or_default();
                 self.scan_file(&path, &String::from_utf8_lossy(&bytes));
             } else if name != "molecule" && !is_users && path.iter().count() < 2 * MAX_FOLDER_DEPTH {
@@ -135,7 +137,10 @@ impl<'a> Usage<'a> {
 
     fn scan_component_template(&mut self, text: &str, is_kubelets: bool) {
         let mut open: Vec<&str> = Vec::new();
-        for line in text.lines() {
+        let (mut read, mut end) = (reads::in_template(text).into_iter().peekable(), 0);
+        for line in text.split_inclusive('\n') {
+            end += line.len();
+            let line = line.trim_end();
             for tag in
                 line.split("{%").skip(1).map(|tag| tag.split("%}").next().unwrap_or(tag).trim_matches([' ', '-']))
             {
@@ -146,7 +151,8 @@ impl<'a> Usage<'a> {
                     _ => {}
                 }
             }
-            self.note(line, |mentions| {
+            let in_line = std::iter::from_fn(|| read.next_if(|(at, _)| *at < end));
+            self.note(in_line.map(|(_, name)| name), |mentions| {
                 *(if is_kubelets { &mut mentions.by_kubelet } else { &mut mentions.by_kubeadm }) = true;
                 mentions.condition = mentions.condition.take().or(open.first().map(|tag| (*tag).to_owned()));
             });
@@ -156,10 +162,11 @@ impl<'a> Usage<'a> {
     fn scan_file(&mut self, path: &Path, text: &str) {
         let is_in = |folder: &str| path.iter().any(|part| part == folder);
         if is_in("sample") {
-            return self.note(text, |mentions| mentions.listed = true);
+            return self.note(words(text), |mentions| mentions.listed = true);
         }
         if is_in("validate_inventory") {
-            return self.note(text, |mentions| mentions.checked = true);
+            let named = reads::in_yaml(text).into_iter().chain(reads::lone_words(text));
+            return self.note(named, |mentions| mentions.checked = true);
         }
         self.checkouts_pieces.extend(text.lines().filter(|line| line.contains("vars")).flat_map(pieces));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -169,25 +176,29 @@ impl<'a> Usage<'a> {
         {
             return self.scan_component_template(text, name.starts_with("kubelet"));
         }
-        let (is_template, defines) = (is_in("templates"), is_in("defaults") || is_in("vars"));
         let by_control_plane = is_in("control-plane");
+        let mark = |mentions: &mut Mentions| {
+            if by_control_plane { mentions.by_control_plane = true } else { mentions.elsewhere = true }
+        };
+        if is_in("templates") || name.ends_with(".j2") {
+            return self.note(read_by_template(text), mark);
+        }
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+        self.note(reads::in_yaml(&lines.join("\n")), mark);
+        if is_in("defaults") || is_in("vars") {
+            self.scan_definitions(path, &lines);
+        }
+    }
+
+    fn scan_definitions(&mut self, path: &Path, lines: &[&str]) {
         let below_vars = path.iter().skip_while(|part| *part != "vars").nth(1);
         let is_role_vars = below_vars.is_some_and(|part| part.to_string_lossy().starts_with("main"));
-        for mut line in text
-            .lines()
-            .filter(|line| if is_template { line.contains(['{', '_']) } else { !line.trim_start().starts_with('#') })
-        {
-            if let Some((name, value)) = line.split_once(':').filter(|_| defines && !line.starts_with(' ')) {
-                self.note(name, |mentions| mentions.listed = true);
-                if is_role_vars {
-                    self.note(name, |mentions| mentions.role_vars = Some(path.to_owned()));
-                }
-                self.defaults.insert(name.to_owned());
-                line = value;
+        for (name, _) in lines.iter().filter(|line| !line.starts_with(' ')).filter_map(|line| line.split_once(':')) {
+            self.note(words(name), |mentions| mentions.listed = true);
+            if is_role_vars {
+                self.note(words(name), |mentions| mentions.role_vars = Some(path.to_owned()));
             }
-            self.note(line, |mentions| {
-                if by_control_plane { mentions.by_control_plane = true } else { mentions.elsewhere = true }
-            });
+            self.defaults.insert(name.to_owned());
         }
     }
 }

@@ -124,3 +124,33 @@ fn a_diff_is_bounded() {
         plan["diffs"].as_array().unwrap().iter().map(|it| it["lines"].as_array().unwrap().len()).collect();
     assert!(sizes.len() == 12 && sizes[11] == 1 && sizes.iter().sum::<usize>() < 4_012, "{sizes:?}");
 }
+
+#[test]
+fn a_secret_that_is_absent_on_either_side_is_said_not_to_be_compared() {
+    let settings = text("files: [{from: f, to: /etc/a, secret: true}]");
+    for present in ["old/f", "new/f", "neither"] {
+        let folder = Folder::new().with("old/cluster.yaml", &settings).with("new/cluster.yaml", &settings);
+        let folder = folder.with(present, "hunter2");
+        for format in ["text", "markdown"] {
+            let said = shown(&folder, format);
+            assert!(said.contains("No difference was found; 1 secret could not be compared."), "{said}");
+            assert!(said.matches("note[secret-unknown]").count() == 1 && !said.contains("hunter2"), "{said}");
+        }
+        assert_eq!(folder.run(&format!("{PLAN} --exit-code")).status, 0);
+    }
+}
+
+#[test]
+fn a_named_file_that_is_edited_to_no_effect_is_listed() {
+    let patch = "components: {kube-scheduler: {patches: [f, later.yaml]}}";
+    let hook = "pools: {a: {hooks: {prepare: f}, nodes: {w1: {hooks: {prepare: later.yaml}}}}}";
+    let edited = |settings: &str, new: &str| {
+        let folder = checkouts((settings, "spec: {priority: 20}\n"), (settings, new));
+        folder.with("old/later.yaml", "spec: {priority: 40}\n").with("new/later.yaml", "spec: {priority: 40}\n")
+    };
+    for settings in [patch, hook] {
+        let said = shown(&edited(settings, "spec: {priority: 30}\n"), "text");
+        assert!(said.contains("file f  (new/f:1)") && said.contains("The files differ"), "{said}");
+    }
+    assert_eq!(shown(&edited(patch, "# A remark\nspec: {priority: 20}\n"), "text"), "No changes.\n");
+}
