@@ -64,7 +64,7 @@ fn an_inventory_shows_no_variable_that_is_not_known_to_be_harmless() {
     let folder = Folder::new()
         .with("hosts", format!("{HOSTS}w1 ip=192.0.2.21 kubelet_max_pod=77 ansible_password=x,LEAK"))
         .with("group_vars/all.yml", "cilium_ipsec_key: \"LEAK\"");
-    let said = said(&folder, &["check hosts CHECKOUT -e kubelet_max_pdos=LEAK", "import hosts CHECKOUT -o -"]);
+    let said = said(&folder, &["check hosts CHECKOUT -e vault_login=LEAK", "import hosts CHECKOUT -o -"]);
     expect_hidden(&said, &["kubelet_max_pod=77", "cilium_ipsec_key"]);
 }
 
