@@ -7,6 +7,9 @@ use memchr::memmem;
 
 use crate::source::{mask_line, names_secret};
 
+/// A longer text is searched for a private key alone, since the rest would take seconds.
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     #[default]
@@ -29,6 +32,10 @@ impl Secrecy {
         // A program may well hold any of the words below.
         if is_der || content.contains(&0) {
             return if is_der { Self::Certain } else { Self::None };
+        }
+        if content.len() > MAX_SEARCHED_BYTES {
+            let has_key = memmem::find(content, b"PRIVATE KEY-----").is_some();
+            return if has_key { Self::Certain } else { Self::None };
         }
         let text = String::from_utf8_lossy(content);
         let by_name = if is_secrets_name(name, &text) { Self::Likely } else { Self::None };

@@ -37,7 +37,9 @@ pub fn recognises(documents: &[Tree]) -> bool {
 
 /// Whether kubeadm finds its documents in a file in which other readers of YAML do not.
 pub fn recognises_text(source: &Arc<Source>) -> bool {
-    stream::config(source, Separators::Commented).documents.iter().any(|document| Header::of(document).is_kubeadms())
+    // A file that is past a limit would otherwise be parsed twice before it is refused.
+    let documents = || stream::config(source, Separators::Commented).documents;
+    source.text().contains(".k8s.io/") && documents().iter().any(|document| Header::of(document).is_kubeadms())
 }
 
 /// Resolves one file as kubeadm reads it, with the patches that it or the options name.
