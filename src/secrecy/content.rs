@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use crate::source::{mask_line, names_secret};
 
-/// A longer text is searched for a private key alone, since the rest would take seconds.
+/// A longer text would take seconds to search line by line, so it is never shown.
 const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ impl Secrecy {
         }
         if content.len() > MAX_SEARCHED_BYTES {
             let has_key = memmem::find(content, b"PRIVATE KEY-----").is_some();
-            return if has_key { Self::Certain } else { Self::None };
+            return if has_key { Self::Certain } else { Self::Possible };
         }
         let text = String::from_utf8_lossy(content);
         let by_name = if is_secrets_name(name, &text) { Self::Likely } else { Self::None };
@@ -175,6 +175,7 @@ mod tests {
 
     #[test]
     fn a_file_that_may_hold_one_is_not_shown() {
+        expect(Secrecy::Possible, &[&"x".repeat(MAX_SEARCHED_BYTES + 1)]);
         expect(
             Secrecy::Possible,
             &[
