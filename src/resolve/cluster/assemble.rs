@@ -114,18 +114,17 @@ impl<'a> Assembly<'a> {
             if !read::check_node_name(&member.name, &member.origin, findings) {
                 continue;
             }
-            let NodeSettings { mut ssh, rollout, hooks, labels, taints } =
-                if has_any(&member.block, &NodeSettings::KEYS) {
-                    NodeSettings::read(
-                        &merge_node_settings(merged.clone(), &member.block, pool, findings).tree,
-                        store,
-                        findings,
-                    )
-                } else {
-                    pool_settings.clone()
-                };
+            let mut settings = if has_any(&member.block, &NodeSettings::KEYS) {
+                NodeSettings::read(
+                    &merge_node_settings(merged.clone(), &member.block, pool, findings).tree,
+                    store,
+                    findings,
+                )
+            } else {
+                pool_settings.clone()
+            };
             let (addresses, address) = self.addresses(member);
-            ssh.host = ssh.host.or_else(|| addresses.first().map(IpAddr::to_string));
+            settings.ssh.host = settings.ssh.host.or_else(|| addresses.first().map(IpAddr::to_string));
             let group = if pool.role() == Role::ControlPlane || has_any(&member.block, &OWN_KEYS) {
                 let identity = Some((member, address.filter(|_| pool.role() == Role::ControlPlane)));
                 self.add_group(pool, &[&blocks[..], &[&member.block]].concat(), &[&layers.own, own], identity)
@@ -134,39 +133,13 @@ impl<'a> Assembly<'a> {
             };
             self.groups[group].0.nodes.push(member.name.clone());
             self.check_dual_stack(member, &addresses, group);
-            self.nodes.push(Node {
-                name: member.name.clone(),
-                origin: member.origin.clone(),
-                role: pool.role(),
-                pool: pool.name.clone(),
-                bundle: Arc::default(),
-                addresses,
-                ssh,
-                rollout,
-                hooks,
-                labels,
-                taints,
-                group,
-            });
+            self.nodes.push(Node { addresses, ..node(&member.name, &member.origin, pool, settings, group) });
         }
         // The settings of a pool that is empty for now are checked all the same.
         if pool.nodes.is_empty() {
             let group = self.add_group(pool, &blocks, &[&layers.own], None);
-            let NodeSettings { ssh, rollout, hooks, labels, taints } = pool_settings;
-            self.empty_pools.push(Node {
-                name: pool.name.clone().unwrap_or("controlPlane".into()),
-                origin: pool.origin.clone(),
-                role: pool.role(),
-                pool: pool.name.clone(),
-                bundle: Arc::default(),
-                addresses: Vec::new(),
-                ssh,
-                rollout,
-                hooks,
-                labels,
-                taints,
-                group,
-            });
+            let name = pool.name.as_deref().unwrap_or("controlPlane");
+            self.empty_pools.push(node(name, &pool.origin, pool, pool_settings, group));
         }
     }
 
@@ -284,5 +257,25 @@ impl<'a> Assembly<'a> {
         let (mut nodes, mut empty_pools) = (self.nodes, self.empty_pools);
         nodes.iter_mut().chain(&mut empty_pools).for_each(|node| node.bundle = Arc::clone(&bundles[node.group]));
         (groups, nodes, empty_pools)
+    }
+}
+
+/// With no addresses, and no bundle until all groups are known.
+fn node(name: &str, origin: &Origin, pool: &Pool, settings: NodeSettings, group: usize) -> Node {
+    let NodeSettings { ssh, rollout, hooks, labels, taints } = settings;
+    let (name, origin, role, pool) = (name.to_owned(), origin.clone(), pool.role(), pool.name.clone());
+    Node {
+        name,
+        origin,
+        role,
+        pool,
+        bundle: Arc::default(),
+        addresses: Vec::new(),
+        ssh,
+        rollout,
+        hooks,
+        labels,
+        taints,
+        group,
     }
 }
