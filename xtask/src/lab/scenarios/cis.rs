@@ -56,7 +56,7 @@ fn server(lab: &Lab, node: &str) -> String {
 }
 
 fn serves_profiles(lab: &Lab, node: &str) -> bool {
-    lab.kubectl(&[&server(lab, node), "get", "--raw=/debug/pprof/cmdline"]).is_ok()
+    lab.kubectl(&[&server(lab, node), "get", "--raw=/debug/pprof/threadcreate?debug=1"]).is_ok()
 }
 
 fn admits_external_ips(lab: &Lab) -> Result<bool> {
