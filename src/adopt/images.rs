@@ -42,7 +42,7 @@ fn ask_for_etcd_tag(fleet: &Fleet, node: &str, version: Version) -> Option<Strin
 
 /// The version of a control-plane pod that an unfinished upgrade has left behind, or has brought ahead of `version`.
 pub fn other_release(machine: &Machine, component: Component, cluster: &Tree, version: Version) -> Option<Version> {
-    let pod = machine.manifest(component).filter(|_| component != Component::Etcd)?;
+    let pod = if component != Component::Etcd { machine.manifest(component)? } else { return None };
     let image = Image::of(&pod, component)?;
     let runs = image.tag.parse().ok().filter(|runs: &Version| image.tag == format!("v{runs}") && *runs != version)?;
     let is_kubeadms = image.name == component.name()

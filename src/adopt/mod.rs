@@ -1,10 +1,10 @@
 //! Finds every node of a running cluster, and describes it as a cluster file. Changes nothing.
 
+mod discover;
 mod images;
 mod node;
 mod proxy;
 mod running;
-mod survey;
 
+pub use discover::{Discovered, Error, discover};
 pub use running::describe;
-pub use survey::{Error, Survey, survey};

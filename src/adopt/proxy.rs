@@ -5,13 +5,14 @@ use std::net::IpAddr;
 
 use serde_json::{Value as Json, json};
 
-use super::Survey;
+use super::Discovered;
 use crate::catalog::{Component, go};
+use crate::inputs::cluster::always_direct;
 use crate::kubeadm::container;
+use crate::model::NodeDetails;
+use crate::model::cluster::HttpProxy;
 use crate::observe::Machine;
 use crate::plan::http_proxy::{Stored, stored};
-use crate::resolve::NodeDetails;
-use crate::resolve::cluster::{HttpProxy, always_direct};
 use crate::source::Tree;
 
 pub struct Recovered<'a> {
@@ -24,14 +25,14 @@ pub struct Recovered<'a> {
 
 /// `cluster` is the ClusterConfiguration, and `first` the address of the first control-plane node.
 pub fn recover<'a>(
-    survey: &'a Survey,
+    discovered: &'a Discovered,
     nodes: &BTreeMap<String, NodeDetails>,
     cluster: &Tree,
     first: Option<IpAddr>,
 ) -> Option<Recovered<'a>> {
     let implied = always_direct(cluster, first);
     let mut found: Vec<(&str, Stored, Json)> = Vec::new();
-    for (name, machine) in &survey.machines {
+    for (name, machine) in &discovered.machines {
         for service in stored(machine) {
             let [http, https] = [&service.http, &service.https].map(|url| url.as_deref().map(HttpProxy::shown));
             let addresses = nodes.get(name).map_or(&[][..], |node| &node.addresses);
@@ -44,7 +45,7 @@ pub fn recover<'a>(
     found.iter().for_each(|(.., setting)| *counts.entry(setting.to_string()).or_default() += 1);
     let (_, usual, setting) = found.iter().max_by_key(|(.., setting)| counts[&setting.to_string()])?;
 
-    let pods = Component::STATIC_PODS.into_iter().filter(|component| is_given_to(*component, survey, usual));
+    let pods = Component::STATIC_PODS.into_iter().filter(|component| is_given_to(*component, discovered, usual));
     let kubelet = found.iter().any(|(_, service, _)| service.unit == "kubelet").then_some(Component::Kubelet);
     let others = found.iter().filter(|(.., other)| other != setting).map(|(node, ..)| *node).collect();
     let mut setting = setting.clone();
@@ -70,7 +71,7 @@ fn written<'a>(list: &'a [String], implied: &[String], addresses: &[String]) -> 
 }
 
 /// Whether every pod of this component has the variables that listing it would give. No pod may get a password.
-fn is_given_to(component: Component, survey: &Survey, proxy: &Stored) -> bool {
+fn is_given_to(component: Component, discovered: &Discovered, proxy: &Stored) -> bool {
     let has_it = |pod: &Tree| {
         let variables = container(pod, component).and_then(|own| own.at("/env")).map_or(&[][..], Tree::items);
         let value = |name| variables.iter().find(|it| it.text_at("/name") == Some(name))?.text_at("/value");
@@ -79,7 +80,7 @@ fn is_given_to(component: Component, survey: &Survey, proxy: &Stored) -> bool {
             url.as_deref().is_none_or(|url| value(name) == Some(url) && HttpProxy::credentials(url).is_none())
         }) && proxy.direct.iter().all(|item| direct.contains(&&**item))
     };
-    let pods: Vec<Tree> = survey.machines.values().filter_map(|machine| machine.manifest(component)).collect();
+    let pods: Vec<Tree> = discovered.machines.values().filter_map(|machine| machine.manifest(component)).collect();
     !pods.is_empty() && pods.iter().all(has_it)
 }
 

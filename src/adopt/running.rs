@@ -1,4 +1,4 @@
-//! Resolves a survey as if it were an input, for the writer of cluster files.
+//! Resolves a running cluster as if it were an input, for the writer of cluster files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,18 +7,18 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::node::{self, ON_NODE, with_origin};
-use super::{Error, Survey, images, proxy};
+use super::{Discovered, Error, images, proxy};
 use crate::catalog::{Catalogs, Component, Version, go};
 use crate::import::{self, Imported};
+use crate::inputs::kubeadm::{self, Documents};
 use crate::kubeadm::{CERTIFICATES_DIR, Launch, command_line};
+use crate::model::cluster::FILES_DIR;
+use crate::model::settle::settle;
+use crate::model::{Group, Handover, LeftOut, NodeDetails, Resolved, Role, Settings};
 use crate::observe::{ApiNode, Machine, last_value};
-use crate::plan::certs::TIMER_PATH;
+use crate::plan::TIMER_PATH;
 use crate::plan::own_marks;
 use crate::report::name_list;
-use crate::resolve::cluster::FILES_DIR;
-use crate::resolve::kubeadm::{self, Documents};
-use crate::resolve::settle::settle;
-use crate::resolve::{Group, Handover, InputKind, LeftOut, NodeDetails, Resolved, Role, Settings};
 use crate::source::{Layer, Origin, Tree};
 
 const IN_THE_API: Origin = Origin::of(Layer::Cluster);
@@ -27,7 +27,7 @@ const OLDEST: Version = Version::new(1, 29, 0);
 const CHOSEN_FLAGS: [&str; 4] = ["node-ip", "node-labels", "provider-id", "register-with-taints"];
 
 struct Running<'a> {
-    survey: &'a Survey,
+    discovered: &'a Discovered,
     catalogs: Catalogs,
     version: Version,
     documents: Documents,
@@ -36,8 +36,8 @@ struct Running<'a> {
 }
 
 /// The cluster file with which a plan has nothing to do. `output` is its name in findings.
-pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Imported, Error> {
-    let config = |name, key| survey.api.config(name, key).map(|tree| with_origin(tree, &IN_THE_API));
+pub fn describe(discovered: &Discovered, output: &Path, catalogs: Catalogs) -> Result<Imported, Error> {
+    let config = |name, key| discovered.api.config(name, key).map(|tree| with_origin(tree, &IN_THE_API));
     let cluster = config("kubeadm-config", "ClusterConfiguration").ok_or(Error::NotKubeadm)?;
     let version: Version =
         cluster.text_at("/kubernetesVersion").and_then(|it| it.parse().ok()).ok_or(Error::NotKubeadm)?;
@@ -47,11 +47,11 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     let mut kubelet = config("kubelet-config", "kubelet");
     kubelet.iter_mut().for_each(|config| node::drop_host_fields(config, None));
     let (documents, unread) = kubeadm::read([cluster].into_iter().chain(kubelet).collect(), version, catalogs);
-    let mut running = Running { survey, catalogs, version, documents, unmanaged: BTreeMap::new() };
+    let mut running = Running { discovered, catalogs, version, documents, unmanaged: BTreeMap::new() };
 
-    let mut handover = Handover { own_etcd_tags: survey.own_etcd_tags.clone(), ..Handover::default() };
+    let mut handover = Handover { own_etcd_tags: discovered.own_etcd_tags.clone(), ..Handover::default() };
     let mut groups = Vec::new();
-    for (name, registered) in &survey.api.nodes {
+    for (name, registered) in &discovered.api.nodes {
         let details = running.details(name, registered);
         groups.push(running.group(name, registered, &details));
         handover.nodes.insert(name.clone(), details);
@@ -60,10 +60,10 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     let first = groups.first().and_then(|group| group.node_configuration.clone()).unwrap_or_default();
     let mut shared = running.as_configured(&first, Role::ControlPlane, Vec::new());
     groups.iter().take(1).for_each(|first| take_order(&mut shared, first));
-    if let Some(record) = survey.machines.values().find_map(Machine::record) {
+    if let Some(record) = discovered.machines.values().find_map(Machine::record) {
         handover.settings.set("/name", Tree::string(record.cluster, IN_THE_API));
     }
-    if survey.machines.values().any(|machine| machine.files.contains_key(TIMER_PATH)) {
+    if discovered.machines.values().any(|machine| machine.files.contains_key(TIMER_PATH)) {
         handover.settings.set("/certs/autoRenew", Tree::string("monthly", IN_THE_API));
     }
     running.recover_proxy(&mut handover, groups.first());
@@ -75,18 +75,7 @@ pub fn describe(survey: &Survey, output: &Path, catalogs: Catalogs) -> Result<Im
     handover
         .unmanaged
         .extend(unmanaged.map(|((what, help), nodes)| left_out(format!("{what} on {}", name_list(nodes)), help)));
-    let resolved = Resolved {
-        kind: InputKind::Kubeadm,
-        catalogs,
-        version,
-        version_origin: IN_THE_API,
-        written_version: Some(version),
-        groups,
-        ignores: Vec::new(),
-        cluster: None,
-        azure: None,
-        handover,
-    };
+    let resolved = Resolved { handover, ..Resolved::new(catalogs, version, IN_THE_API, groups) };
     Ok(import::describe(&resolved, &shared, output))
 }
 
@@ -117,7 +106,7 @@ impl<'a> Running<'a> {
 
     /// Labels and taints that burgee did not set have other owners, such as a cloud provider.
     fn details(&mut self, name: &'a str, registered: &ApiNode) -> NodeDetails {
-        let advertised = self.survey.machines.get(name).and_then(node::advertised).map(|(address, _)| address);
+        let advertised = self.discovered.machines.get(name).and_then(node::advertised).map(|(address, _)| address);
         let mut families = BTreeSet::new();
         let is_first = |address: &String| go::parse_ip(address).is_some_and(|ip| families.insert(ip.is_ipv4()));
         let addresses = advertised.into_iter().chain(registered.addresses.clone()).filter(is_first).collect();
@@ -131,7 +120,7 @@ impl<'a> Running<'a> {
         {
             self.leave(name, format!("the taint `{}`", taint.key), "to manage it, write it under `taints`");
         }
-        NodeDetails { addresses, ssh: self.survey.ssh[name].clone(), labels, taints }
+        NodeDetails { addresses, ssh: self.discovered.ssh[name].clone(), labels, taints }
     }
 
     /// What the API's objects alone would give a node.
@@ -144,8 +133,9 @@ impl<'a> Running<'a> {
     }
 
     fn proxy(&self) -> Option<Launch> {
-        let pod = Tree::from_json(&self.survey.api.object("DaemonSet", "kube-proxy")?["spec"]["template"], &IN_THE_API);
-        let config = with_origin(self.survey.api.config("kube-proxy", "config.conf")?, &IN_THE_API);
+        let pod =
+            Tree::from_json(&self.discovered.api.object("DaemonSet", "kube-proxy")?["spec"]["template"], &IN_THE_API);
+        let config = with_origin(self.discovered.api.config("kube-proxy", "config.conf")?, &IN_THE_API);
         let mut args = command_line(&pod, Component::Proxy);
         args.retain(|arg| arg.name != "hostname-override");
         Some(Launch { args, config: Some(config), ..Launch::default() })
@@ -153,20 +143,23 @@ impl<'a> Running<'a> {
 
     /// The InitConfiguration that would make this node.
     fn init(&self, name: &str, role: Role, details: &NodeDetails) -> Tree {
-        let mut init = self.documents.init.clone().filter(|_| role == Role::ControlPlane).unwrap_or_default();
+        let mut init = match role {
+            Role::ControlPlane => self.documents.init.clone().unwrap_or_default(),
+            Role::Worker => Tree::default(),
+        };
         let mut set = |pointer: &str, value| init.set(pointer, Tree::from_json(&value, &ON_NODE));
         set("/nodeRegistration/name", json!(name));
         set("/localAPIEndpoint/advertiseAddress", json!(details.addresses.first()));
         set(
             "/localAPIEndpoint/bindPort",
-            json!(self.survey.machines.get(name).and_then(node::advertised).map(|it| it.1)),
+            json!(self.discovered.machines.get(name).and_then(node::advertised).map(|it| it.1)),
         );
         set("/skipPhases", json!(self.proxy().is_none().then_some(["addon/kube-proxy"])));
         init
     }
 
     fn group(&mut self, name: &'a str, registered: &ApiNode, details: &NodeDetails) -> Group {
-        let machine = self.survey.machines.get(name);
+        let machine = self.discovered.machines.get(name);
         let serves = machine.is_some_and(|machine| machine.manifest(Component::ApiServer).is_some());
         let role = if serves || registered.is_control_plane() { Role::ControlPlane } else { Role::Worker };
         let mut group = self.as_configured(&self.init(name, role, details), role, vec![name.to_owned()]);
@@ -178,11 +171,8 @@ impl<'a> Running<'a> {
         if let Some((launch, staying)) = node::kubelet(machine, self.documents.kubelet.as_ref()) {
             launches.insert(Component::Kubelet, launch);
             for flag in staying.into_iter().filter(|flag| CHOSEN_FLAGS.contains(&&**flag)) {
-                self.leave(
-                    name,
-                    format!("the kubelet's `{flag}`"),
-                    "it stays in the node's unit unless the file writes it",
-                );
+                let help = "it stays in the node's unit unless the file writes it";
+                self.leave(name, format!("the kubelet's `{flag}`"), help);
             }
         }
         for (&component, settings) in group.components.iter_mut().filter(|(it, _)| **it != Component::Proxy) {
@@ -218,7 +208,7 @@ impl<'a> Running<'a> {
         let address =
             first.and_then(|group| go::parse_ip(handover.nodes.get(group.nodes.first()?)?.addresses.first()?));
         let cluster = self.documents.cluster.clone().unwrap_or_default();
-        let Some(found) = proxy::recover(self.survey, &handover.nodes, &cluster, address) else { return };
+        let Some(found) = proxy::recover(self.discovered, &handover.nodes, &cluster, address) else { return };
         handover.settings.set("/proxy", Tree::from_json(&found.setting, &IN_THE_API));
         handover.unmanaged.extend(found.keeps_password.then(|| LeftOut {
             what: "the proxy's password, for which the file has `***`".into(),
@@ -236,14 +226,11 @@ impl<'a> Running<'a> {
         let strays: Vec<String> =
             group.components.keys().flat_map(|component| machine.stray_manifests(*component)).collect();
         for path in machine.files_below(&machine.manifest_folder()).filter(|path| !own.iter().any(|own| own == path)) {
-            match strays.iter().any(|stray| stray == path) {
-                true => self.leave(
-                    name,
-                    format!("the second manifest {path}"),
-                    "the kubelet may run it in place of the first; `apply` takes it away",
-                ),
-                false => self.leave(name, format!("the static pod {path}"), "burgee leaves it alone"),
-            }
+            let (what, help) = match strays.iter().any(|stray| stray == path) {
+                true => ("second manifest", "the kubelet may run it in place of the first; `apply` takes it away"),
+                false => ("static pod", "burgee leaves it alone"),
+            };
+            self.leave(name, format!("the {what} {path}"), help);
         }
         if machine.has_newer_kubelet_config() {
             let help = "the cluster file has the edit; `plan` shows how it differs from what runs";

@@ -67,7 +67,7 @@ impl Facts {
     /// An object's defaults are told by its own fields.
     fn field_default(&self, record: &Record) -> Option<Json> {
         let pointer = record.name.strip_prefix(&self.config()?.key(""))?;
-        self.config_default(pointer).filter(|_| !record.detail.starts_with("object"))
+        if record.detail.starts_with("object") { None } else { self.config_default(pointer) }
     }
 
     pub fn evidence(&self, topic: Topic, name: &str) -> Option<Evidence> {

@@ -48,6 +48,8 @@ pub struct Notes {
     pub secret_file: bool,
     /// What to do once the setting is gone, as a hint: "use `…`".
     pub replacement: Option<&'static str>,
+    /// The replacement is the scheduler's `profiles`, which each input keeps in its own place.
+    pub replaced_by_profiles: bool,
 }
 
 /// The notes on a flag (by its catalog name) or a config field (by JSON pointer), in any version.
@@ -95,6 +97,7 @@ impl Notes {
             "ignored-with-config" => self.ignored_with_config = true,
             "implicit-list" => self.implicit_list = true,
             "ordered" => self.ordered = true,
+            "replaced-by-profiles" => self.replaced_by_profiles = true,
             "secret" => self.secret = true,
             "secret-file" => self.secret_file = true,
             _ if word.starts_with('/') => self.field = Some(word),

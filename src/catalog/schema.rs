@@ -97,7 +97,7 @@ pub struct Field {
 impl Field {
     /// What each item of a list, or each value of a map, is.
     pub fn item(&self) -> Option<&Field> {
-        self.fields.first().filter(|_| matches!(self.kind, FieldType::List | FieldType::Map))
+        if matches!(self.kind, FieldType::List | FieldType::Map) { self.fields.first() } else { None }
     }
 
     /// An object's field by its exact name, or a list's or map's item by any key. All under `Any` is `Any`.

@@ -116,7 +116,7 @@ impl FlagType {
 
 fn accepts_scalar(kind: FlagType, text: &str) -> bool {
     let signed = || go::parse_int(text);
-    let unsigned = || signed().filter(|_| !text.starts_with(['+', '-']));
+    let unsigned = || if text.starts_with(['+', '-']) { None } else { signed() };
     match kind {
         FlagType::Bool => go::parse_bool(text).is_some(),
         FlagType::Int32 => signed().is_some_and(|value| i32::try_from(value).is_ok()),
@@ -181,8 +181,8 @@ pub(super) fn parse_reservation(text: &str) -> Option<(i32, Map<String, Json>)> 
     let (node, limits) = text.split_once(':')?;
     let limit = |pair: &str| {
         let (resource, amount) = pair.split_once('=')?;
-        go::parse_quantity(amount).filter(|_| resource == "memory" || resource.starts_with("hugepages-"))?;
-        Some((resource.to_owned(), amount.into()))
+        let is_memory = resource == "memory" || resource.starts_with("hugepages-");
+        (is_memory && go::parse_quantity(amount).is_some()).then(|| (resource.to_owned(), amount.into()))
     };
     Some((node.parse().ok()?, limits.split(',').map(limit).collect::<Option<_>>()?))
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::catalog::Facts;
-use crate::resolve::{Setting, Settings};
+use crate::model::{Setting, Settings};
 use crate::source::{Layer, Origin, Tree};
 
 pub struct Chosen<'a> {

@@ -5,7 +5,6 @@
 #[macro_use]
 mod example;
 mod chosen;
-mod engine;
 mod names;
 mod pod;
 mod rules;
@@ -16,15 +15,21 @@ mod value;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use rules::{CODES, cgroup_driver_exception, defaults_changed_since};
+pub use rules::{CODES, NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_since};
 
 use self::subject::Subject;
+use crate::catalog::Facts;
 use crate::finding::Finding;
-use crate::resolve::Resolved;
+use crate::model::{Group, Resolved};
 use crate::source::Layer;
 
 /// Every rule's findings, each with the component and the nodes that it is about.
 pub fn run(resolved: &Resolved) -> Vec<Finding> {
+    run_with(resolved, |_, _, _| {})
+}
+
+/// Like [`run`], where the findings about each component of a group go through `review` first.
+pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Finding>)) -> Vec<Finding> {
     let mut findings: Vec<Finding> = rules::nearest_catalog(resolved).into_iter().collect();
     findings.extend(rules::changed_defaults(resolved));
     findings.extend(rules::local_etcd(resolved));
@@ -36,9 +41,7 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
             let indices = found_in.entry(Arc::as_ptr(settings)).or_insert_with(|| {
                 let subject = Subject::new(resolved, component, settings);
                 let mut found = judge(&subject);
-                if let Some(azure) = &resolved.azure {
-                    engine::review(&subject, azure, group, &mut found);
-                }
+                review(group, subject.facts, &mut found);
                 let found = found.into_iter().map(|finding| {
                     let place = finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes()));
                     let key = (component, finding.code.name, place, finding.message.clone());

@@ -20,9 +20,8 @@ impl Lookup {
         let severity = subject.severity_of_unknown(self.topic);
         let finding = match subject.facts.absence(self.topic, name) {
             Some(absence @ Absence::Removed { .. }) => {
-                let help = subject.facts.notes(name).replacement.unwrap_or("take it out");
                 let message = format!("{program} has no {noun} `{name}`: it was {absence}");
-                self.removed.finding(Severity::Error, at, message).help(help)
+                subject.with_replacement(name, self.removed.error(at, message).help("take it out"))
             }
             Some(absence) => {
                 let message = format!("{program} has no {noun} `{name}`: it is {absence}");

@@ -3,18 +3,17 @@
 use serde_json::Value as Json;
 
 use super::chosen::Chosen;
-use super::value::{Value, is_known, is_zero, spelled, text_of};
+use super::value::{Value, is_zero, spelled, text_of};
 use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Flag, FlagType, Stage, Topic, Version, go};
-use crate::finding::Severity;
+use crate::finding::{Finding, Hint, Severity};
 use crate::kubeadm::{Arg, Image};
-use crate::resolve::cluster::PATCH;
-use crate::resolve::{InputKind, Resolved, Setting, Settings};
+use crate::model::{Conventions, Resolved, Setting, Settings};
 use crate::source::{Layer, Origin, Tree, pointer_keys, unknown};
 
 static DEFAULT: Origin = Origin::of(Layer::Default);
 
 pub struct Subject<'a> {
-    pub input: InputKind,
+    pub conventions: Conventions,
     pub kubernetes: Version,
     pub catalogs: Catalogs,
     pub component: Component,
@@ -62,18 +61,9 @@ impl<'a> Subject<'a> {
         let known = |arg: &'a Arg| Some(Given::new(arg, facts.flag(&arg.name)?));
         let args: Vec<Given> = settings.launch.args.iter().filter_map(known).collect();
         let gates = switches(settings, &args);
-        let (input, kubernetes, catalogs) = (resolved.kind, resolved.version, resolved.catalogs);
-        Self {
-            input,
-            kubernetes,
-            catalogs,
-            component,
-            facts,
-            settings,
-            args,
-            gates,
-            chosen: Chosen::of(settings, facts),
-        }
+        let Resolved { conventions, version: kubernetes, catalogs, .. } = *resolved;
+        let chosen = Chosen::of(settings, facts);
+        Self { conventions, kubernetes, catalogs, component, facts, settings, args, gates, chosen }
     }
 
     /// Of the component's own version.
@@ -92,7 +82,7 @@ impl<'a> Subject<'a> {
         let image = self.settings.launch.pod.as_ref().and_then(|pod| Image::of(pod, self.component));
         let is_other_image = image.is_some_and(|image| {
             let is_etcd = self.component == Component::Etcd && image.name == "etcd" && image.etcd_version().is_some();
-            !is_etcd && (image.origin.layer == Layer::Patch || image.origin.via.as_deref() == Some(PATCH))
+            !is_etcd && image.origin.is_patch()
         });
         if self.facts.is_complete(topic, self.settings.version) && !is_other_image {
             Severity::Error
@@ -192,7 +182,7 @@ impl<'a> Subject<'a> {
                 ));
             }
         }
-        let pointer = self.facts.field_of(flag).filter(|_| self.given(flag).next().is_none());
+        let pointer = if self.given(flag).next().is_some() { None } else { self.facts.field_of(flag) };
         for entry in pointer.and_then(|pointer| self.config()?.at(pointer)).map_or(&[][..], Tree::entries) {
             pairs.extend(
                 Value::of(spelled(pointer.unwrap_or_default()), &entry.value).map(|value| (entry.key.clone(), value)),
@@ -210,10 +200,10 @@ impl<'a> Subject<'a> {
             _ => name,
         };
         let last = |name| self.gates.iter().rfind(|switch| switch.name == name);
-        let (on, origin) = match last(name).or_else(|| last(all)).filter(|_| !gate.locked) {
-            Some(switch) => (switch.on?, switch.origin),
-            None if self.may_hide_gates() => return None,
-            None => (gate.default, &DEFAULT),
+        let (on, origin) = match last(name).or_else(|| last(all)) {
+            Some(switch) if !gate.locked => (switch.on?, switch.origin),
+            _ if self.may_hide_gates() => return None,
+            _ => (gate.default, &DEFAULT),
         };
         Some(Value { name: name.into(), json: on.into(), origin, parts: &[] })
     }
@@ -230,9 +220,14 @@ impl<'a> Subject<'a> {
         self.given("emulated-version").any(|given| !given.arg.text().is_empty() && !given.arg.text().ends_with(&own))
     }
 
-    /// The key under which the input holds a component's flags, or its volumes.
-    pub fn key_for(&self, cluster_file: &'static str, kubeadm: &'static str) -> &'static str {
-        if self.input == InputKind::ClusterFile { cluster_file } else { kubeadm }
+    /// Says what took the place of a setting that is gone or going, if the catalog knows.
+    pub fn with_replacement(&self, name: &str, finding: Finding) -> Finding {
+        let notes = self.facts.notes(name);
+        match notes.replacement {
+            Some(_) if notes.replaced_by_profiles => finding.hint(Hint::UseProfiles),
+            Some(replacement) => finding.help(replacement),
+            None => finding,
+        }
     }
 
     /// A value for a message: in backquotes, unless it is secret.
@@ -243,7 +238,7 @@ impl<'a> Subject<'a> {
 
 fn from_setting(name: String, setting: &Setting) -> Option<Value<'_>> {
     let origin = setting.unset.as_ref().unwrap_or(&setting.origin);
-    let is_known = setting.unknown.is_none() && is_known(&setting.value);
+    let is_known = setting.unknown.is_none() && unknown::reason_in(&setting.value).is_none();
     is_known.then(|| Value { name, json: setting.value.clone(), origin, parts: &setting.parts })
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::go;
 use crate::finding::{Code, Finding, Severity};
-use crate::source::{Origin, Tree, pointer_parts, unknown};
+use crate::source::{Origin, Tree, dotted, unknown};
 
 #[derive(Clone, Debug)]
 pub struct Value<'a> {
@@ -20,7 +20,7 @@ impl<'a> Value<'a> {
     /// `None` if any part of it is unknown.
     pub fn of(name: String, tree: &'a Tree) -> Option<Self> {
         let json = tree.to_json();
-        is_known(&json).then_some(Self { name, json, origin: &tree.origin, parts: &[] })
+        unknown::reason_in(&json).is_none().then_some(Self { name, json, origin: &tree.origin, parts: &[] })
     }
 
     pub fn text(&self) -> String {
@@ -106,19 +106,10 @@ pub fn is_zero(json: &Json) -> bool {
     }
 }
 
-pub fn is_known(json: &Json) -> bool {
-    match json {
-        Json::String(text) => unknown::reason(text).is_none(),
-        Json::Array(items) => items.iter().all(is_known),
-        Json::Object(pairs) => pairs.iter().all(|(key, value)| unknown::reason(key).is_none() && is_known(value)),
-        _ => true,
-    }
-}
-
 /// `logging.format` for `/logging/format`. A flag's name stays as it is.
 pub fn spelled(name: &str) -> String {
     match name.strip_prefix('/') {
-        Some(_) if name.contains('~') => pointer_parts(name).collect::<Vec<_>>().join("."),
+        Some(_) if name.contains('~') => dotted(name),
         Some(keys) => keys.replace('/', "."),
         None => name.to_owned(),
     }

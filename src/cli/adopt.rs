@@ -1,11 +1,11 @@
 //! `burgee adopt`
 
 use super::import::NewFileArgs;
-use super::nodes::{SshArgs, unreachable};
+use super::nodes::{SshArgs, say_unreachable};
 use super::output::{CannotRun, Outcome};
 use crate::adopt::{self, Error};
+use crate::model::cluster::Ssh;
 use crate::remote::Target;
-use crate::resolve::cluster::Ssh;
 
 /// Write a cluster file from a running cluster; changes nothing
 #[derive(clap::Args)]
@@ -40,15 +40,15 @@ fn target(text: &str) -> Result<Target, &'static str> {
 
 pub fn run(args: &Args) -> Outcome {
     let output = args.new_file.name()?;
-    let survey = adopt::survey(&args.ssh.transport()?, &args.hosts, &args.skip);
-    match survey.and_then(|survey| adopt::describe(&survey, output, super::catalog::catalogs())) {
+    let discovered = adopt::discover(&args.ssh.transport()?, &args.hosts, &args.skip);
+    match discovered.and_then(|discovered| adopt::describe(&discovered, output, super::catalog::catalogs())) {
         Ok(imported) => args.new_file.write(&imported),
         Err(Error::Nodes(errors)) => {
-            let status = unreachable(&errors);
+            let status = say_unreachable(&errors);
             if errors.iter().all(|error| args.hosts.iter().all(|host| host.name != error.node)) {
                 super::output::say("hint: name a node as `[USER@]HOST` to reach it in another way, or use `--skip`\n");
             }
-            status
+            Ok(status)
         }
         Err(error @ Error::NoApiServer(_)) => Err(CannotRun::new(error.to_string()).hint("name a control-plane node")),
         Err(error) => Err(CannotRun::new(error.to_string())),

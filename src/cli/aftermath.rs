@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::output;
 use crate::execute::{Aftermath, Failure, Progress, Steps};
+use crate::plan::{Plan, own_edits};
 use crate::report::name_list;
 use crate::source::printable;
 
@@ -29,7 +30,18 @@ pub fn state(Failure { node, action, aftermath, .. }: &Failure) -> String {
     }
 }
 
-pub fn changes(progress: &Progress) -> String {
+/// Gives the command that goes on from here.
+pub fn say_what_is_left(first: &Plan, progress: &Progress) -> String {
+    let command = command(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
+    let mut text = format!("\n{}", changes(progress));
+    if own_edits::is_upgrade(first) && progress.has_changed() {
+        text += "Leave the new version in the file, since an upgrade only goes forward.\n";
+    }
+    output::say(&format!("{text}Running the command again goes on from here:\n  {}\n", printable(&command)));
+    command
+}
+
+fn changes(progress: &Progress) -> String {
     if !progress.has_changed() {
         return "This run has changed nothing.\n".to_owned();
     }
@@ -58,7 +70,7 @@ fn lists(Steps { done, undone, broken_off }: &Steps) -> String {
 
 /// The command that goes on from where this one stopped, as a shell takes it. A saved plan is out of date by then, so
 /// that command shows what is left and asks.
-pub fn command(words: impl IntoIterator<Item = String>) -> String {
+fn command(words: impl IntoIterator<Item = String>) -> String {
     let mut words: Vec<String> = words.into_iter().collect();
     if let Some(at) = words.iter().position(|word| word == "--plan" || word.starts_with("--plan=")) {
         let length = if words[at] == "--plan" { 2 } else { 1 };
@@ -66,12 +78,6 @@ pub fn command(words: impl IntoIterator<Item = String>) -> String {
         words.retain(|word| word != "--yes" && word != "-y");
     }
     words.iter().map(|word| super::trace::quoted(word)).collect::<Vec<_>>().join(" ")
-}
-
-pub fn next(command: &str, is_upgrade: bool) -> String {
-    let caveat =
-        if is_upgrade { "Leave the new version in the file, since an upgrade only goes forward.\n" } else { "" };
-    format!("{caveat}Running the command again goes on from here:\n  {}\n", printable(command))
 }
 
 #[cfg(test)]

@@ -3,13 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::input::load_cluster_file;
-use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{CannotRun, Outcome, Status};
-use super::plan::make;
-use super::review;
 use super::rollout::RolloutArgs;
-use crate::plan::{Growth, Saved};
-use crate::resolve::Resolved;
+use crate::plan::Saved;
+use crate::run::Apply;
 
 /// Make the running cluster match a cluster file, and join its new nodes
 #[derive(clap::Args)]
@@ -25,36 +22,12 @@ pub struct Args {
     plan: Option<PathBuf>,
     #[command(flatten)]
     rollout: RolloutArgs,
-    #[command(flatten)]
-    nodes: NodeArgs,
 }
 
-pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
-    let saved = args.plan.as_deref().map(read_saved).transpose()?;
-    converge(&resolved, &args.nodes, &args.rollout, Growth::default(), saved)
-}
-
-/// Makes the members match the file, and joins the other nodes.
-pub fn converge(
-    resolved: &Resolved,
-    nodes: &NodeArgs,
-    rollout: &RolloutArgs,
-    growth: Growth,
-    saved: Option<Saved>,
-) -> Outcome {
-    let cluster = cluster_of(resolved);
-    let scope = nodes.scope(cluster)?;
-    nodes.under_lock(resolved, &scope, |fleet| {
-        let mut plan = match make(fleet, resolved, &scope, growth).and_then(|it| review::first(it, fleet, resolved)) {
-            Ok(plan) => plan,
-            Err(errors) => return nodes::unreachable(&errors),
-        };
-        let stale = saved.and_then(|saved| saved.check(&plan));
-        plan.findings.extend(stale);
-        let (scope, growth) = growth.after(&plan, scope.clone());
-        rollout.carry_out_in_rounds(&plan, fleet, cluster, || make(fleet, resolved, &scope, growth))
-    })
+pub fn run(Args { file, plan, rollout }: &Args) -> Outcome {
+    let Some(resolved) = load_cluster_file(file, &rollout.nodes.secrets)? else { return Ok(Status::Failed) };
+    let saved = plan.as_deref().map(read_saved).transpose()?;
+    rollout.carry_out(Apply::default(), &resolved, &rollout.nodes.scope(&resolved)?, saved.as_ref())
 }
 
 fn read_saved(path: &Path) -> Result<Saved, CannotRun> {

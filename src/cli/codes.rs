@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::output::{self, CannotRun, Format, Outcome, Status};
 use crate::finding::{Code, MALFORMED, nearest};
+use crate::inputs;
 use crate::report::{self, SCHEMA_VERSION};
-use crate::resolve;
 
 /// List the finding codes, or say what one means
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 pub fn all_codes() -> Vec<&'static Code> {
     let mut codes = [
         &[&MALFORMED][..],
-        &resolve::codes(),
+        &inputs::codes(),
         crate::check::CODES,
         crate::import::CODES,
         crate::plan::CODES,

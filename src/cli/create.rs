@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::input::load_cluster_file;
-use super::nodes::{NodeArgs, cluster_of};
+use super::nodes::cluster_of;
 use super::output::{self, Outcome, Status};
 use super::rollout::RolloutArgs;
-use crate::plan::Growth;
+use crate::run::Apply;
 use crate::source::printable;
 
 /// Make a new cluster from a cluster file, or finish making one
@@ -19,18 +19,15 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     rollout: RolloutArgs,
-    #[command(flatten)]
-    nodes: NodeArgs,
 }
 
-pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
-    let growth = Growth { creates: true, ..Growth::default() };
-    let status = super::apply::converge(&resolved, &args.nodes, &args.rollout, growth, None)?;
+pub fn run(Args { file, rollout }: &Args) -> Outcome {
+    let Some(resolved) = load_cluster_file(file, &rollout.nodes.secrets)? else { return Ok(Status::Failed) };
+    let status = rollout.carry_out(Apply::creating(), &resolved, &rollout.nodes.scope(&resolved)?, None)?;
     if status == Status::Fine {
         let quoted = |word: &str| printable(&shlex::try_quote(word).unwrap_or_default()).into_owned();
         let name = cluster_of(&resolved).name.replace(|c: char| !c.is_alphanumeric(), "-");
-        let (file, out) = (quoted(&args.file.to_string_lossy()), quoted(&format!("{name}.kubeconfig")));
+        let (file, out) = (quoted(&file.to_string_lossy()), quoted(&format!("{name}.kubeconfig")));
         output::progress(&format!(
             "\nTo connect:\n  burgee kubeconfig {file} -o {out}\n  kubectl --kubeconfig {out} get nodes\n"
         ));

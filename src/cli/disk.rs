@@ -20,7 +20,9 @@ pub struct Disk;
 
 /// `found` is the metadata of an input. Only a regular file has content to lose.
 pub fn note_input(found: &fs::Metadata) {
-    INPUTS.lock().expect("nothing panics under this lock").extend(found.is_file().then(|| (found.dev(), found.ino())));
+    if found.is_file() {
+        INPUTS.lock().expect("nothing panics under this lock").insert((found.dev(), found.ino()));
+    }
 }
 
 /// Whatever link or spelling leads to it.

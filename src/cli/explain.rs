@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::input::{InputArgs, show_findings};
 use super::output::{self, CannotRun, Format, Outcome};
 use crate::explain::{self, AsJson, NoMatch, Query};
-use crate::resolve::aks::Target;
+use crate::model::Target;
 
 /// Show the values that will run, where each came from, and what it beat
 #[derive(clap::Args)]

@@ -10,9 +10,10 @@ use super::handed_over::{HandedOver, SecretArgs};
 use super::output::{self, CannotRun, Status};
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::inputs::{self, Input, Options, Resolution};
+use crate::model::Resolved;
 use crate::remote::at_home;
 use crate::report;
-use crate::resolve::{self, Input, Options, Resolution, Resolved};
 use crate::source::Files;
 
 #[derive(Default, clap::Args)]
@@ -62,12 +63,8 @@ impl InputArgs {
 
     /// The input as resolved, with the findings of every stage that are not ignored.
     pub fn load(&self, path: &Path) -> Result<Resolution, CannotRun> {
-        let Resolution { resolved, mut findings } = self
-            .read(path, |input, options, files| resolve::resolve(input, options, files, super::catalog::catalogs()))?;
-        findings.extend(resolved.iter().flat_map(crate::check::run));
-        if resolved.as_ref().is_some_and(|resolved| resolved.kind == resolve::InputKind::Kubespray) {
-            resolve::kubespray::reword(&mut findings);
-        }
+        let Resolution { resolved, findings } =
+            self.read(path, |input, options, files| inputs::check(input, options, files, super::catalog::catalogs()))?;
         let ignores = resolved.as_ref().map_or(&[][..], |resolved| &resolved.ignores);
         Ok(Resolution { findings: report::select(findings, ignores, &all_codes()), resolved })
     }
@@ -107,8 +104,7 @@ fn load_with(path: &Path, secrets: &SecretArgs, needs_secrets: bool) -> Result<O
     let read_by_ssh: BTreeSet<_> =
         nodes.flat_map(|it| it.ssh.identity_file.iter().chain(&it.ssh.config_file)).collect();
     read_by_ssh.into_iter().flat_map(|path| at_home(path).metadata()).for_each(|found| note_input(&found));
-    let status = show_findings(&findings);
-    Ok(resolved.filter(|_| status == Status::Fine))
+    Ok(if show_findings(&findings) == Status::Fine { resolved } else { None })
 }
 
 /// Shows findings on standard error, for a command whose data is something else.

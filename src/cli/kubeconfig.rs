@@ -9,10 +9,11 @@ use super::destination::{Destination, PRIVATE, Replaces};
 use super::input::load_without_secrets;
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
+use crate::model::Role;
 use crate::observe::{Kubeconfig, User};
-use crate::plan::certs::timestamp;
+use crate::plan::inventory::timestamp;
 use crate::remote::{Error, NodeError};
-use crate::resolve::Role;
+use crate::run::Nodes;
 use crate::source::printable;
 
 const LONGEST: Duration = Duration::from_secs(366 * 86400);
@@ -46,17 +47,22 @@ pub struct Args {
 
 fn validity(text: &str) -> Result<Duration, String> {
     let validity = humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 90m, 8h or 7d"))?;
-    let is_sound = (Duration::from_secs(1)..=LONGEST).contains(&validity);
-    is_sound.then_some(validity).ok_or("it must be between a second and a year".into())
+    if !(Duration::from_secs(1)..=LONGEST).contains(&validity) {
+        return Err("it must be between a second and a year".into());
+    }
+    Ok(validity)
 }
 
 pub fn run(args: &Args) -> Outcome {
     let Some(resolved) = load_without_secrets(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
-    let scope = args.nodes.scope(cluster)?;
+    let scope = args.nodes.scope(&resolved)?;
     let transport = args.nodes.ssh.transport()?;
     let out = Destination::new(args.out.as_deref().unwrap_or(Path::new("-")), Replaces::by_force(args.force))?;
-    let fleet = nodes::fleet(&transport, &resolved, &scope)?;
+    let fleet = match Nodes::new(&resolved, &scope, &transport) {
+        Ok(nodes) => nodes.fleet,
+        Err(error) => return Ok(nodes::say_error(&error)),
+    };
     let user = args.user.clone().map(|name| User { name, groups: args.group.clone(), validity: args.validity });
 
     let mut errors: Vec<NodeError> = Vec::new();
@@ -98,5 +104,5 @@ fn explain_failure(errors: &[NodeError]) -> Outcome {
         output::error("the key of the cluster's CA is not on the nodes", Some(hint));
         return Ok(Status::Failed);
     }
-    nodes::unreachable(errors)
+    Ok(nodes::say_unreachable(errors))
 }

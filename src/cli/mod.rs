@@ -1,4 +1,4 @@
-//! The command line: it reads files, runs the stages and prints.
+//! The command line: it reads arguments and files, and prints.
 
 mod adopt;
 mod aftermath;
@@ -25,7 +25,6 @@ mod plan_text;
 mod remove;
 mod render;
 mod rendered_folder;
-mod review;
 mod rollout;
 mod schema;
 mod trace;

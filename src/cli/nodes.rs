@@ -1,4 +1,4 @@
-//! What every command that touches nodes shares: choosing them, reaching them and locking them.
+//! What every command that touches nodes shares: choosing them, reaching them and saying why that failed.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,19 +6,18 @@ use std::process::Command;
 
 use super::disk::note_input;
 use super::handed_over::SecretArgs;
-use super::output::{self, CannotRun, Outcome, Status};
+use super::output::{self, CannotRun, Status};
 use super::trace::Traced;
-use crate::catalog::Version;
 use crate::execute::without_escapes;
 use crate::finding::nearest;
+use crate::model::Resolved;
+use crate::model::cluster::{Cluster, Node};
 use crate::observe::Scope;
-use crate::remote::{Error, Fleet, NodeError, OpenSsh, Target, Transport};
+use crate::remote::{Error, NodeError, OpenSsh};
 use crate::report::name_list;
-use crate::resolve::cluster::{Cluster, Node};
-use crate::resolve::{Resolved, Role};
+use crate::run;
 use crate::source::printable;
 
-const OLDEST: Version = Version::new(1, 29, 0);
 /// What `--pool` calls the control plane.
 const CONTROL_PLANE: &str = "controlPlane";
 
@@ -67,7 +66,8 @@ impl SshArgs {
 }
 
 impl NodeArgs {
-    pub fn scope(&self, cluster: &Cluster) -> Result<Scope, CannotRun> {
+    pub fn scope(&self, resolved: &Resolved) -> Result<Scope, CannotRun> {
+        let cluster = cluster_of(resolved);
         let pool_of = |node: &'_ Node| node.pool.clone().unwrap_or(CONTROL_PLANE.into());
         let names: Vec<String> = cluster.nodes.iter().map(|node| node.name.clone()).collect();
         self.node.iter().chain(&self.skip).try_for_each(|name| known("node", name, &names))?;
@@ -83,16 +83,6 @@ impl NodeArgs {
         let selected = asked.filter(|name| !self.skip.contains(name)).collect();
         Ok(Scope { selected, skipped: self.skip.iter().cloned().collect() })
     }
-
-    /// Does the work with the cluster locked, or says why it cannot be.
-    pub fn under_lock(&self, resolved: &Resolved, scope: &Scope, work: impl FnOnce(&Fleet) -> Outcome) -> Outcome {
-        let transport = self.ssh.transport()?;
-        let mut fleet = fleet(&transport, resolved, scope)?;
-        match lock(&mut fleet, cluster_of(resolved), scope)? {
-            Status::Fine => work(&fleet),
-            refused => Ok(refused),
-        }
-    }
 }
 
 fn known(kind: &str, name: &str, names: &[String]) -> Result<(), CannotRun> {
@@ -106,48 +96,27 @@ fn known(kind: &str, name: &str, names: &[String]) -> Result<(), CannotRun> {
     })
 }
 
-/// The nodes of a cluster file, not yet connected to.
-pub fn fleet<'a>(transport: &'a dyn Transport, resolved: &Resolved, scope: &Scope) -> Result<Fleet<'a>, CannotRun> {
-    if resolved.version < OLDEST {
-        let message =
-            format!("commands that touch nodes need Kubernetes 1.29 or later, and the file has {}", resolved.version);
-        return Err(CannotRun::new(message));
-    }
-    let nodes = || cluster_of(resolved).nodes.iter().filter(|node| scope.reads(node));
-    if !nodes().any(|node| node.role == Role::ControlPlane) {
-        return Err(CannotRun::new("there is no control-plane node to connect to"));
-    }
-    let unknown: Vec<&String> = nodes().filter(|node| node.addresses.is_empty()).map(|node| &node.name).collect();
-    if !unknown.is_empty() {
-        let error = CannotRun::new(format!("no `address` is given for {}", name_list(&unknown)));
-        return Err(error.hint("write each node's IP, as in `address: 192.0.2.11`, or leave it out with `--skip`"));
-    }
-    Ok(Fleet::new(transport, nodes().map(|node| Target { name: node.name.clone(), ssh: node.ssh.clone() })))
-}
-
 pub fn cluster_of(resolved: &Resolved) -> &Cluster {
     resolved.cluster.as_ref().expect("`load_cluster_file` takes only cluster files")
 }
 
-/// Locks every control-plane node that is not skipped. They must be a majority, so that two runs always meet.
-fn lock(fleet: &mut Fleet, cluster: &Cluster, scope: &Scope) -> Outcome {
-    let control_plane = || cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane);
-    let anchors: Vec<String> = control_plane().filter(|node| scope.reads(node)).map(|node| node.name.clone()).collect();
-    if anchors.len() * 2 <= control_plane().count() {
-        let error = CannotRun::new("the lock needs a majority of the control-plane nodes, and too many are skipped");
-        return Err(error.hint("bring one back, or take the nodes that are gone for good out of the file"));
-    }
-    fleet.lock(&holder(), anchors).map_or_else(|errors| unreachable(&errors), |()| Ok(Status::Fine))
-}
-
-fn holder() -> String {
+/// What the lock says of this run.
+pub fn holder() -> String {
     let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).unwrap_or("someone".into());
     let host = Command::new("uname").arg("-n").output().map(|output| output.stdout).unwrap_or_default();
     format!("{user}@{} (burgee, process {})", String::from_utf8_lossy(&host).trim(), std::process::id())
 }
 
+pub fn say_error(error: &run::Error) -> Status {
+    if let run::Error::Nodes(errors) = error {
+        return say_unreachable(errors);
+    }
+    output::error(&error.to_string(), error.hint());
+    Status::Unreachable
+}
+
 /// Says why nodes could not be read. A lock that is held is a refusal; anything else means burgee could not run.
-pub fn unreachable(errors: &[NodeError]) -> Outcome {
+pub fn say_unreachable(errors: &[NodeError]) -> Status {
     let mut by_cause: BTreeMap<String, (Vec<&str>, Option<&str>)> = BTreeMap::new();
     for NodeError { node, error } in errors {
         by_cause.entry(without_escapes(&error.to_string())).or_insert((Vec::new(), error.hint())).0.push(node);
@@ -156,5 +125,5 @@ pub fn unreachable(errors: &[NodeError]) -> Outcome {
         output::error(&format!("{}: {}", name_list(nodes), printable(cause)), *hint);
     }
     let is_refusal = errors.iter().all(|it| matches!(it.error, Error::Locked(_)));
-    Ok(if is_refusal { Status::Failed } else { Status::Unreachable })
+    if is_refusal { Status::Failed } else { Status::Unreachable }
 }

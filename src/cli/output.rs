@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use crate::run;
 use crate::source::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -45,7 +46,7 @@ pub enum Status {
     Fine,
     /// An error finding, or a failed or refused change.
     Failed,
-    /// Nodes or the API could not be reached, as has been said.
+    /// The command could not run, as has been said. Mostly nodes or the API could not be reached.
     Unreachable,
     /// Differences, under `--exit-code`.
     Differs,
@@ -73,6 +74,12 @@ impl CannotRun {
     /// "cannot VERB PATH: the reason".
     pub fn io(verb: &str, path: &std::path::Path, error: &io::Error) -> Self {
         Self::new(format!("cannot {verb} {}: {error}", path.display()))
+    }
+}
+
+impl From<CannotRun> for run::Error {
+    fn from(CannotRun { message, hint }: CannotRun) -> Self {
+        Self::Terminal { message, hint }
     }
 }
 

@@ -6,12 +6,12 @@ use super::destination::{Destination, PUBLIC, Replaces};
 use super::input::{InputArgs, load_cluster_file, load_without_secrets, show_findings};
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
-use super::{plan_markdown, plan_text, review};
-use crate::finding::{Finding, Severity};
-use crate::observe::{Scope, observe, survey};
-use crate::plan::{self, Growth, Plan};
-use crate::remote::{Fleet, NodeError};
-use crate::resolve::{Resolution, Resolved};
+use super::{plan_markdown, plan_text};
+use crate::finding::Finding;
+use crate::inputs::Resolution;
+use crate::model::Resolved;
+use crate::plan;
+use crate::run::{self, Apply};
 
 /// Show how the running cluster differs from a cluster file, and what `apply` would do
 #[derive(clap::Args)]
@@ -50,17 +50,15 @@ enum Format {
 pub fn run(args: &Args) -> Outcome {
     let load = if args.against.is_some() { load_without_secrets } else { load_cluster_file };
     let Some(resolved) = load(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
-    let scope = args.nodes.scope(cluster_of(&resolved))?;
+    let scope = args.nodes.scope(&resolved)?;
     let saved = args.out.as_deref().map(|out| Destination::new(out, Replaces::SavedPlan)).transpose()?;
     let plan = if let Some(path) = &args.against {
         let Some(old) = load_old(path)? else { return Ok(Status::Failed) };
         plan::against((&old, cluster_of(&old)), (&resolved, cluster_of(&resolved)), &scope.selected)
     } else {
-        let transport = args.nodes.ssh.transport()?;
-        let fleet = nodes::fleet(&transport, &resolved, &scope)?;
-        match make(&fleet, &resolved, &scope, Growth::default()).and_then(|it| review::first(it, &fleet, &resolved)) {
+        match run::plan(Apply::default(), &resolved, &scope, &args.nodes.ssh.transport()?) {
             Ok(plan) => plan,
-            Err(errors) => return nodes::unreachable(&errors),
+            Err(error) => return Ok(nodes::say_error(&error)),
         }
     };
     match args.format {
@@ -81,18 +79,6 @@ pub fn run(args: &Args) -> Outcome {
         false if args.exit_code => Status::Differs,
         _ => Status::Fine,
     })
-}
-
-/// Observes the nodes and plans. The file's `ignore` silences notes, but never a risk.
-pub fn make(fleet: &Fleet, resolved: &Resolved, scope: &Scope, growth: Growth) -> Result<Plan, Vec<NodeError>> {
-    let cluster = cluster_of(resolved);
-    let mut observed = observe(fleet, resolved, cluster, scope)?;
-    survey(fleet, resolved, cluster, scope, &mut observed)?;
-    let mut plan = plan::grow(resolved, cluster, &observed, scope, growth);
-    let is_ignored = |finding: &Finding| resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name);
-    let is_blind = plan.is_blind();
-    plan.findings.retain(|finding| is_blind || finding.severity != Severity::Note || !is_ignored(finding));
-    Ok(plan)
 }
 
 /// The old file's faults may be what the new one mends, so they stop nothing unless it cannot be resolved.

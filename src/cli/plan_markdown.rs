@@ -6,7 +6,7 @@ use anstream::adapter::strip_str;
 
 use super::plan_text::{self, Block, show};
 use crate::finding::{Finding, Severity};
-use crate::plan::{Change, Plan};
+use crate::plan::{Change, Plan, Subject};
 use crate::report::{self, name_list};
 use crate::source::printable;
 
@@ -20,9 +20,9 @@ pub fn to_markdown(plan: &Plan) -> String {
     }
     for Block { component, nodes, lines } in plan_text::blocks(&plan.changes, diff_lines) {
         let heading = match component {
-            _ if nodes.is_empty() => code(component),
-            "node" => code(&name_list(&nodes)),
-            _ => format!("{} on {}", code(component), code(&name_list(&nodes))),
+            _ if nodes.is_empty() => code(&component.to_string()),
+            Subject::Node => code(&name_list(&nodes)),
+            _ => format!("{} on {}", code(&component.to_string()), code(&name_list(&nodes))),
         };
         parts.push(format!("#### {heading}\n\n{}", fenced("diff", &lines)));
     }
@@ -32,14 +32,17 @@ pub fn to_markdown(plan: &Plan) -> String {
         parts.push(format!("#### {} on {}\n\n{}", code(&title), code(&places), fenced("diff", &lines.join("\n"))));
     }
     parts.extend(section("Edited", &plan_text::idle_edits(&plan.idle_edits)));
-    parts.extend(section("Steps", &plan_text::steps(plan)).filter(|_| !is_refused));
+    if !is_refused {
+        parts.extend(section("Steps", &plan_text::steps(plan)));
+    }
     plan.discretion.hide_in(&(parts.join("\n\n") + "\n"))
 }
 
 fn diff_lines(change: &Change) -> String {
     let sides = [('-', &change.from), ('+', &change.to)].into_iter().filter(|(_, value)| !value.is_null());
-    let lines: Vec<String> =
-        sides.map(|(sign, value)| format!("{sign} {}: {}", printable(&change.setting), show(value))).collect();
+    let lines: Vec<String> = sides
+        .map(|(sign, value)| format!("{sign} {}: {}", printable(&change.setting.to_string()), show(value)))
+        .collect();
     let remarks = plan_text::remarks(change).map(|remarks| format!("  ({remarks})")).unwrap_or_default();
     format!("{}{remarks}\n", lines.join("\n"))
 }

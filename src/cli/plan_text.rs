@@ -8,9 +8,7 @@ use serde_json::Value as Json;
 use super::{output, upgrade_text};
 use crate::finding::{Finding, Severity};
 use crate::observe::PROGRESS_PATH;
-use crate::plan::certs::Step;
-use crate::plan::upgrade;
-use crate::plan::{Action, CLUSTER_FILE, Change, EMPTY_POOL, FileDiff, IdleEdit, Plan, Task, own_edits};
+use crate::plan::{Action, CertificateStep, Change, FileDiff, IdleEdit, Plan, Subject, Task, UpgradeStep, own_edits};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 
@@ -67,7 +65,7 @@ pub fn totals(plan: &Plan) -> String {
 
 /// The changes to a component, and the nodes on which they are the same.
 pub struct Block<'a> {
-    pub component: &'a str,
+    pub component: &'a Subject,
     pub nodes: Vec<&'a str>,
     pub lines: String,
 }
@@ -78,7 +76,7 @@ pub fn blocks<'a>(
 ) -> impl Iterator<Item = Block<'a>> {
     let mut blocks = Grouped::default();
     for change in changes {
-        blocks.add((change.node.as_deref(), &*change.component), line(change));
+        blocks.add((change.node.as_deref(), &change.component), line(change));
     }
     let mut headings = Grouped::default();
     for ((node, component), lines) in blocks.groups {
@@ -91,20 +89,14 @@ pub fn blocks<'a>(
 pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
     let block = |Block { component, nodes, lines }| {
         let heading = match component {
-            _ if nodes.is_empty() && !is_config_map(component) => format!("{BOLD}{}{BOLD:#}", printable(component)),
-            _ if nodes.is_empty() => format!("{BOLD}{component}{BOLD:#}, kubeadm's stored configuration"),
-            "node" => format!("{BOLD}{}{BOLD:#}", name_list(&nodes)),
+            Subject::ConfigMap(_) => format!("{BOLD}{component}{BOLD:#}, kubeadm's stored configuration"),
+            _ if nodes.is_empty() => format!("{BOLD}{}{BOLD:#}", printable(&component.to_string())),
+            Subject::Node => format!("{BOLD}{}{BOLD:#}", name_list(&nodes)),
             _ => format!("{BOLD}{component}{BOLD:#} on {}", name_list(&nodes)),
         };
         format!("{heading}\n{lines}\n")
     };
     blocks(changes, line).map(block).collect()
-}
-
-fn is_config_map(component: &str) -> bool {
-    !component.starts_with("addon ")
-        && !component.starts_with(EMPTY_POOL)
-        && !["kube-proxy", "coredns", CLUSTER_FILE].contains(&component)
 }
 
 fn diff(diff: &FileDiff) -> String {
@@ -124,11 +116,11 @@ fn diff(diff: &FileDiff) -> String {
 
 /// What the file is, and where it goes.
 pub fn diff_heading(diff: &FileDiff) -> (String, String) {
-    let title = match &*diff.component {
-        "node" => format!("file {}", diff.file),
+    let title = match &diff.component {
+        Subject::Node => format!("file {}", diff.file),
         component => format!("file {} ({component} {})", diff.file, diff.setting),
     };
-    let pools = diff.empty_pools.iter().map(|pool| format!("{EMPTY_POOL}{pool}"));
+    let pools = diff.empty_pools.iter().map(|pool| Subject::EmptyPool(pool.clone()).to_string());
     let places: Vec<String> = diff.nodes.iter().cloned().chain(pools).collect();
     (printable(&title).into_owned(), name_list(&places))
 }
@@ -157,7 +149,7 @@ fn line(change: &Change) -> String {
     };
     let remarks = remarks(change).map(|remarks| format!("  {DIM}({remarks}){DIM:#}")).unwrap_or_default();
     let style = colour.on_default();
-    format!("  {style}{sign} {}:{values}{style:#}{remarks}\n", printable(&change.setting))
+    format!("  {style}{sign} {}:{values}{style:#}{remarks}\n", printable(&change.setting.to_string()))
 }
 
 /// The default that applies where one side is not set, and the line that asks for the change.
@@ -210,7 +202,7 @@ fn summary(task: &Task) -> String {
             Action::Place { files } if task.actions.len() > 1 && files.iter().all(|it| it.path == PROGRESS_PATH) => {
                 continue;
             }
-            Action::Upgrade(upgrade::Step::StartNewKubelet | upgrade::Step::CheckRoom { .. }) => continue,
+            Action::Upgrade(UpgradeStep::StartNewKubelet | UpgradeStep::CheckRoom { .. }) => continue,
             Action::Write { .. } | Action::Place { .. } => "write files".to_owned(),
             Action::Await(awaited) if awaited.ready && !awaited.fresh => "wait until Ready".to_owned(),
             Action::Confirm { unused } if !unused.is_empty() => "remove unused files".to_owned(),
@@ -218,7 +210,9 @@ fn summary(task: &Task) -> String {
             | Action::Await(_)
             | Action::AwaitPeers { .. }
             | Action::AwaitLeader { .. }
-            | Action::Certs(Step::AwaitCertificate { .. } | Step::AwaitEndpoint { by_name: true, .. })
+            | Action::Certs(
+                CertificateStep::AwaitCertificate { .. } | CertificateStep::AwaitEndpoint { by_name: true, .. },
+            )
             | Action::Confirm { .. } => continue,
             _ => action.to_string(),
         };

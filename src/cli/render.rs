@@ -12,9 +12,9 @@ use super::input::load_without_secrets;
 use super::nodes::cluster_of;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::rendered_folder::{RECORD, RenderedFolder};
+use crate::model::Resolved;
 use crate::render::{node_files, with_secrets_hidden};
 use crate::report::{count, name_list};
-use crate::resolve::Resolved;
 use crate::source::{Files, printable, to_yaml};
 
 /// Write what each node would be given: kubeadm's input, patches, files and the predicted manifests

@@ -1,24 +1,23 @@
-//! How every changing command goes from a plan to its end: show, refuse or ask, execute, report.
+//! The terminal's side of every changing command: the plan, the question, the progress and the result.
 
-use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::nodes::{self, NodeArgs};
 use super::output::{self, CannotRun, Format, Outcome, Status};
-use super::{aftermath, nodes, plan_text, review};
-use crate::execute::{Event, Executor, Failure, Ledger, Report};
-use crate::finding::{Finding, Severity};
-use crate::plan::drains::Review;
-use crate::plan::{Plan, RISKS, own_edits};
-use crate::remote::{Fleet, NodeError};
+use super::{aftermath, plan_text};
+use crate::execute::{self, Failure};
+use crate::model::Resolved;
+use crate::observe::Scope;
+use crate::plan::{Plan, RISKS, Saved};
 use crate::report::{self, count};
-use crate::resolve::cluster::Cluster;
+use crate::run::{self, Ending, Event, Operation, Policy, Refusal, Stop};
 use crate::source::printable;
 
 const POLL: Duration = Duration::from_millis(300);
@@ -36,137 +35,109 @@ pub struct RolloutArgs {
     allow: Vec<String>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-}
-
-/// How the work ended, once it had begun.
-enum Ending {
-    Done,
-    Stopped(Status),
-    /// The plan of a later round.
-    Refused(Box<Plan>),
-    Failed(Vec<Failure>),
+    #[command(flatten)]
+    pub nodes: NodeArgs,
 }
 
 impl RolloutArgs {
-    /// `fleet` must hold the lock under which `plan` was made.
-    pub fn carry_out(&self, plan: &Plan, fleet: &Fleet, cluster: &Cluster) -> Outcome {
-        self.carry_out_in_rounds(plan, fleet, cluster, || Ok(Plan::default()))
+    pub fn carry_out(
+        &self,
+        operation: impl Operation,
+        file: &Resolved,
+        scope: &Scope,
+        saved: Option<&Saved>,
+    ) -> Outcome {
+        let (transport, stop) = (self.nodes.ssh.transport()?, Arc::new(AtomicBool::new(false)));
+        let policy = Policy {
+            holder: &nodes::holder(),
+            allowed: self.allow.iter().map(String::as_str).collect(),
+            saved,
+            show: &|plan| Ok(self.show(plan)?),
+            ask: &|plan| Ok(self.ask(plan, &stop)?),
+            stop: &stop,
+            poll: POLL,
+        };
+        match run::carry_out(operation, file, scope, &transport, &policy, &say_event) {
+            Ok(outcome) => self.report(&outcome),
+            Err(error) => Ok(nodes::say_error(&error)),
+        }
     }
 
-    /// Asks once. For as long as a plan foresees later steps, `replan` then makes the next one.
-    pub fn carry_out_in_rounds(
-        &self,
-        plan: &Plan,
-        fleet: &Fleet,
-        cluster: &Cluster,
-        replan: impl FnMut() -> Result<Plan, Vec<NodeError>>,
-    ) -> Outcome {
+    fn show(&self, plan: &Plan) -> Result<(), CannotRun> {
         match self.format {
             Format::Text => output::print(&plan_text::to_text(plan))?,
             Format::Json if !self.yes => output::say(&plan_text::to_text(plan)),
             Format::Json => {}
         }
-        let (mut failures, mut refused, mut next) = (Vec::new(), None, None);
-        let mut ledger = Ledger::default();
-        ledger.enter(plan, &[]);
-        let (outcome, status) = if self.refuses(plan, "nothing was changed") {
-            ("refused", Status::Failed)
-        } else if plan.stages.is_empty() {
-            ("unchanged", if plan.is_blind() { Status::Unreachable } else { Status::Fine })
-        } else if !self.yes && !is_confirmed(plan)? {
+        Ok(())
+    }
+
+    /// Until the answer is yes, there is nothing to finish, and Ctrl-C ends the program at once.
+    fn ask(&self, plan: &Plan, stop: &Arc<AtomicBool>) -> Result<bool, CannotRun> {
+        if !self.yes && !is_confirmed(plan)? {
             output::say("nothing was changed\n");
-            ("declined", Status::Failed)
-        } else {
-            let ending = self.rounds(plan, fleet, cluster, &mut ledger, replan)?;
-            if !matches!(ending, Ending::Done) {
-                let (progress, words) = (ledger.progress(), std::env::args_os());
-                let command = aftermath::command(words.map(|word| word.to_string_lossy().into_owned()));
-                let advice = aftermath::next(&command, own_edits::is_upgrade(plan) && progress.has_changed());
-                output::say(&format!("\n{}{advice}", aftermath::changes(&progress)));
-                next = Some(command);
+            return Ok(false);
+        }
+        stop_on_signal(stop).map_err(|error| CannotRun::new(format!("cannot catch Ctrl-C: {error}")))?;
+        Ok(true)
+    }
+
+    fn report(&self, run::Outcome { first, later, ledger, ending }: &run::Outcome) -> Outcome {
+        let (last, mut next) = (later.last().unwrap_or(first), None);
+        let (outcome, status) = match ending {
+            Ending::Refused(refusal) => ("refused", say_refusal(refusal, "nothing was changed")),
+            Ending::Unchanged => ("unchanged", if first.is_blind() { Status::Unreachable } else { Status::Fine }),
+            Ending::Declined => ("declined", Status::Failed),
+            Ending::Applied(took) => {
+                output::progress(&format!("done in {} s\n", took.as_secs()));
+                ("applied", Status::Fine)
             }
-            match ending {
-                Ending::Done => ("applied", Status::Fine),
-                Ending::Stopped(status) => ("stopped", status),
-                Ending::Refused(later) => {
-                    refused = Some(later.to_json());
-                    ("stopped", Status::Failed)
-                }
-                Ending::Failed(all) => {
-                    failures = all;
-                    ("failed", Status::Failed)
-                }
+            Ending::Stopped(stop) => {
+                let status = say_stop(stop, last);
+                next = Some(aftermath::say_what_is_left(first, &ledger.progress()));
+                (if matches!(stop, Stop::Failed(_)) { "failed" } else { "stopped" }, status)
             }
         };
         if self.format == Format::Json {
             let describe = |it: &Failure| json!({"node": it.node, "step": it.action, "reason": it.reason, "lastWords": it.last_words, "state": aftermath::state(it)});
-            let mut json = plan.to_json();
-            (json["outcome"], json["failures"]) = (outcome.into(), failures.iter().map(describe).collect());
+            let mut json = first.to_json();
+            (json["outcome"], json["failures"]) = (outcome.into(), json!([]));
             (json["progress"], json["next"]) = (json!(ledger.progress()), next.into());
-            if let Some(mut later) = refused {
-                (json["errors"], json["risks"]) = (later["errors"].take(), later["risks"].take());
+            if let Ending::Stopped(Stop::Failed(failures)) = ending {
+                json["failures"] = failures.iter().map(describe).collect();
+            } else if let Ending::Stopped(Stop::Refused(_)) = ending {
+                let mut refused = last.to_json();
+                (json["errors"], json["risks"]) = (refused["errors"].take(), refused["risks"].take());
             }
             output::print_json(&json)?;
         }
         Ok(status)
     }
+}
 
-    fn rounds(
-        &self,
-        first: &Plan,
-        fleet: &Fleet,
-        cluster: &Cluster,
-        ledger: &mut Ledger,
-        mut replan: impl FnMut() -> Result<Plan, Vec<NodeError>>,
-    ) -> Result<Ending, CannotRun> {
-        let stop = stop_on_signal().map_err(|error| CannotRun::new(format!("cannot catch Ctrl-C: {error}")))?;
-        let (began, mut next, mut drains) = (Instant::now(), None, Review::after(first));
-        loop {
-            let plan = next.as_ref().unwrap_or(first);
-            let report = execute(plan, fleet, cluster, &stop);
-            ledger.enter(plan, &report.trails);
-            if !report.failures.is_empty() {
-                report.failures.iter().for_each(aftermath::say_failure);
-                return Ok(Ending::Failed(report.failures));
-            } else if report.left > 0 {
-                let tasks = count(plan.tasks().count(), "task");
-                output::say(&format!("stopped as asked with {} of {tasks} done\n", report.finished));
-                return Ok(Ending::Stopped(Status::Failed));
-            } else if plan.later.is_empty() {
-                output::progress(&format!("done in {} s\n", began.elapsed().as_secs()));
-                return Ok(Ending::Done);
-            }
-            output::progress("reading the nodes again\n");
-            let mut later = match replan().and_then(|later| review::drains(&mut drains, later, fleet, cluster)) {
-                Ok(later) => later,
-                Err(errors) => return nodes::unreachable(&errors).map(Ending::Stopped),
-            };
-            let is_known = |it: &Finding| first.findings.iter().any(|known| known.message == it.message);
-            later.findings.retain(|finding| finding.severity != Severity::Note || !is_known(finding));
-            output::say(&report::to_text(&later.findings));
-            if self.refuses(&later, "the run stops here") {
-                return Ok(Ending::Refused(later.into()));
-            } else if later.is_blind() {
-                return Ok(Ending::Stopped(Status::Unreachable));
-            }
-            next = Some(later);
+fn say_stop(stop: &Stop, last: &Plan) -> Status {
+    match stop {
+        Stop::Failed(failures) => failures.iter().for_each(aftermath::say_failure),
+        Stop::Asked(finished) => {
+            output::say(&format!("stopped as asked with {finished} of {} done\n", count(last.tasks().count(), "task")))
         }
+        Stop::Unplanned(error) => return nodes::say_error(error),
+        Stop::Refused(refusal) => return say_refusal(refusal, "the run stops here"),
+        Stop::ApiDown => return Status::Unreachable,
     }
+    Status::Failed
+}
 
-    fn refuses(&self, plan: &Plan, consequence: &str) -> bool {
-        if plan.findings.iter().any(Finding::is_error) {
-            output::error(&format!("refused; {consequence}"), None);
-            return true;
-        }
-        let risks = plan.findings.iter().filter(|it| it.severity == Severity::Warning).map(|it| it.code.name);
-        let open: BTreeSet<&str> = risks.filter(|code| !self.allow.iter().any(|allowed| allowed == code)).collect();
-        if !open.is_empty() {
-            let options: Vec<String> = open.iter().map(|code| format!("--allow {code}")).collect();
+fn say_refusal(refusal: &Refusal, consequence: &str) -> Status {
+    match refusal {
+        Refusal::Errors => output::error(&format!("refused; {consequence}"), None),
+        Refusal::Risks(codes) => {
+            let options: Vec<String> = codes.iter().map(|code| format!("--allow {code}")).collect();
             let hint = format!("follow the safe sequence, or accept the risk with `{}`", options.join(" "));
-            output::error(&format!("refused for {}; {consequence}", count(open.len(), "risk")), Some(&hint));
+            output::error(&format!("refused for {}; {consequence}", count(codes.len(), "risk")), Some(&hint));
         }
-        !open.is_empty()
     }
+    Status::Failed
 }
 
 fn is_confirmed(plan: &Plan) -> Result<bool, CannotRun> {
@@ -179,33 +150,33 @@ fn is_confirmed(plan: &Plan) -> Result<bool, CannotRun> {
     Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
 }
 
-fn execute(plan: &Plan, fleet: &Fleet, cluster: &Cluster, stop: &AtomicBool) -> Report {
-    let width = plan.tasks().map(|task| task.node.len()).max().unwrap_or(0);
-    let progress = |event: Event| match event {
-        Event::Started { node, action } => {
-            output::progress(&format!("{node:width$}  {}\n", printable(&plan.discretion.hide_in(&action.to_string()))))
+fn say_event(event: Event) {
+    let say_step = |plan: &Plan, node: &str, text: &str| {
+        let width = plan.tasks().map(|task| task.node.len()).max().unwrap_or(0);
+        output::progress(&format!("{node:width$}  {text}\n"));
+    };
+    match event {
+        Event::Step(plan, execute::Event::Started { node, action }) => {
+            say_step(plan, node, &printable(&plan.discretion.hide_in(&action.to_string())))
         }
-        Event::Finished { node, took } if took >= SLOW => {
-            output::progress(&format!("{node:width$}    took {:.0?}\n", took))
+        Event::Step(plan, execute::Event::Finished { node, took }) if took >= SLOW => {
+            say_step(plan, node, &format!("  took {took:.0?}"))
         }
-        Event::Finished { .. } => {}
-        Event::Failed { node } => output::progress(&format!("{node:width$}    failed\n")),
-        Event::Stopping => {
+        Event::Step(_, execute::Event::Finished { .. }) => {}
+        Event::Step(plan, execute::Event::Failed { node }) => say_step(plan, node, "  failed"),
+        Event::Step(_, execute::Event::Stopping) => {
             output::say("stopping once the change in hand is confirmed; Ctrl-C again leaves it to the revert timer\n")
         }
-    };
-    let files = cluster.nodes.iter().flat_map(|node| &node.bundle.files);
-    let secrets: BTreeSet<&[u8]> = files.filter(|file| file.secret).map(|file| &*file.content).collect();
-    let executor = Executor { fleet, progress: &progress, stop, poll: POLL, secrets: secrets.into_iter().collect() };
-    executor.run(plan)
+        Event::ReadingAgain => output::progress("reading the nodes again\n"),
+        Event::Replanned(plan) => output::say(&report::to_text(&plan.findings)),
+    }
 }
 
 /// The first signal sets the flag, and the second ends the program.
-fn stop_on_signal() -> io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
+fn stop_on_signal(stop: &Arc<AtomicBool>) -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&stop))?;
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+        signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(stop))?;
+        signal_hook::flag::register(signal, Arc::clone(stop))?;
     }
-    Ok(stop)
+    Ok(())
 }

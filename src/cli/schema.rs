@@ -4,7 +4,7 @@ use super::catalog::catalogs;
 use super::codes::all_codes;
 use super::output::{self, CannotRun, Outcome, Status};
 use crate::catalog::{Catalogs, Component, Topic, Version};
-use crate::resolve::cluster::json_schema;
+use crate::inputs::cluster::json_schema;
 
 /// Print a JSON Schema of the cluster file, with which an editor completes keys, flags and fields
 #[derive(clap::Args)]

@@ -20,7 +20,7 @@ pub fn lead(all: &[Change], changed_defaults: &[Finding], unfolds: bool) -> Stri
 
 fn table(versions: Vec<&Change>) -> String {
     let rows: Vec<Block> = blocks(versions, step).collect();
-    let Some(names) = rows.iter().map(|row| row.component.len()).max() else { return String::new() };
+    let Some(names) = rows.iter().map(|row| row.component.to_string().len()).max() else { return String::new() };
     let steps = rows.iter().map(|row| row.lines.len()).max().unwrap_or(0);
     let row = |it: &Block| format!("  {:names$}  {:steps$}  on {}\n", it.component, it.lines, name_list(&it.nodes));
     format!("{BOLD}Versions{BOLD:#}\n{}\n", rows.iter().map(row).collect::<String>())
@@ -36,7 +36,7 @@ fn step(change: &Change) -> String {
 }
 
 fn folded(edits: &[&Change]) -> String {
-    let components: BTreeSet<&str> = edits.iter().map(|edit| &*edit.component).collect();
+    let components: BTreeSet<String> = edits.iter().map(|edit| edit.component.to_string()).collect();
     let (edits, components) = (count(edits.len(), "edit"), name_list(&Vec::from_iter(components)));
     format!("{DIM}Not shown: {edits} of kubeadm's own, to {components}. `--verbose` lists them.{DIM:#}\n\n")
 }
@@ -46,16 +46,19 @@ mod tests {
     use anstream::adapter::strip_str;
 
     use super::*;
+    use crate::catalog::Component::{Etcd, Kubelet, Scheduler};
+    use crate::plan::SettingName;
     use crate::source::{Layer, Origin};
 
     fn text(unfolds: bool) -> String {
-        let port = Change::new("etcd", "container /livenessProbe/httpGet/port", 2381, "probe-port");
+        let key = |name: &str| SettingName::Key(name.into());
+        let port = Change::new(Etcd, key("container /livenessProbe/httpGet/port"), 2381, "probe-port");
         let on_each = [
             Change { origin: Some(Origin::of(Layer::Kubeadm)), ..port },
-            Change::new("etcd", "snapshot-count", "5", "10000"),
-            Change::new("etcd", "image", "a.example/etcd:3.5.21-0", "a.example/etcd:3.6.5-0"),
-            Change::new("kube-scheduler", "image", "a/s:v1.33.4", "b/s:v1.34.3"),
-            Change::new("kubelet", "version", "1.33.4", "1.34.3"),
+            Change::new(Etcd, key("snapshot-count"), "5", "10000"),
+            Change::new(Etcd, key("image"), "a.example/etcd:3.5.21-0", "a.example/etcd:3.6.5-0"),
+            Change::new(Scheduler, key("image"), "a/s:v1.33.4", "b/s:v1.34.3"),
+            Change::new(Kubelet, SettingName::Version, "1.33.4", "1.34.3"),
         ];
         let on = |node: &str| on_each.clone().map(|change| Change { node: Some(node.into()), ..change });
         strip_str(&lead(&[on("cp1"), on("cp2")].concat(), &[], unfolds)).to_string()

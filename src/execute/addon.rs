@@ -1,12 +1,11 @@
-//! Applies an addon's objects, or removes those of one of kubeadm's.
+//! Applies an addon's objects.
 
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use super::{Fault, Run};
-use crate::plan::addons::ApplyAddon;
-use crate::plan::variants::RemoveAddon;
+use crate::plan::ApplyAddon;
 use crate::remote::{Call, Error, script};
 
 const SHOWN_LINES: usize = 8;
@@ -50,11 +49,6 @@ impl Run<'_> {
         });
         let Err(Fault::Failed { reason, .. }) = applied else { return applied };
         Err(Fault::Failed { reason, last_words: complaints(&said).take(SHOWN_LINES).map(str::to_owned).collect() })
-    }
-
-    pub(super) fn remove_addon(&mut self, step: &RemoveAddon) -> Result<(), Fault> {
-        self.change(&pending_call!("remove_addon").args(&step.objects))?;
-        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Fault, Run};
 use crate::catalog::Component;
-use crate::plan::{Arm, FileWrite, ObjectPatch};
+use crate::plan::{Arm, FileWrite, ObjectPatch, pending_call};
 use crate::remote::{Call, Error};
 
 impl Run<'_> {
@@ -25,15 +25,7 @@ impl Run<'_> {
         answer.map(drop).map_err(Fault::from)
     }
 
-    pub(super) fn write(&mut self, files: &[FileWrite]) -> Result<(), Fault> {
-        self.send(pending_call!("write"), files)
-    }
-
-    pub(super) fn place(&mut self, files: &[FileWrite]) -> Result<(), Fault> {
-        self.send(pending_call!("place"), files)
-    }
-
-    fn send(&mut self, mut call: Call, files: &[FileWrite]) -> Result<(), Fault> {
+    pub(super) fn write(&mut self, mut call: Call, files: &[FileWrite]) -> Result<(), Fault> {
         for (number, file) in (1..).zip(files) {
             call = match &file.content {
                 Some(content) => {
@@ -47,8 +39,7 @@ impl Run<'_> {
     }
 
     pub(super) fn patch(&mut self, object: &ObjectPatch) -> Result<(), Fault> {
-        self.change(&pending_call!("patch").args([object.kind, object.name]).input("patch", object.patch.to_string()))?;
-        Ok(())
+        self.run(&pending_call!("patch").args([object.kind, object.name]).input("patch", object.patch.to_string()))
     }
 
     pub(super) fn restart(&mut self, component: Component) -> Result<(), Fault> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Fault, Run};
-use crate::plan::hooks::Hook;
+use crate::plan::Hook;
 use crate::remote::{Call, script};
 use crate::source::mask_line;
 

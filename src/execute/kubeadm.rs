@@ -8,13 +8,8 @@ use crate::remote::{Call, Error, script};
 
 impl Run<'_> {
     pub(super) fn kubeadm(&mut self, kubeadm: &Kubeadm) -> Result<(), Fault> {
-        self.kubeadm_with(kubeadm, kubeadm.config.as_deref())
-    }
-
-    /// `config` stands in for the planned one, which cannot hold what is made on the spot.
-    pub(super) fn kubeadm_with(&mut self, kubeadm: &Kubeadm, config: Option<&str>) -> Result<(), Fault> {
         let mut call = Call::new(script!("kubeadm")).args(&kubeadm.args);
-        if let Some(config) = config {
+        if let Some(config) = kubeadm.config.as_deref() {
             call = call.input(Kubeadm::CONFIG, config);
         }
         match self.change(&call.timeout(Duration::from_secs(kubeadm.timeout_seconds))) {

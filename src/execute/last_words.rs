@@ -43,7 +43,10 @@ fn is_klog(line: &str, level: char) -> bool {
 
 fn without_header(line: &str) -> &str {
     let has_header = ['I', 'W', 'E', 'F'].into_iter().any(|level| is_klog(line, level));
-    line.split_once("] ").filter(|_| has_header).map_or(line, |(_, message)| message)
+    match line.split_once("] ") {
+        Some((_, message)) if has_header => message,
+        _ => line,
+    }
 }
 
 /// The failing checks in the answer of a health endpoint, or else the answer.

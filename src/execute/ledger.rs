@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::plan::{Action, Membership, Plan, certs, upgrade};
+use crate::plan::{Action, CertificateStep, Membership, Plan, UpgradeStep};
 
 /// The steps of one task that change something, by what became of them.
 #[derive(Debug, Default)]
 pub struct Trail {
-    steps: Vec<Step>,
+    steps: Vec<Entry>,
     /// How many steps came before the revert timer was started.
     armed_at: usize,
     /// How many of the task's actions need not be done again.
@@ -17,7 +17,7 @@ pub struct Trail {
 }
 
 #[derive(Debug)]
-struct Step {
+struct Entry {
     summary: String,
     reach: Reach,
     fate: Fate,
@@ -80,15 +80,17 @@ fn reach(action: &Action) -> Option<Reach> {
         | Action::Arm(_)
         | Action::Revert
         | Action::Membership(Membership::AwaitStopped { .. })
-        | Action::Certs(certs::Step::AwaitCertificate { .. } | certs::Step::AwaitEndpoint { .. }) => None,
+        | Action::Certs(CertificateStep::AwaitCertificate { .. } | CertificateStep::AwaitEndpoint { .. }) => None,
         Action::Upgrade(step) if step.only_looks() => None,
         Action::Confirm { unused } if unused.is_empty() => None,
         Action::Patch(_)
         | Action::Addon(_)
         | Action::RemoveAddon(_)
         | Action::Membership(Membership::BindKubeletClient)
-        | Action::Upgrade(upgrade::Step::KeepClusterInfoReaders { .. } | upgrade::Step::KeepProxyKubeconfig { .. })
-        | Action::Certs(certs::Step::RepointClusterInfo { .. } | certs::Step::Approve { .. }) => Some(Reach::Cluster),
+        | Action::Upgrade(UpgradeStep::KeepClusterInfoReaders { .. } | UpgradeStep::KeepProxyKubeconfig { .. })
+        | Action::Certs(CertificateStep::RepointClusterInfo { .. } | CertificateStep::Approve { .. }) => {
+            Some(Reach::Cluster)
+        }
         _ => Some(Reach::Node),
     }
 }
@@ -103,7 +105,7 @@ impl Trail {
             _ => {}
         }
         let fate = if has_succeeded { Fate::Done } else { Fate::Broken };
-        self.steps.extend(reach(action).map(|reach| Step { summary: action.to_string(), reach, fate }));
+        self.steps.extend(reach(action).map(|reach| Entry { summary: action.to_string(), reach, fate }));
     }
 
     pub(super) fn pass(&mut self) {
@@ -116,7 +118,7 @@ impl Steps {
         *self == Self::default()
     }
 
-    fn add(&mut self, step: &Step) {
+    fn add(&mut self, step: &Entry) {
         let list = match step.fate {
             Fate::Done => &mut self.done,
             Fate::Undone => &mut self.undone,
@@ -132,9 +134,8 @@ impl Ledger {
     /// Enters one round. `trails` are those of its tasks, in order; a plan that was not begun has none.
     pub fn enter(&mut self, plan: &Plan, trails: &[Trail]) {
         let not_begun = Trail::default();
-        let tasks = plan.tasks().chain(plan.later.iter().flatten());
         self.due.clear();
-        for (task, trail) in tasks.zip(trails.iter().chain(std::iter::repeat(&not_begun))) {
+        for (task, trail) in plan.all_tasks().zip(trails.iter().chain(std::iter::repeat(&not_begun))) {
             for step in &trail.steps {
                 match step.reach {
                     Reach::Node => self.nodes.entry(task.node.clone()).or_default().add(step),

@@ -36,7 +36,7 @@ impl Run<'_> {
                 let bound = format!("--field-selector=spec.nodeName={node}");
                 self.insist(&Call::kubectl(["delete", "pods", &bound, "-A", "--force", "--wait=false"]))
             }
-            Membership::Forget { secrets } => Ok(self.change(&Call::new(script!("forget")).args(secrets)).map(drop)?),
+            Membership::Forget { secrets } => self.run(&Call::new(script!("forget")).args(secrets)),
         }
     }
 

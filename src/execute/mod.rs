@@ -1,23 +1,11 @@
 //! Carries out a plan, step by step. It makes no decisions: a step succeeds, or its task's recovery runs.
 
-/// A call of the script `NAME.sh`, after the functions of `pending.sh`.
-macro_rules! pending_call {
-    ($name:literal) => {{
-        let text = concat!(include_str!("pending.sh"), include_str!(concat!($name, ".sh")));
-        // systemd gives a kubelet that does not stop 90 s.
-        $crate::remote::Call::new($crate::remote::Script { name: $name, text })
-            .timeout(std::time::Duration::from_secs(150))
-    }};
-}
-
 mod addon;
 mod api;
 mod certs;
-mod etcd;
 mod files;
 mod health;
 mod hook;
-mod http_proxy;
 mod kubeadm;
 mod last_words;
 mod ledger;
@@ -35,7 +23,7 @@ pub use ledger::{Ledger, Progress, Steps, Trail, Unfinished};
 
 use crate::catalog::Component;
 use crate::observe::pods::Workload;
-use crate::plan::{Action, Plan, Task};
+use crate::plan::{Action, Plan, Task, pending_call};
 use crate::remote::{self, Call, Fleet, NodeError, Records, concurrently};
 
 /// A pause between two looks lasts as long as the look did, up to this many times `poll`.
@@ -229,14 +217,14 @@ impl Run<'_> {
             Action::Drain { cordon, timeout_seconds } => self.drain(*cordon, Duration::from_secs(*timeout_seconds)),
             Action::Uncordon => self.set_cordon(false),
             Action::Arm(arm) => self.arm(arm),
-            Action::Write { files } => self.write(files),
-            Action::Place { files } => self.place(files),
+            Action::Write { files } => self.write(pending_call!("write"), files),
+            Action::Place { files } => self.write(pending_call!("place"), files),
             Action::Kubeadm(kubeadm) => self.kubeadm(kubeadm),
             Action::Patch(object) => self.patch(object),
             Action::Restart { component } => self.restart(*component),
-            Action::StartNewEtcd => self.start_new_etcd(),
-            Action::ShelveProxy => self.shelve_proxy("away"),
-            Action::UnshelveProxy => self.shelve_proxy("back"),
+            Action::StartNewEtcd => self.run(&pending_call!("new_etcd").arg(self.written_at)),
+            Action::ShelveProxy => self.run(&pending_call!("shelve").arg("away")),
+            Action::UnshelveProxy => self.run(&pending_call!("shelve").arg("back")),
             Action::Await(awaited) => self.await_component(awaited),
             Action::AwaitLeader { component, lease } => self.await_leader(*component, lease),
             Action::AwaitProxy { revision, absent } => self.await_proxy(revision, absent),
@@ -248,8 +236,8 @@ impl Run<'_> {
             Action::Mark(marks) => self.mark(marks),
             Action::Hook(hook) => self.hook(hook),
             Action::Addon(step) => self.apply_addon(step),
-            Action::RemoveAddon(step) => self.remove_addon(step),
-            Action::ServiceProxy(step) => self.service_proxy(step),
+            Action::RemoveAddon(step) => self.run(&pending_call!("remove_addon").args(&step.objects)),
+            Action::Script(script) => self.run(&script.call),
         }
     }
 
@@ -264,6 +252,12 @@ impl Run<'_> {
         let answer = self.ask(call)?;
         self.deadline = Instant::now() + self.task.timeout;
         Ok(answer.parsed("now").unwrap_or_default())
+    }
+
+    /// A step that is no more than such a script.
+    fn run(&mut self, call: &Call) -> Result<(), Fault> {
+        self.change(call)?;
+        Ok(())
     }
 
     /// The inner error is kubectl's own, which may pass; the outer one is a lost gateway.

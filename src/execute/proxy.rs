@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Fault, Run, last_words};
-use crate::plan::REVISION;
+use crate::observe::REVISION;
 
 /// For how many looks in a row every pod must have run without a restart.
 const STEADY_LOOKS: u32 = 10;
@@ -18,12 +18,6 @@ struct Pod {
 }
 
 impl Run<'_> {
-    /// `direction` is `away` or `back`.
-    pub(super) fn shelve_proxy(&mut self, direction: &str) -> Result<(), Fault> {
-        self.change(&pending_call!("shelve").arg(direction))?;
-        Ok(())
-    }
-
     pub(super) fn await_proxy(&mut self, revision: &str, absent: &BTreeSet<String>) -> Result<(), Fault> {
         let (mut most_updated, mut restarts, mut steady) = (0, 0, 0);
         self.until(|run| {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Fault, Run};
 use crate::catalog::Component;
 use crate::observe::{Installed, REVISION, digest};
-use crate::plan::upgrade::{SNAPSHOTS, Step};
+use crate::plan::{SNAPSHOTS, UpgradeStep, pending_call};
 use crate::remote::{Call, Error, Script, script};
 
 /// A call of the script `upgrade/NAME.sh`, after those that are named with it.
@@ -22,10 +22,12 @@ macro_rules! upgrade_call {
 }
 
 impl Run<'_> {
-    pub(super) fn upgrade_step(&mut self, step: &Step) -> Result<(), Fault> {
+    pub(super) fn upgrade_step(&mut self, step: &UpgradeStep) -> Result<(), Fault> {
         let call = match step {
-            Step::ApplyRest | Step::GoOn => unreachable!("a foreseen step is planned again before its turn"),
-            Step::CheckBinaries { version, kubelet_flags } => {
+            UpgradeStep::ApplyRest | UpgradeStep::GoOn => {
+                unreachable!("a foreseen step is planned again before its turn")
+            }
+            UpgradeStep::CheckBinaries { version, kubelet_flags } => {
                 let installed = Installed::read(self.executor.fleet, &self.task.node, kubelet_flags)?;
                 if let Some(unfit) = installed.unfit_for(*version) {
                     return Err(Fault::new(format!("the node has {unfit}, and needs {version}")));
@@ -35,30 +37,34 @@ impl Run<'_> {
                 }
                 return Ok(());
             }
-            Step::CheckRoom { folder } => return Ok(self.ask(&Call::new(script!("room")).arg(folder)).map(drop)?),
-            Step::CheckEtcdMembers => return self.check_etcd_members(),
-            Step::FetchImages { images, timeout_seconds } => return self.fetch_images(images, *timeout_seconds),
-            Step::TryHealthJob { image } => return self.try_health_job(image),
-            Step::RepointKubelet(kubeadm) => return self.kubeadm(kubeadm),
-            Step::StartNewKubelet => {
+            UpgradeStep::CheckRoom { folder } => {
+                return Ok(self.ask(&Call::new(script!("room")).arg(folder)).map(drop)?);
+            }
+            UpgradeStep::CheckEtcdMembers => return self.check_etcd_members(),
+            UpgradeStep::FetchImages { images, timeout_seconds } => return self.fetch_images(images, *timeout_seconds),
+            UpgradeStep::TryHealthJob { image } => return self.try_health_job(image),
+            UpgradeStep::RepointKubelet(kubeadm) => return self.kubeadm(kubeadm),
+            UpgradeStep::StartNewKubelet => {
                 let now = self.change(&pending_call!("new_kubelet"))?;
                 self.restarted_at.insert(Component::Kubelet, now);
                 return Ok(());
             }
-            Step::SaveSnapshot { folder, label, timeout_seconds } => {
+            UpgradeStep::SaveSnapshot { folder, label, timeout_seconds } => {
                 Call::new(script!("snapshot")).args([*folder, label]).timeout(Duration::from_secs(*timeout_seconds))
             }
-            Step::SaveFiles { version, pki } => upgrade_call!("save_files", after "backups").arg(version).arg(pki),
-            Step::FlushFiles { pki } => upgrade_call!("flush_files", after "backups").arg(pki),
-            Step::RestoreFiles { paths } => upgrade_call!("restore_files", after "backups").args(paths),
-            Step::PruneBackups { version, finished, etcd_data } => {
+            UpgradeStep::SaveFiles { version, pki } => {
+                upgrade_call!("save_files", after "backups").arg(version).arg(pki)
+            }
+            UpgradeStep::FlushFiles { pki } => upgrade_call!("flush_files", after "backups").arg(pki),
+            UpgradeStep::RestoreFiles { paths } => upgrade_call!("restore_files", after "backups").args(paths),
+            UpgradeStep::PruneBackups { version, finished, etcd_data } => {
                 upgrade_call!("prune", after "backups").arg(version).arg(finished).arg(SNAPSHOTS).args(etcd_data)
             }
-            Step::KeepClusterInfoReaders { subjects } if subjects.is_empty() => upgrade_call!("readers"),
-            Step::KeepClusterInfoReaders { subjects } => {
+            UpgradeStep::KeepClusterInfoReaders { subjects } if subjects.is_empty() => upgrade_call!("readers"),
+            UpgradeStep::KeepClusterInfoReaders { subjects } => {
                 upgrade_call!("readers").input("patch", json!({"subjects": subjects}).to_string())
             }
-            Step::KeepProxyKubeconfig { text } => {
+            UpgradeStep::KeepProxyKubeconfig { text } => {
                 // kube-proxy reads it only when it starts.
                 let pod = json!({"metadata": {"annotations": {REVISION: digest(text)[..12]}}});
                 upgrade_call!("proxy_kubeconfig")
@@ -67,7 +73,7 @@ impl Run<'_> {
                     .input("daemonset", json!({"spec": {"template": pod}}).to_string())
             }
         };
-        Ok(self.change(&call).map(drop)?)
+        self.run(&call)
     }
 
     fn check_etcd_members(&mut self) -> Result<(), Fault> {

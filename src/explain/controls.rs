@@ -2,7 +2,7 @@
 
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Proxy, Scheduler};
 use crate::catalog::Facts;
-use crate::source::Layer::{self, Default as Stock, Kubeadm, Preset};
+use crate::source::Layer::{self, Default as ByDefault, Kubeadm, Preset};
 use crate::source::Origin;
 
 pub const BENCHMARK: &str = "cis-1.12";
@@ -21,23 +21,23 @@ const fn met(number: &'static str, component: Component, settings: &'static [&'s
 }
 
 pub const CONTROLS: &[Control] = &[
-    met("1.2.2", ApiServer, &["token-auth-file"], Stock),
+    met("1.2.2", ApiServer, &["token-auth-file"], ByDefault),
     met("1.2.3", ApiServer, &["enable-admission-plugins"], Preset),
     met("1.2.4", ApiServer, &["kubelet-client-certificate", "kubelet-client-key"], Kubeadm),
     met("1.2.6", ApiServer, &["authorization-mode"], Kubeadm),
     met("1.2.7", ApiServer, &["authorization-mode"], Kubeadm),
     met("1.2.8", ApiServer, &["authorization-mode"], Kubeadm),
     met("1.2.10", ApiServer, &["enable-admission-plugins"], Preset),
-    met("1.2.12", ApiServer, &["disable-admission-plugins"], Stock),
-    met("1.2.13", ApiServer, &["disable-admission-plugins"], Stock),
+    met("1.2.12", ApiServer, &["disable-admission-plugins"], ByDefault),
+    met("1.2.13", ApiServer, &["disable-admission-plugins"], ByDefault),
     met("1.2.14", ApiServer, &["enable-admission-plugins"], Preset),
     met("1.2.15", ApiServer, &["profiling"], Preset),
     met("1.2.16", ApiServer, &["audit-log-path"], Preset),
     met("1.2.17", ApiServer, &["audit-log-maxage"], Preset),
     met("1.2.18", ApiServer, &["audit-log-maxbackup"], Preset),
     met("1.2.19", ApiServer, &["audit-log-maxsize"], Preset),
-    met("1.2.20", ApiServer, &["request-timeout"], Stock),
-    met("1.2.21", ApiServer, &["service-account-lookup"], Stock),
+    met("1.2.20", ApiServer, &["request-timeout"], ByDefault),
+    met("1.2.21", ApiServer, &["service-account-lookup"], ByDefault),
     met("1.2.22", ApiServer, &["service-account-key-file"], Kubeadm),
     met("1.2.23", ApiServer, &["etcd-certfile", "etcd-keyfile"], Kubeadm),
     met("1.2.24", ApiServer, &["tls-cert-file", "tls-private-key-file"], Kubeadm),
@@ -50,32 +50,32 @@ pub const CONTROLS: &[Control] = &[
     met("1.3.3", ControllerManager, &["use-service-account-credentials"], Kubeadm),
     met("1.3.4", ControllerManager, &["service-account-private-key-file"], Kubeadm),
     met("1.3.5", ControllerManager, &["root-ca-file"], Kubeadm),
-    met("1.3.6", ControllerManager, &["feature-gates"], Stock),
+    met("1.3.6", ControllerManager, &["feature-gates"], ByDefault),
     met("1.3.7", ControllerManager, &["bind-address"], Kubeadm),
     met("1.4.1", Scheduler, &["profiling"], Preset),
     met("1.4.2", Scheduler, &["bind-address"], Kubeadm),
     met("2.1", Etcd, &["cert-file", "key-file"], Kubeadm),
     met("2.2", Etcd, &["client-cert-auth"], Kubeadm),
-    met("2.3", Etcd, &["auto-tls"], Stock),
+    met("2.3", Etcd, &["auto-tls"], ByDefault),
     met("2.4", Etcd, &["peer-cert-file", "peer-key-file"], Kubeadm),
     met("2.5", Etcd, &["peer-client-cert-auth"], Kubeadm),
-    met("2.6", Etcd, &["peer-auto-tls"], Stock),
+    met("2.6", Etcd, &["peer-auto-tls"], ByDefault),
     met("2.7", Etcd, &["trusted-ca-file"], Kubeadm),
     met("3.2.1", ApiServer, &["audit-policy-file"], Preset),
     met("3.2.2", ApiServer, &["audit-policy-file"], Preset),
     met("4.2.1", Kubelet, &["/authentication/anonymous/enabled"], Kubeadm),
     met("4.2.2", Kubelet, &["/authorization/mode"], Kubeadm),
     met("4.2.3", Kubelet, &["/authentication/x509/clientCAFile"], Kubeadm),
-    met("4.2.4", Kubelet, &["/readOnlyPort"], Stock),
-    met("4.2.5", Kubelet, &["/streamingConnectionIdleTimeout"], Stock),
-    met("4.2.6", Kubelet, &["/makeIPTablesUtilChains"], Stock),
-    met("4.2.8", Kubelet, &["/eventRecordQPS"], Stock),
+    met("4.2.4", Kubelet, &["/readOnlyPort"], ByDefault),
+    met("4.2.5", Kubelet, &["/streamingConnectionIdleTimeout"], ByDefault),
+    met("4.2.6", Kubelet, &["/makeIPTablesUtilChains"], ByDefault),
+    met("4.2.8", Kubelet, &["/eventRecordQPS"], ByDefault),
     met("4.2.10", Kubelet, &["/rotateCertificates"], Kubeadm),
-    met("4.2.11", Kubelet, &["/featureGates/RotateKubeletServerCertificate"], Stock),
+    met("4.2.11", Kubelet, &["/featureGates/RotateKubeletServerCertificate"], ByDefault),
     met("4.2.12", Kubelet, &["/tlsCipherSuites"], Preset),
     met("4.2.13", Kubelet, &["/podPidsLimit"], Preset),
     met("4.2.14", Kubelet, &["/seccompDefault"], Preset),
-    met("4.3.1", Proxy, &["/metricsBindAddress"], Stock),
+    met("4.3.1", Proxy, &["/metricsBindAddress"], ByDefault),
 ];
 
 /// The controls of one component, by the names under which it shows their settings.

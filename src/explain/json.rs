@@ -6,8 +6,8 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value as Json;
 
 use super::{Explanation, Shown};
+use crate::model::Setting;
 use crate::report::SCHEMA_VERSION;
-use crate::resolve::Setting;
 use crate::source::Origin;
 
 pub struct AsJson<'a>(pub &'a Explanation);

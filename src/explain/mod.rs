@@ -16,8 +16,7 @@ pub use table::to_table;
 use self::controls::Controls;
 use crate::catalog::Component;
 use crate::finding::nearest;
-use crate::resolve::aks::Target;
-use crate::resolve::{Host, Resolved, Role, Setting};
+use crate::model::{Host, Resolved, Role, Setting, Target};
 
 #[derive(Debug, Default)]
 pub struct Query {
@@ -89,11 +88,10 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
                 components.insert(Target::Component(component), shown);
             }
         }
-        let cloud = resolved.azure.as_ref().and_then(|azure| azure.cloud_controller_manager.as_ref());
-        if let Some(settings) =
-            cloud.filter(|_| group.role == Role::ControlPlane && is_wanted(Target::CloudControllerManager))
-        {
-            components.insert(Target::CloudControllerManager, Rc::new(select::select_given(settings, query)?));
+        for (&program, settings) in &resolved.other_programs {
+            if group.role == Role::ControlPlane && is_wanted(program) {
+                components.insert(program, Rc::new(select::select_given(program, settings, query)?));
+            }
         }
         if query.by_node && !group.hosts.is_empty() && !components.is_empty() {
             groups.extend(nodes.into_iter().map(|node| alone(group.hosts.get(&node), node, &components)));

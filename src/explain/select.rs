@@ -6,10 +6,9 @@ use super::{NoMatch, Query, Shown};
 use crate::catalog::{Component, Facts, FieldType};
 use crate::check::cgroup_driver_exception;
 use crate::finding::nearest;
-use crate::resolve::aks::Target;
-use crate::resolve::{Setting, Settings};
+use crate::model::{Setting, Settings, Target};
 use crate::secrecy::{MASK, Position, hide_in_json};
-use crate::source::{Origin, is_within, pointer_join, pointer_keys};
+use crate::source::{Origin, dotted, is_within, pointer_join};
 
 pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
     let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone(), ..Shown::default() };
@@ -28,8 +27,8 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
     Ok(shown)
 }
 
-/// For the cloud controller manager, which has no catalog and so no known defaults.
-pub(super) fn select_given(settings: &Settings, query: &Query) -> Result<Shown, NoMatch> {
+/// For a program that has no catalog and so no known defaults.
+pub(super) fn select_given(program: Target, settings: &Settings, query: &Query) -> Result<Shown, NoMatch> {
     let asked = query.setting.as_ref().map(|name| name.trim_start_matches('-').replace('_', "-"));
     let mut flags = settings.flags.clone();
     flags
@@ -37,13 +36,13 @@ pub(super) fn select_given(settings: &Settings, query: &Query) -> Result<Shown, 
     for (name, setting) in &mut flags {
         hide_secrets(setting, Position::Section.below(name));
     }
-    match asked.filter(|_| flags.is_empty()) {
-        Some(name) => Err(NoMatch {
-            message: format!("`{}` is given no flag `{name}`", Target::CloudControllerManager),
+    match asked {
+        Some(name) if flags.is_empty() => Err(NoMatch {
+            message: format!("`{program}` is given no flag `{name}`"),
             hint: nearest(&name, settings.flags.keys().map(String::as_str))
                 .map(|meant| format!("did you mean `{meant}`?")),
         }),
-        None => Ok(Shown { flags, ..Shown::default() }),
+        _ => Ok(Shown { flags, ..Shown::default() }),
     }
 }
 
@@ -76,7 +75,7 @@ fn keep_only(shown: &mut Shown, written: &str, settings: &Settings, facts: &Fact
     let name = written.trim_start_matches('-').trim_start_matches("flags.").trim_start_matches("config.");
     let gate = facts.gate(name);
     let flag = facts.flag(if gate.is_some() { "feature-gates" } else { name }).map_or(name, |flag| flag.name);
-    let field = facts.field_of(flag).filter(|_| reads_config(settings, facts));
+    let field = if reads_config(settings, facts) { facts.field_of(flag) } else { None };
     let pointer = match (field, gate) {
         (Some(gates), Some(gate)) => pointer_join(gates, gate.name),
         (Some(field), None) => field.to_owned(),
@@ -98,11 +97,6 @@ fn keep_only(shown: &mut Shown, written: &str, settings: &Settings, facts: &Fact
     let unknown = value.is_null().then(|| "not set".to_owned());
     shown.config.insert(pointer, Setting { unknown, ..Setting::new(value, Origin::default()) });
     Ok(())
-}
-
-/// A pointer as people write it: `evictionHard.memory.available`.
-pub(super) fn dotted(pointer: &str) -> String {
-    pointer_keys(pointer).collect::<Vec<_>>().join(".")
 }
 
 fn hide_secrets(setting: &mut Setting, position: Position) {

@@ -7,12 +7,10 @@ use anstyle::Style;
 use serde_json::{Value as Json, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::select::dotted;
 use super::{BENCHMARK, Explanation, Shown};
+use crate::model::{Setting, Target};
 use crate::report::name_list;
-use crate::resolve::Setting;
-use crate::resolve::aks::Target;
-use crate::source::{Layer, Origin, printable, to_yaml};
+use crate::source::{Layer, Origin, dotted, printable, to_yaml};
 
 /// A value longer than this goes on to further lines.
 const VALUE_WIDTH: usize = 64;

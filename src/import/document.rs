@@ -9,7 +9,7 @@ use super::notes::Notes;
 use super::values::default_map;
 use super::yaml::{self, Comments};
 use crate::catalog::{Component, Facts, go};
-use crate::resolve::cluster::API_VERSION;
+use crate::inputs::cluster::API_VERSION;
 use crate::source::{Origin, Tree, pointer_join, pointer_keys};
 
 /// Keys in the order that they are written in. Any other comes after these, by name.
@@ -54,7 +54,7 @@ impl Document<'_> {
             let Some(member) = members.iter().find(|member| member.takes(key)) else { continue };
             let is_fixed = component_of(key).is_some_and(|(it, _)| it == Component::Proxy) && weaker.contains_key(key);
             let [from, to] = [weaker, own].map(|state| {
-                state.get(key).map(|value| &value.json).or(member.stock.get(key)).filter(|json| !json.is_null())
+                state.get(key).map(|value| &value.json).or(member.defaults.get(key)).filter(|json| !json.is_null())
             });
             let is_removal = own.get(key).is_some_and(|it| it.json.is_null()) && !weaker.contains_key(key);
             if (from != to || is_removal) && !is_fixed {

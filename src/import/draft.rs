@@ -12,10 +12,11 @@ use super::images::Images;
 use super::layers::{self, Member, Pinned, State, Value, component_of};
 use super::notes::{FAULT_KEPT, IMPORT_DIFFERS, Notes};
 use super::values::{Wanted, setting_name};
-use super::{Imported, intent, pod};
+use super::{Imported, pod};
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::resolve::{self, Group, Input, InputKind, Options, Resolution, Resolved, Settings};
+use crate::inputs::{self, Input, Options, Resolution};
+use crate::model::{Group, Resolved, Settings};
 use crate::source::{MemoryFiles, Origin, pointer_keys};
 
 pub struct Draft<'a> {
@@ -40,18 +41,14 @@ struct Pair<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(source: &'a Resolved, running: Option<&Group>, output: &'a Path, mut notes: Notes) -> Self {
-        let (is_running, is_kubeadms) = (running.is_some(), source.kind == InputKind::Kubeadm);
-        let mut groups = source.handover.groups.clone().unwrap_or_else(|| source.groups.clone());
-        for (component, settings) in groups.iter_mut().filter(|_| !is_running).flat_map(|it| &mut it.components) {
-            *settings = Arc::new(intent::restore(*component, settings, is_kubeadms, source.catalogs, &mut notes));
-        }
-        let mut shared = running.map(|group| group.components.clone()).unwrap_or_default();
-        if is_kubeadms && !is_running {
-            let kubelet = groups.first().and_then(|group| group.components.get(&Component::Kubelet));
-            let kubelet = kubelet.map(|it| intent::without_node_flags(it, source.catalogs, &mut notes));
-            shared.extend(kubelet.map(|settings| (Component::Kubelet, Arc::new(settings))));
-        }
+    pub fn new(
+        source: &'a Resolved,
+        mut groups: Vec<Group>,
+        shared: BTreeMap<Component, Arc<Settings>>,
+        is_running: bool,
+        output: &'a Path,
+        mut notes: Notes,
+    ) -> Self {
         let mut frame = Frame { resolved: source, notes: &mut notes };
         let mut top = frame.top(&groups, is_running);
         let nodes = groups.iter().enumerate().flat_map(|(at, group)| group.nodes.iter().map(move |it| (it, at, group)));
@@ -94,13 +91,12 @@ impl<'a> Draft<'a> {
 
     fn resolve(&self, text: &str) -> Resolution {
         let input = Input::File(self.output, text.as_bytes());
-        resolve::resolve(input, &Options::default(), &MemoryFiles::default(), self.source.catalogs)
+        inputs::resolve(input, &Options::default(), &MemoryFiles::default(), self.source.catalogs)
     }
 
     fn check(&self, text: &str) -> Vec<Finding> {
-        let Resolution { resolved, mut findings } = self.resolve(text);
-        findings.extend(resolved.iter().flat_map(crate::check::run));
-        findings
+        let input = Input::File(self.output, text.as_bytes());
+        inputs::check(input, &Options::default(), &MemoryFiles::default(), self.source.catalogs).findings
     }
 
     /// Visits each component of each member, beside what the file gives it so far.
@@ -134,8 +130,10 @@ impl<'a> Draft<'a> {
                 changes.map(|(pointer, value)| (key(pointer), value)).collect::<State>()
             };
             member.state.extend(settings(wanted));
-            member.stock.extend(wanted.leaves(has).into_iter().map(|(pointer, leaf)| (key(pointer), leaf.json)));
-            if let Some(shared) = shared.get(&wanted.component).filter(|_| *index == 0) {
+            member.defaults.extend(wanted.leaves(has).into_iter().map(|(pointer, leaf)| (key(pointer), leaf.json)));
+            if *index == 0
+                && let Some(shared) = shared.get(&wanted.component)
+            {
                 pinned.components.insert(wanted.component);
                 pinned.state.extend(settings(&Wanted { settings: shared, ..*wanted }));
             }

@@ -7,8 +7,8 @@ use super::notes::{NOT_IMPORTED, Notes, UNMANAGED};
 use super::withheld::withheld;
 use crate::catalog::{Component, Version, go};
 use crate::kubeadm::{CERTIFICATES_DIR, extra_args_pointer, release};
-use crate::resolve::cluster::Taint;
-use crate::resolve::{Group, LeftOut, NodeDetails, Resolved, Role};
+use crate::model::cluster::Taint;
+use crate::model::{Group, LeftOut, NodeDetails, Resolved, Role};
 use crate::secrecy::Position;
 use crate::source::{Origin, Tree, is_within, pointer_join, pointer_keys, unknown};
 
@@ -199,8 +199,11 @@ impl Frame<'_> {
     fn put(&mut self, state: &mut State, pointer: &str, value: &Tree) {
         let name = pointer_keys(pointer).last().unwrap_or_default();
         let mut admit = |part: &Tree, what: String| {
-            let help = withheld(Position::Section.at(pointer), &part.to_json());
-            help.map(|help| self.notes.left_out(&part.origin, &what, &help)).is_none().then(|| part.to_json())
+            let Some(why) = withheld(Position::Section.at(pointer), &part.to_json()) else {
+                return Some(part.to_json());
+            };
+            self.notes.withheld(&part.origin, &what, &why);
+            None
         };
         let json = match value.is_list() {
             true => Some(value.items().iter().filter_map(|item| admit(item, format!("an item of `{name}`"))).collect()),
@@ -215,16 +218,15 @@ impl Frame<'_> {
         let node = group.node_configuration.as_deref().cloned().unwrap_or_default();
         let kind = if is_join(&node) { "join" } else { "init" };
         let mut state = State::new();
-        let phases = node.at("/skipPhases").filter(|_| is_join(&node)).map(|it| ("/skipPhases".to_owned(), it));
+        let phases =
+            if is_join(&node) { node.at("/skipPhases").map(|it| ("/skipPhases".to_owned(), it)) } else { None };
         for (pointer, value) in self.fields(&node).into_iter().chain(phases) {
             self.put(&mut state, &format!("/kubeadm/{kind}{pointer}"), value);
         }
         let details = self.resolved.handover.nodes.get(name).cloned().unwrap_or_else(|| details(&node, group));
         for (pointer, json) in spell(&details).into_iter().filter(|(_, json)| !json.is_null()) {
             match withheld(Position::Section.at(&pointer), &json) {
-                Some(help) => {
-                    self.notes.left_out(&Origin::default(), &format!("`{}` of `{name}`", &pointer[1..]), &help)
-                }
+                Some(why) => self.notes.withheld(&Origin::default(), &format!("`{}` of `{name}`", &pointer[1..]), &why),
                 None => drop(state.insert(pointer, Value { json, origin: Origin::default() })),
             }
         }
@@ -234,13 +236,13 @@ impl Frame<'_> {
             pool: group.pool.clone(),
             group: index,
             state,
-            stock: Default::default(),
+            defaults: Default::default(),
         }
     }
 
     /// The name under which the node's kubelet registers.
     fn node_name(&mut self, name: &str, group: &Group) -> String {
-        let flag = kubelet_flag(group, "hostname-override").filter(|_| group.nodes.len() == 1);
+        let flag = if group.nodes.len() == 1 { kubelet_flag(group, "hostname-override") } else { None };
         let name = flag.filter(|name| !name.is_empty()).unwrap_or(name).to_lowercase();
         let valid = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
         if valid != name {
@@ -262,7 +264,7 @@ fn kubelet_flag<'a>(group: &'a Group, name: &str) -> Option<&'a str> {
 /// What an Init- or JoinConfiguration says of its node. A worker's taints are a setting of its kubelet.
 fn details(node: &Tree, group: &Group) -> NodeDetails {
     let advertised = node.at("/controlPlane").unwrap_or(node).text_at("/localAPIEndpoint/advertiseAddress");
-    let kubelets = kubelet_flag(group, "node-ip").filter(|_| group.nodes.len() == 1).unwrap_or_default();
+    let kubelets = if group.nodes.len() == 1 { kubelet_flag(group, "node-ip").unwrap_or_default() } else { "" };
     let candidates = advertised.into_iter().chain(kubelets.split(',')).filter_map(go::parse_ip);
     let mut addresses: Vec<_> = candidates.filter(|ip| !ip.is_unspecified() && !ip.is_loopback()).collect();
     addresses.dedup_by_key(|ip| ip.is_ipv4());

@@ -7,7 +7,7 @@ use super::notes::{Notes, PINNED_TAG};
 use crate::catalog::Component::{self, Etcd};
 use crate::finding::Severity;
 use crate::kubeadm::{Image, release, repository_of};
-use crate::resolve::{Group, Resolved};
+use crate::model::{Group, Resolved};
 use crate::source::{Layer, Origin, Tree};
 
 const ETCD_TAG: &str = "/kubeadm/cluster/etcd/local/imageTag";

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use crate::catalog::Component;
-use crate::resolve::Role;
+use crate::model::Role;
 use crate::source::{Layer, Origin, is_within};
 
 /// Settings that are about one node even where there is only one.
@@ -37,7 +37,7 @@ pub struct Member {
     pub group: usize,
     pub state: State,
     /// What the node gets from an empty file, by the same keys.
-    pub stock: BTreeMap<String, Json>,
+    pub defaults: BTreeMap<String, Json>,
 }
 
 /// The cluster's layer, for those components of which it is known and need not be worked out.
@@ -122,7 +122,8 @@ pub fn lift<'a>(members: &'a [Member], pinned: &Pinned, is_running: bool) -> (St
             _ if is_pinned => pinned.state.get(key),
             Some(Component::Proxy) => members.iter().find_map(|member| member.state.get(key)),
             _ if ["/labels", "/taints", "/kubeadm"].iter().any(|it| is_within(key, it)) => None,
-            _ => commonest(usual.iter().copied()).filter(|_| usual.iter().all(Option::is_some)),
+            _ if usual.iter().any(Option::is_none) => None,
+            _ => commonest(usual.iter().copied()),
         };
         if is_running && is_pinned && component.is_some_and(Component::is_static_pod) {
             // kubeadm's ConfigMap holds the control plane's layer too, but knows of nothing that is taken away.

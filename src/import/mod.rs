@@ -9,23 +9,25 @@ mod frame;
 mod images;
 mod intent;
 mod layers;
-mod mend;
 mod notes;
 mod pod;
 mod values;
 mod withheld;
 mod yaml;
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use images::leave_image_to_kubeadm;
 pub use notes::CODES;
 
 use self::draft::Draft;
 use self::notes::Notes;
-use crate::catalog::Catalogs;
+use crate::catalog::{Catalogs, Component};
 use crate::finding::{Finding, Severity};
-use crate::resolve::{self, Group, Input, InputKind, Options, Resolution, Resolved};
+use crate::inputs::{self, Given, Input, Options, Reader, Resolution};
+use crate::model::{Group, Mends, Resolved};
 use crate::source::Files;
 
 #[derive(Debug)]
@@ -38,19 +40,18 @@ pub struct Imported {
 
 /// The cluster file for a foreign input. `output` is its name in findings.
 pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Imported {
-    let mut notes = Notes::default();
-    let first = resolve::resolve(input, options, files, catalogs);
-    let Resolution { resolved, mut findings } = match (input, &first.resolved) {
-        (Input::File(path, _), Some(resolved)) if resolved.kind == InputKind::ClusterFile => {
-            return Imported { text: None, findings: vec![notes::already_a_cluster_file(path)] };
-        }
-        (Input::File(path, bytes), Some(resolved)) if resolved.kind == InputKind::Kubeadm => {
-            mend::resolve(path, bytes, resolved, options, files, &mut notes).unwrap_or(first)
-        }
-        _ => first,
+    let (first, reader) = inputs::read(input, options, files, catalogs);
+    let (Some(as_written), Some(reader)) = (&first.resolved, reader) else {
+        return Imported { text: None, findings: first.findings };
     };
+    if as_written.cluster.is_some() {
+        return Imported { text: None, findings: vec![notes::already_a_cluster_file(input.path())] };
+    }
+    let mut mends = Mends::default();
+    let mended = reader.mend(Given::new(input, options, files, catalogs), as_written, &mut mends);
+    let Resolution { resolved, mut findings } = mended.unwrap_or(first);
     let Some(resolved) = resolved else { return Imported { text: None, findings } };
-    let mut imported = Draft::new(&resolved, None, output, notes).finish();
+    let mut imported = as_meant(&resolved, &*reader, mends, output).finish();
     // These say what the input's own tool drops. They no longer stop anything.
     let is_told = |finding: &Finding| imported.findings.iter().any(|own| notes::repeats(finding, own));
     findings.retain(|finding| finding.severity != Severity::Note && !is_told(finding));
@@ -58,9 +59,26 @@ pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files,
     Imported { findings: crate::report::select(imported.findings, &[], &[]), ..imported }
 }
 
+/// A draft with the values that the input's groups were meant to have.
+fn as_meant<'a>(source: &'a Resolved, reader: &dyn Reader, mends: Mends, output: &'a Path) -> Draft<'a> {
+    let mut notes = Notes::default();
+    notes.tell_mends(mends);
+    let mut groups = source.handover.groups.as_ref().unwrap_or(&source.groups).clone();
+    for (component, settings) in groups.iter_mut().flat_map(|group| &mut group.components) {
+        *settings = Arc::new(intent::restore(reader, *component, settings, source.catalogs, &mut notes));
+    }
+    let mut shared = BTreeMap::new();
+    if source.handover.shares_kubelet_config
+        && let Some(kubelet) = groups.first().and_then(|group| group.components.get(&Component::Kubelet))
+    {
+        shared.insert(Component::Kubelet, Arc::new(intent::without_node_flags(kubelet, source.catalogs, &mut notes)));
+    }
+    Draft::new(source, groups, shared, false, output, notes)
+}
+
 /// The cluster file for nodes that run: every value stays as it is, right or wrong.
 ///
 /// `shared` is what kubeadm's ConfigMaps give a control-plane node. It becomes the cluster's layer.
 pub fn describe(running: &Resolved, shared: &Group, output: &Path) -> Imported {
-    Draft::new(running, Some(shared), output, Notes::default()).finish()
+    Draft::new(running, running.groups.clone(), shared.components.clone(), true, output, Notes::default()).finish()
 }

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::withheld::SECRET;
+use super::withheld::{SECRET, Withheld};
 use crate::finding::{Code, Finding};
-use crate::source::{Layer, Origin, Place, Source, Tree};
+use crate::model::Mends;
+use crate::source::{Layer, Origin, Place, Source};
 
 pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &PINNED_TAG, &UNMANAGED];
 
@@ -78,33 +79,40 @@ impl Notes {
         self.add(finding, origins.iter().filter_map(|origin| origin.place.clone()).collect());
     }
 
-    /// Likewise for all that is written under a key.
-    pub fn carried_tree(&mut self, key: &Origin, value: &Tree, message: String) {
-        let mut origins = vec![key.clone()];
-        value.clone().for_each_origin(&mut |origin| origins.push(origin.clone()));
-        self.carried(&origins.iter().collect::<Vec<_>>(), message);
+    pub fn tell_mends(&mut self, mends: Mends) {
+        for (origins, how) in mends.carried {
+            self.carried(&Vec::from_iter(&origins), how);
+        }
+        mends.left_out.iter().for_each(|it| self.left_out(&it.origin, &it.what, &it.help));
     }
 
     pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
         let message = format!("{what} is not imported");
-        // Kubespray's own lines are not the user's to mend one by one, so they share a finding.
-        let is_alike = |note: &&mut Note| note.finding.message == message && note.finding.origin.layer == at.layer;
-        if at.layer == Layer::Kubespray
-            && let Some(Note { finding, .. }) = self.notes.iter_mut().find(is_alike)
-        {
-            let is_new = |place: &Place| {
-                finding.origin.place.as_ref() != Some(place) && finding.related.iter().all(|(known, _)| known != place)
-            };
-            let place = at.place.clone().filter(is_new);
-            finding.related.extend(place.map(|place| (place, help.to_owned())));
-            return;
+        if !self.join_alike(at, &message, help) {
+            self.tell(NOT_IMPORTED.warning(at, message).help(help));
         }
-        // A template may have made the secret out of a line that seems harmless.
-        let finding = match help == SECRET {
-            true => NOT_IMPORTED.warning(&Origin::default(), prefix(at) + &message),
-            false => NOT_IMPORTED.warning(at, message),
+    }
+
+    pub fn withheld(&mut self, at: &Origin, what: &str, why: &Withheld) {
+        if let Withheld::Unknown(reason) = why {
+            self.left_out(at, what, &format!("its value is not known ({reason}); write it by hand"));
+        } else if !self.join_alike(at, &format!("{what} is not imported"), SECRET) {
+            // A template may have made the secret out of a line that seems harmless.
+            self.left_out(&Origin::default(), &(prefix(at) + what), SECRET);
+        }
+    }
+
+    /// An installer's own lines are not the user's to mend one by one, so they share a finding.
+    fn join_alike(&mut self, at: &Origin, message: &str, help: &str) -> bool {
+        let is_alike =
+            |it: &&mut Finding| at.layer.is_installers() && it.origin.layer == at.layer && it.message == message;
+        let Some(finding) = self.notes.iter_mut().map(|note| &mut note.finding).find(is_alike) else { return false };
+        let is_new = |place: &Place| {
+            finding.origin.place.as_ref() != Some(place) && finding.related.iter().all(|(known, _)| known != place)
         };
-        self.tell(finding.help(help));
+        let place = at.place.clone().filter(is_new);
+        finding.related.extend(place.map(|place| (place, help.to_owned())));
+        true
     }
 
     pub fn tell(&mut self, finding: Finding) {

@@ -11,7 +11,7 @@ use super::withheld::{mark_secrets, marked_in, withheld};
 use crate::catalog::Component;
 use crate::kubeadm::container;
 use crate::kubeadm::patch::merge_key;
-use crate::resolve::Settings;
+use crate::model::Settings;
 use crate::secrecy::Position;
 use crate::source::{Layer, Origin, Tree, pointer_join, unknown};
 
@@ -40,24 +40,24 @@ fn is_automatic(item: &Tree) -> bool {
 }
 
 /// The component's `env` and `volumes`.
-pub fn extras(wanted: &Wanted, stock: &Settings) -> State {
-    let (Some(pod), Some(stock)) = (&wanted.settings.launch.pod, &stock.launch.pod) else { return State::new() };
+pub fn extras(wanted: &Wanted, defaults: &Settings) -> State {
+    let (Some(pod), Some(defaults)) = (&wanted.settings.launch.pod, &defaults.launch.pod) else { return State::new() };
     let mut state = State::new();
     for variable in list(pod, wanted.component, "env").iter().filter(|variable| variable.at("/valueFrom").is_none()) {
         let [name, text] = ["/name", "/value"].map(|key| variable.text_at(key).unwrap_or_default());
         // `proxy` gives some by itself.
-        let is_given = list(stock, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
+        let is_given = list(defaults, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
         let is_withheld = withheld(Position::Variables, &variable.to_json()).is_some();
         if !is_given && !is_withheld && !text.contains("$(") && !text.contains("$$") {
             state.insert(pointer_join("/env", name), Value { json: text.into(), origin: variable.origin.clone() });
         }
     }
-    let stock = volumes(stock, wanted.component);
+    let defaults = volumes(defaults, wanted.component);
     let scheduler_file = wanted.settings.launch.config.as_ref().and(wanted.settings.flags.get("config"));
     let mut own = volumes(pod, wanted.component);
     own.retain(|(volume, origin)| {
         origin.layer != Layer::Kubeadm
-            && stock.iter().all(|(given, _)| given != volume)
+            && defaults.iter().all(|(given, _)| given != volume)
             && scheduler_file.is_none_or(|flag| flag.value != *volume.get("mountPath").unwrap_or(&volume["hostPath"]))
             && withheld(Position::Section, volume).is_none()
     });
@@ -102,7 +102,9 @@ pub fn patch(wanted: &Wanted, has: &Settings, notes: &mut Notes) -> Option<Json>
     }
     let (mut from, mut to) = (comparable(from, wanted), comparable(to, wanted));
     for (key, words) in [("$deleteFromPrimitiveList/command", removed), ("args", added)] {
-        if let Some(own) = own_container(&mut to, component).filter(|_| !words.is_empty()) {
+        if let Some(own) = own_container(&mut to, component)
+            && !words.is_empty()
+        {
             own.entries_mut().push(crate::source::Entry::new(key, Tree::from_json(&json!(words), &Origin::default())));
         }
     }
@@ -145,10 +147,10 @@ struct Differ<'a> {
 impl Differ<'_> {
     /// What kubeadm chose stays kubeadm's to choose, as a probe does when burgee moves it after its flag.
     fn value(&mut self, key: &str, from: Option<&Tree>, to: &Tree) -> Option<Json> {
-        match merge_key(key).filter(|_| to.is_list()) {
-            Some(by) => self.items(by, from.map_or(&[], Tree::items), to.items()),
-            None if to.is_map() && (from.is_some() || !to.entries().is_empty()) => self.mapping(from, to),
-            None => {
+        match merge_key(key) {
+            Some(by) if to.is_list() => self.items(by, from.map_or(&[], Tree::items), to.items()),
+            _ if to.is_map() && (from.is_some() || !to.entries().is_empty()) => self.mapping(from, to),
+            _ => {
                 let (old, new) = (from.map(Tree::to_json).unwrap_or_default(), to.to_json());
                 let is_blank = |json: &Json| json.is_null() || json == "" || *json == json!([]);
                 let is_same = old == new
@@ -162,9 +164,9 @@ impl Differ<'_> {
     }
 
     fn admits(&mut self, name: &str, value: &Tree) -> bool {
-        let help = marked_in(&value.to_json());
-        let what = format!("`{name}` in the pod of {}", self.component);
-        help.map(|help| self.notes.left_out(&value.origin, &what, &help)).is_none()
+        let Some(why) = marked_in(&value.to_json()) else { return true };
+        self.notes.withheld(&value.origin, &format!("`{name}` in the pod of {}", self.component), &why);
+        false
     }
 
     fn mapping(&mut self, from: Option<&Tree>, to: &Tree) -> Option<Json> {

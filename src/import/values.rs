@@ -7,10 +7,10 @@ use serde_json::Value as Json;
 use super::layers::{State, Value};
 use super::notes::Notes;
 use super::pod;
-use super::withheld::{SECRET, withheld};
+use super::withheld::{Withheld, withheld};
 use crate::catalog::{Component, Facts, FieldType};
 use crate::kubeadm::Arg;
-use crate::resolve::{Setting, Settings};
+use crate::model::{Setting, Settings};
 use crate::secrecy::Position;
 use crate::source::{Layer, Origin, is_within, pointer_join, pointer_keys};
 
@@ -25,7 +25,7 @@ pub struct Leaf {
     meaning: Option<Json>,
     origin: Origin,
     /// Why it cannot be written.
-    withheld: Option<String>,
+    withheld: Option<Withheld>,
 }
 
 /// By pointer below a component's block, such as `/flags/feature-gates/MemoryQoS` or `/config/maxPods`.
@@ -80,7 +80,7 @@ impl Wanted<'_> {
         };
         let meaning = flag.map_or(json.clone(), |flag| flag.canonical(&json));
         let pointer = pointer_join("/flags", &name.replace('_', "-"));
-        let unknown = setting.unknown.as_ref().filter(|_| json.is_null());
+        let unknown = if json.is_null() { setting.unknown.as_ref() } else { None };
         match json.as_object() {
             Some(pairs) => leaves.extend(pairs.iter().map(|(key, value)| {
                 let leaf = self.leaf(name, value, Some(meaning[key].clone()), setting.origin_of(key), unknown);
@@ -105,10 +105,10 @@ impl Wanted<'_> {
     fn leaf(&self, name: &str, json: &Json, meaning: Option<Json>, at: &Origin, unknown: Option<&String>) -> Leaf {
         // What a tool chose is no secret of the user's.
         let position = Position::of_setting(self.facts, name);
-        let is_tools = matches!(at.layer, Layer::Kubespray | Layer::Engine) && position == Position::Unknown;
+        let is_tools = at.layer.is_installers() && position == Position::Unknown;
         let withheld = match unknown {
-            Some(reason) => Some(format!("its value is not known ({reason}); write it by hand")),
-            None if Position::Section.hidden_in_key(name).is_some() => Some(SECRET.to_owned()),
+            Some(reason) => Some(Withheld::Unknown(reason.clone())),
+            None if Position::Section.hidden_in_key(name).is_some() => Some(Withheld::Secret),
             None => withheld(if is_tools { Position::Text } else { position }, json),
         };
         Leaf { json: json.clone(), meaning, origin: at.clone(), withheld }
@@ -116,10 +116,10 @@ impl Wanted<'_> {
 
     /// The values that a file must give, where it now gives `has`.
     pub fn changes(&self, has: &Settings, notes: &mut Notes) -> State {
-        let (wanted, stock) = (self.leaves(self.settings), self.leaves(has));
+        let (wanted, defaults) = (self.leaves(self.settings), self.leaves(has));
         let mut changes = State::new();
         for (pointer, leaf) in wanted.iter().filter(|(_, leaf)| leaf.origin.layer != Layer::Kubeadm) {
-            let (name, old) = (setting_name(pointer), stock.get(pointer));
+            let (name, old) = (setting_name(pointer), defaults.get(pointer));
             // kubeadm works such a value out from the node's name or address, which the input may lack.
             let is_the_nodes = |old: &Leaf| old.json.is_null() || old.origin.via.as_deref() == Some("address");
             if leaf.json.is_null() && old.is_some_and(is_the_nodes)
@@ -127,13 +127,10 @@ impl Wanted<'_> {
             {
                 continue;
             }
-            if let Some(help) = &leaf.withheld {
-                notes.left_out(
-                    &leaf.origin,
-                    &format!("{}'s `{}`", self.component, Position::Section.shown_key(&name)),
-                    help,
-                );
-            } else if self.says_nothing(pointer, leaf, old, &stock) {
+            if let Some(why) = &leaf.withheld {
+                let what = format!("{}'s `{}`", self.component, Position::Section.shown_key(&name));
+                notes.withheld(&leaf.origin, &what, why);
+            } else if self.says_nothing(pointer, leaf, old, &defaults) {
                 if leaf.origin.via.is_none() && !self.is_running {
                     notes.default_value(&name, &leaf.origin);
                 }
@@ -148,9 +145,9 @@ impl Wanted<'_> {
 
     /// The settings that `has` has too many.
     pub fn removals(&self, has: &Settings) -> Vec<String> {
-        let (wanted, mut stock) = (self.leaves(self.settings), self.leaves(has));
-        stock.retain(|pointer, old| !wanted.contains_key(pointer) && self.is_removed(pointer, old, &wanted));
-        stock.into_keys().collect()
+        let (wanted, mut defaults) = (self.leaves(self.settings), self.leaves(has));
+        defaults.retain(|pointer, old| !wanted.contains_key(pointer) && self.is_removed(pointer, old, &wanted));
+        defaults.into_keys().collect()
     }
 
     /// Each setting that `has` does not have as it is wanted, with where it was written.
@@ -164,14 +161,14 @@ impl Wanted<'_> {
         self.settings.launch.pod.as_ref().is_some_and(|it| pod::uses_variable(it, self.component, flag))
     }
 
-    fn says_nothing(&self, pointer: &str, leaf: &Leaf, old: Option<&Leaf>, stock: &Leaves) -> bool {
+    fn says_nothing(&self, pointer: &str, leaf: &Leaf, old: Option<&Leaf>, defaults: &Leaves) -> bool {
         let flag = pointer.strip_prefix("/flags/").and_then(|name| self.facts.flag(name));
         let default = flag.map(|flag| flag.canonical(&flag.default));
         match old {
             Some(old) => old.meaning == leaf.meaning,
             // burgee moves kubeadm's flag into the scheduler's file by itself.
             None if pointer == "/config/clientConnection/kubeconfig" => {
-                leaf.meaning.is_none() || stock.get("/flags/kubeconfig").is_some_and(|flag| flag.json == leaf.json)
+                leaf.meaning.is_none() || defaults.get("/flags/kubeconfig").is_some_and(|flag| flag.json == leaf.json)
             }
             // Who writes a flag's default means to pin it. A tool that does has only a template to fill.
             None => leaf.meaning.is_none() || !leaf.origin.is_written() && leaf.meaning == default,

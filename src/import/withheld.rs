@@ -10,8 +10,14 @@ pub const SECRET: &str = "it may be a secret, and a cluster file is kept in git;
 /// A hidden value is marked like an unknown one, with this reason.
 const REASON: &str = "a secret";
 
+pub enum Withheld {
+    Secret,
+    /// With the reason.
+    Unknown(String),
+}
+
 /// Why this value must not be written, if so.
-pub fn withheld(position: Position, value: &Json) -> Option<String> {
+pub fn withheld(position: Position, value: &Json) -> Option<Withheld> {
     marked_in(value).or_else(|| marked_in(&hide_in_json(position, value, &unknown::mark(REASON))))
 }
 
@@ -20,10 +26,10 @@ pub fn mark_secrets(document: &mut Tree) {
     hide(Position::Section, document, &unknown::mark(REASON));
 }
 
-pub fn marked_in(value: &Json) -> Option<String> {
+pub fn marked_in(value: &Json) -> Option<Withheld> {
     let of_text = |text: &str| match unknown::reason(text)? {
-        REASON => Some(SECRET.to_owned()),
-        reason => Some(format!("its value is not known ({reason}); write it by hand")),
+        REASON => Some(Withheld::Secret),
+        reason => Some(Withheld::Unknown(reason.to_owned())),
     };
     match value {
         Json::String(text) => of_text(text),

@@ -52,9 +52,9 @@ impl Writer<'_> {
         self.comments(&pointer, indent);
         let has_comments = self.comments.keys().any(|below| *below != pointer && is_within(below, &pointer));
         let is_open = has_comments || OPEN.contains(&&*entry.key) && !entry.value.entries().is_empty();
-        match short(&entry.value, indent + key.len()).filter(|_| !is_open) {
-            Some(value) => self.line(indent, &format!("{key}: {value}")),
-            None => {
+        match short(&entry.value, indent + key.len()) {
+            Some(value) if !is_open => self.line(indent, &format!("{key}: {value}")),
+            _ => {
                 self.line(indent, &format!("{key}:"));
                 self.block(&entry.value, &pointer, indent + 2);
             }

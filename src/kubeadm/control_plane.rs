@@ -115,7 +115,7 @@ fn drop_unknown_modes(extra: &mut [Arg]) -> Option<Arg> {
 }
 
 pub(super) fn dual_stack_gate(inputs: &Inputs) -> Option<Arg> {
-    let gate = inputs.gate("IPv6DualStack").filter(|_| !inputs.since(23))?;
+    let gate = if inputs.since(23) { return None } else { inputs.gate("IPv6DualStack")? };
     Some(gate.map(|enabled| format!("IPv6DualStack={enabled}")).arg("feature-gates"))
 }
 

@@ -58,7 +58,9 @@ pub fn to_v1beta4(document: &mut Tree) -> Vec<(Component, Arg)> {
 /// Before v1beta4, the wait for the control plane was set in the ClusterConfiguration.
 pub fn move_timeout(cluster: &mut Tree, node: &mut Tree) {
     let timeout = cluster.remove("/apiServer/timeoutForControlPlane");
-    if let Some(timeout) = timeout.filter(|_| node.at(CONTROL_PLANE_TIMEOUT).is_none()) {
+    if node.at(CONTROL_PLANE_TIMEOUT).is_none()
+        && let Some(timeout) = timeout
+    {
         node.set(CONTROL_PLANE_TIMEOUT, timeout);
     }
 }
@@ -75,7 +77,9 @@ pub fn to_v1beta3(cluster: &mut Tree, node: &mut Tree) -> Vec<Lost> {
     }
     for (switch, phase) in [("/dns/disabled", "addon/coredns"), ("/proxy/disabled", "addon/kube-proxy")] {
         let disabled = cluster.remove(switch).filter(|disabled| disabled.to_json() == true);
-        if let Some(disabled) = disabled.filter(|_| node.text_at("/kind") != Some("JoinConfiguration")) {
+        if node.text_at("/kind") != Some("JoinConfiguration")
+            && let Some(disabled) = disabled
+        {
             let phases = node.slot("skipPhases", &disabled.origin).items_mut();
             if !phases.iter().any(|skipped| skipped.text() == Some(phase)) {
                 phases.push(Tree::string(phase, disabled.origin));

@@ -35,14 +35,14 @@ impl<'a> Image<'a> {
 /// Where kubeadm takes a static pod's image from. `cluster` is a ClusterConfiguration.
 pub fn repository_of(component: Component, cluster: &Tree, version: Version) -> &str {
     let written = |pointer| cluster.text_at(pointer).filter(|text| !text.is_empty());
-    let own = written("/etcd/local/imageRepository").filter(|_| component == Component::Etcd);
+    let own = if component == Component::Etcd { written("/etcd/local/imageRepository") } else { None };
     own.or_else(|| written("/imageRepository")).unwrap_or(release::image_repository(version))
 }
 
 impl Launch {
     /// The version that reads this launch: that of etcd's image, or else the `configured` one.
     pub fn version(&self, component: Component, configured: Version) -> Version {
-        let pod = self.pod.as_ref().filter(|_| component == Component::Etcd);
-        pod.and_then(|pod| Image::of(pod, component)?.etcd_version()).unwrap_or(configured)
+        let (Component::Etcd, Some(pod)) = (component, &self.pod) else { return configured };
+        Image::of(pod, component).and_then(|image| image.etcd_version()).unwrap_or(configured)
     }
 }

@@ -99,7 +99,9 @@ fn default_flags(inputs: &Inputs) -> Vec<Arg> {
     // kubeadm leaves this out where the name is the host's own, which comes to the same.
     flags.extend(inputs.written_node_name().map(|name| name.arg("hostname-override")));
     flags.extend(taints(inputs));
-    flags.extend(control_plane::dual_stack_gate(inputs).filter(|_| !inputs.since(19)));
+    if !inputs.since(19) {
+        flags.extend(control_plane::dual_stack_gate(inputs));
+    }
     flags
 }
 
@@ -132,7 +134,10 @@ fn default_fields(inputs: &Inputs) -> Vec<(&'static str, Tree)> {
         ("/staticPodPath", fixed(json!("/etc/kubernetes/manifests"))),
     ];
     fields.extend(inputs.since(21).then(|| ("/cgroupDriver", fixed(json!("systemd")))));
-    if let Some(gate) = inputs.gate("IPv6DualStack").filter(|_| inputs.since(19) && !inputs.since(23)) {
+    if inputs.since(19)
+        && !inputs.since(23)
+        && let Some(gate) = inputs.gate("IPv6DualStack")
+    {
         fields.push(("/featureGates/IPv6DualStack", Tree::from_json(&json!(gate.text == "true"), &gate.origin)));
     }
     fields

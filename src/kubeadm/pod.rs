@@ -174,9 +174,10 @@ impl Probes {
 fn startup_failures(inputs: &Inputs) -> u64 {
     let timeout = inputs.node.text_at("/timeouts/controlPlaneComponentHealthCheck").and_then(go::parse_duration);
     // 1.30 alone takes no notice of a written timeout.
-    timeout
-        .filter(|_| inputs.version.minor != 30)
-        .map_or(24, |nanoseconds| nanoseconds.unsigned_abs().div_ceil(10_000_000_000))
+    match timeout {
+        Some(nanoseconds) if inputs.version.minor != 30 => nanoseconds.unsigned_abs().div_ceil(10_000_000_000),
+        _ => 24,
+    }
 }
 
 /// The flags in the container's `command` and `args`. A word that follows a bare flag is its value.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
+use crate::model::cluster::{Cluster, Node, Object, ObjectId};
 use crate::remote::{Call, Error, Fleet, Records, script};
-use crate::resolve::cluster::{Cluster, Node, Object, ObjectId};
 
 #[derive(Clone, Default)]
 pub struct Addons {

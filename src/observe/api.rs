@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::document;
+use crate::model::cluster::Taint;
 use crate::remote::{Call, Error, Fleet, script};
-use crate::resolve::cluster::Taint;
 use crate::source::Tree;
 
 #[derive(Clone, Default)]

@@ -9,13 +9,13 @@ use serde_json::{Value as Json, json};
 use super::{Machine, Observed, Scope, observe};
 use crate::catalog::Version;
 use crate::kubeadm::release;
+use crate::model::Resolved;
+use crate::model::cluster::Cluster;
 use crate::remote::{Call, Error, Fleet, NodeError, Records, Script};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Cluster;
 
 pub const PROGRESS_PATH: &str = "/var/lib/burgee/upgrade.json";
 
-pub struct Survey {
+pub struct UpgradeState {
     pub observed: Observed,
     pub installed: BTreeMap<String, Installed>,
     /// The ConfigMap `coredns`.
@@ -149,7 +149,7 @@ fn lines(records: &Records, kind: &str) -> Vec<String> {
     records.text(kind).unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
-impl Survey {
+impl UpgradeState {
     pub fn read(fleet: &Fleet, resolved: &Resolved, cluster: &Cluster, scope: &Scope) -> Result<Self, Vec<NodeError>> {
         let observed = observe(fleet, resolved, cluster, scope)?;
         let names: Vec<String> = observed.machines.keys().cloned().collect();

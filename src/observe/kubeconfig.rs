@@ -8,10 +8,10 @@ use serde_json::{Value as Json, json};
 
 use super::{Certificate, Record};
 use crate::catalog::go;
+use crate::model::Resolved;
+use crate::model::cluster::Node;
 use crate::remote::{Call, Error, Fleet, script};
 use crate::render;
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Node;
 use crate::source::to_yaml;
 
 /// Someone for whom the node's kubeadm signs a new certificate.
@@ -42,7 +42,7 @@ impl Kubeconfig {
         let records = fleet.ask(&node.name, &call)?;
         let read: Json = records.parsed("kubeconfig").unwrap_or_default();
         let (mut cluster, credentials) = (read["clusters"][0]["cluster"].clone(), read["users"][0]["user"].clone());
-        let Some(server) = cluster["server"].as_str().filter(|_| credentials.is_object()) else {
+        let (Some(server), true) = (cluster["server"].as_str(), credentials.is_object()) else {
             return Err(Error::Garbled("it is no kubeconfig".into()));
         };
         // Kubespray points the file at the node itself, which would mean the reader's own machine.

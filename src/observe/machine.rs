@@ -194,6 +194,10 @@ impl Machine {
         self.processes.get(&Component::Kubelet).map_or_else(|| self.unit().args(), |process| process.args.clone())
     }
 
+    pub fn kubelet_flag(&self, name: &str) -> Option<String> {
+        last_value(&self.kubelet_args(), name).filter(|value| !value.is_empty()).map(str::to_owned)
+    }
+
     /// The kubelet's main config file, without what `--config-dir` adds.
     pub fn kubelet_config(&self) -> Option<Tree> {
         self.document(last_value(&self.kubelet_args(), "config")?)

@@ -2,9 +2,9 @@
 
 use super::{Observed, Scope, observe};
 use crate::catalog::Component;
+use crate::model::Resolved;
+use crate::model::cluster::Cluster;
 use crate::remote::{Call, Error, Fleet, NodeError, script};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Cluster;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {

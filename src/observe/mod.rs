@@ -24,20 +24,20 @@ use sha2::{Digest, Sha256};
 pub use addons::{Addons, Trial};
 pub use api::{Api, ApiNode, Readiness};
 pub use certificates::{CertificateFile, Certificates, Holder};
-pub use installed::{Installed, PROGRESS_PATH, Progress, Reached, Survey};
+pub use installed::{Installed, PROGRESS_PATH, Progress, Reached, UpgradeState};
 pub use kubeconfig::{Kubeconfig, User};
 pub use machine::{File, Machine, Process, RECORD_PATH, Record, last_value};
 pub use members::{Member, observe_with_members};
-pub use newcomer::{JOINING_PATH, Joining, NEW_PATH, Newcomer, survey};
+pub use newcomer::{JOINING_PATH, Joining, NEW_PATH, Newcomer, find_newcomers};
 pub use paths::{NamedPath, etcd_folder, host_path, named_paths};
 pub use requests::ServingRequest;
 pub use stage::{Shared, Staged, kubeadm_input};
 pub use x509::{Certificate, Name, Request};
 
 use crate::catalog::Component;
+use crate::model::cluster::{Cluster, Node};
+use crate::model::{Resolved, Role};
 use crate::remote::{Error, Fleet, NodeError};
-use crate::resolve::cluster::{Cluster, Node};
-use crate::resolve::{Resolved, Role};
 use crate::source::{Layer, Source, Tree, read_documents};
 
 /// An annotation that only makes Kubernetes see a pod as new. It is no setting.
@@ -71,7 +71,7 @@ pub struct Observed {
     pub staged: BTreeMap<String, Result<Staged, String>>,
     /// `None` if no API server answers.
     pub gateway: Option<Gateway>,
-    /// The nodes that [`survey`] took out of `machines`, because they have not joined.
+    /// The nodes that [`find_newcomers`] took out of `machines`, because they have not joined.
     pub outsiders: BTreeSet<String>,
     /// Those of them that may have become members of etcd before their join broke off.
     pub half_in_etcd: BTreeSet<String>,

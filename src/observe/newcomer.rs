@@ -12,10 +12,10 @@ use self::copies::Copies;
 use super::paths::etcd_folder;
 use super::{Machine, Observed, Scope, Staged, refusal, stage};
 use crate::catalog::{Component, Version};
+use crate::model::Resolved;
+use crate::model::cluster::{Cluster, Node};
 use crate::remote::{Call, Error, Fleet, NodeError, script};
 use crate::render;
-use crate::resolve::Resolved;
-use crate::resolve::cluster::{Cluster, Node};
 
 /// Holds a [`Joining`] from before kubeadm starts on a node until it has succeeded.
 pub const JOINING_PATH: &str = "/var/lib/burgee/joining.json";
@@ -40,15 +40,16 @@ pub struct Joining {
 
 pub struct Newcomer {
     pub machine: Machine,
-    pub survey: Survey,
+    pub host: Host,
     /// `None` if the node has no kubeadm.
     pub staged: Option<Result<Staged, String>>,
     /// The files that a setting names and the node lacks, as its peers have them.
     pub copies: Copies,
 }
 
+/// What the machine has, and lacks, to become a node.
 #[derive(Default)]
-pub struct Survey {
+pub struct Host {
     pub kubelet: Option<Version>,
     pub machine_id: Option<String>,
     pub boot_id: Option<String>,
@@ -68,7 +69,7 @@ pub struct Survey {
 }
 
 /// Takes the nodes that have not joined out of `observed.machines`, and looks closer at the selected ones.
-pub fn survey(
+pub fn find_newcomers(
     fleet: &Fleet,
     resolved: &Resolved,
     cluster: &Cluster,
@@ -82,9 +83,11 @@ pub fn survey(
     observed.half_in_etcd = with_etcd.map(|(name, _)| name.clone()).collect();
     let is_new = |node: &&Node| outside.contains_key(&node.name) && scope.selected.contains(&node.name);
     let nodes: BTreeMap<&str, &Node> = cluster.nodes.iter().filter(is_new).map(|node| (&*node.name, node)).collect();
+    if nodes.is_empty() {
+        return Ok(());
+    }
     let founder = || cluster.nodes.iter().find(|node| scope.reads(node)).map(|node| &node.name);
-    let Some(first) = observed.gateway.as_ref().map(|it| &it.node).or_else(founder).filter(|_| !nodes.is_empty())
-    else {
+    let Some(first) = observed.gateway.as_ref().map(|it| &it.node).or_else(founder) else {
         return Ok(());
     };
     let reference = Clock::read(fleet, first).map_err(|error| vec![error.on(first)])?;
@@ -98,20 +101,20 @@ pub fn survey(
         let (node, mut machine) = (nodes[name], outside[name].clone());
         let has_kubeadm = machine.kubeadm.is_some();
         let staged = has_kubeadm.then(|| refusal(stage::node(fleet, resolved, node, &mut machine))).transpose()?;
-        let mut survey = Survey::read(fleet, resolved, node, &machine)?;
-        survey.skew = (first.clone(), Clock::read(fleet, name)?.seconds_ahead_of(reference));
+        let mut host = Host::read(fleet, resolved, node, &machine)?;
+        host.skew = (first.clone(), Clock::read(fleet, name)?.seconds_ahead_of(reference));
         let peers = cluster.nodes.iter().filter(|peer| peer.pool == node.pool && peer.name != name);
         let peers = peers.map(|peer| &peer.name).filter(|peer| is_registered(peer) && fleet.has(peer));
-        let peers: Vec<&String> = peers.filter(|_| has_kubeadm).collect();
+        let peers: Vec<&String> = if has_kubeadm { peers.collect() } else { Vec::new() };
         let copies = Copies::read(fleet, resolved, (node, &machine), &peers)?;
         fleet.rest(name);
-        Ok(Newcomer { machine, survey, staged, copies })
+        Ok(Newcomer { machine, host, staged, copies })
     })?;
     observed.newcomers = newcomers;
     Ok(())
 }
 
-impl Survey {
+impl Host {
     fn read(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &Machine) -> Result<Self, Error> {
         let written = render::documents(resolved, node).init["nodeRegistration"]["criSocket"].take();
         let written = written.as_str().map(|socket| socket.trim_start_matches("unix://"));

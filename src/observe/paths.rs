@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{Machine, last_value};
 use crate::catalog::Component;
 use crate::kubeadm::{container, is_made_by_kubeadm};
-use crate::resolve::cluster::Node;
-use crate::resolve::{Resolved, Settings};
+use crate::model::cluster::Node;
+use crate::model::{Resolved, Settings};
 use crate::source::{Origin, Tree};
 
 /// A file or folder that a component reads.

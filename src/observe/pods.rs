@@ -178,7 +178,7 @@ impl Pod {
     /// A Deployment stands for its ReplicaSets, which come and go. `None` for a pod with no controller.
     pub fn workload(&self) -> Option<Workload> {
         let owner = self.controller()?;
-        let hash = self.metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+        let hash = if owner.kind == "ReplicaSet" { self.metadata.labels.get("pod-template-hash") } else { None };
         let deployment = hash.and_then(|hash| owner.name.strip_suffix(&**hash)?.strip_suffix('-'));
         let (kind, name) = deployment.map_or((&*owner.kind, &*owner.name), |name| ("Deployment", name));
         Some(Workload { namespace: self.metadata.namespace.clone(), kind: kind.into(), name: name.into() })

@@ -8,10 +8,10 @@ use super::paths::etcd_folder;
 use super::{Machine, documents, host_path, last_value, named_paths};
 use crate::catalog::Component;
 use crate::kubeadm::{Arg, certificates_in, command_line};
+use crate::model::cluster::Node;
+use crate::model::{Resolved, Role};
 use crate::remote::{Call, Error, Fleet, Records, Script, script};
 use crate::render;
-use crate::resolve::cluster::Node;
-use crate::resolve::{Resolved, Role};
 use crate::source::{Tree, unknown};
 
 /// The flags whose files a plan looks into.

@@ -177,7 +177,7 @@ fn assignments(path: &str, text: &str) -> Vec<(String, Word)> {
     let mut found = Vec::new();
     let mut start = 0;
     while let Some(line) = text[start..].split_inclusive('\n').next() {
-        let Some((name, _)) = line.split_once('=').filter(|_| !is_comment(line)) else {
+        let (Some((name, _)), false) = (line.split_once('='), is_comment(line)) else {
             start += line.len();
             continue;
         };

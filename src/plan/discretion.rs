@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::cluster::{Cluster, FILES_DIR};
 use crate::observe::{Machine, Observed, digest};
-use crate::resolve::cluster::{Cluster, FILES_DIR};
 use crate::secrecy::MASK;
 
 #[derive(Default)]
@@ -30,7 +30,9 @@ impl Discretion {
                 let is_secrets =
                     node.bundle.files.iter().any(|file| file.secret && file.path.ends_with(&format!("/{name}")));
                 let is_telling = (is_secrets || machine.files[path].mode & 0o077 == 0) && !folder.contains("/secret-");
-                found.folders.extend(is_telling.then(|| folder.to_owned()));
+                if is_telling {
+                    found.folders.insert(folder.to_owned());
+                }
             }
         }
         found

@@ -8,7 +8,8 @@ pub const HIDDEN: &str = "(secret)";
 
 /// Of a setting that is named as in `Values`.
 pub fn position(name: &str) -> Position {
-    match name.split_once(' ').filter(|_| !name.starts_with('/')) {
+    let words = if name.starts_with('/') { None } else { name.split_once(' ') };
+    match words {
         Some(("env", variable)) => Position::Variables.below(variable),
         Some(("pod" | "container", pointer)) => Position::Section.at(pointer),
         Some(("label" | "taint", _)) => Position::Marks,

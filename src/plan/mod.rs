@@ -1,58 +1,68 @@
 //! Compares what runs with a cluster file, and decides every step that makes them match. It is pure.
+//!
+//! Each of the `resources` drafts the changes, findings and tasks for one thing that a cluster has. An operation adds
+//! up the drafts that it needs, and `phase.rs` alone puts their tasks in order.
 
-mod addon_changes;
-pub mod addons;
-mod around;
+// The operations.
+mod apply;
 pub mod certs;
-mod cgroup_driver;
-mod codes;
-mod config_maps;
-mod discretion;
-pub mod drains;
-mod etcd_membership;
-mod former_paths;
-pub mod hooks;
-pub mod http_proxy;
 mod join;
-mod kubelet;
-mod kubelet_flags;
-mod kubelet_running;
-mod kubelet_secrets;
-mod marks;
-mod masking;
-mod membership;
-mod model;
 mod offline;
-mod offline_layout;
-pub mod own_edits;
-mod planner;
-mod proxy;
-mod proxy_shelf;
 mod remove;
-mod risks;
-mod rollout;
-mod runtime_socket;
-mod saved;
-mod sequence;
-mod static_pod;
 pub mod upgrade;
-mod values;
-pub mod variants;
-mod verify;
-mod work;
 
+// What they are made of.
+mod change;
+mod codes;
+mod discretion;
+mod draft;
+mod masking;
+mod model;
+mod node_task;
+mod peers;
+mod phase;
+mod reasons;
+mod resources;
+mod risks;
+mod situation;
+mod steps;
+mod values;
+
+// What is done with a finished plan.
+pub mod drains;
+pub mod invariants;
+pub mod own_edits;
+mod saved;
+
+pub use change::{Change, FileDiff, IdleEdit, SettingName, Subject};
 pub use codes::{CODES, RISKS};
-pub use etcd_membership::MEMBERSHIP_FLAGS;
-pub use join::{Growth, grow};
-pub use kubelet::USUAL_RESOLVERS;
-pub use kubelet_flags::{EXTRA as EXTRA_ARGS, NODE_FLAGS};
-pub use marks::{CONTROL_PLANE, CORDONED, own_marks};
-pub use membership::Membership;
-pub use model::{Action, Arm, Await, Change, FileWrite, Kubeadm, Marks, ObjectPatch, Plan, Task};
-pub use offline::{EMPTY_POOL, FileDiff, IdleEdit, against};
-pub use offline_layout::CLUSTER_FILE;
-pub use planner::plan;
-pub use proxy::REVISION;
+pub use join::{Joins, apply_and_join};
+pub use model::{Plan, Task};
+pub use node_task::CORDONED;
+pub use offline::against;
 pub use remove::{Leaving, remove};
+pub use resources::certificates::inventory;
+pub use resources::components::etcd_membership::MEMBERSHIP_FLAGS;
+pub use resources::components::kubelet::USUAL_RESOLVERS;
+pub use resources::components::kubelet_flags::{EXTRA as EXTRA_ARGS, NODE_FLAGS};
+pub use resources::http_proxy;
+pub use resources::labels::{CONTROL_PLANE, own_marks};
+pub use resources::renewal_timer::TIMER_PATH;
 pub use saved::Saved;
+pub use steps::Action;
+pub use steps::certificates::{CertificateStep, Listener};
+pub use steps::hook::Hook;
+pub use steps::membership::Membership;
+pub use steps::operands::{ApplyAddon, Arm, Await, FileWrite, Kubeadm, Marks, ObjectPatch, RemoveAddon};
+pub use steps::script::NodeScript;
+pub(crate) use steps::script::pending_call;
+pub use steps::upgrade::{Image, SNAPSHOTS, UpgradeStep};
 pub use values::{Reader, Values};
+
+use self::draft::Draft;
+use self::node_task::NodeTask;
+use self::phase::Phase;
+use self::resources::components::site::Site;
+use self::resources::components::update::Update;
+use self::resources::components::work::Work;
+use self::situation::{CLUSTER, KUBELET, Situation};

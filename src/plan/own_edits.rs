@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::config_maps::CLUSTER;
-use super::{Action, Change, Plan, Reader};
+use super::{Action, CLUSTER, Change, Plan, Reader, SettingName, Subject};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::{Inputs, launch};
-use crate::resolve::{Group, Resolved, Role};
+use crate::model::{Group, Resolved, Role};
 use crate::source::{Layer, Origin};
 
 /// What the step from v1beta3 to v1beta4 does to a stored configuration that has no say in these. Empty is not set.
@@ -22,13 +21,13 @@ const CONVERSION: [(&str, &str, &str); 5] = [
 ];
 
 pub fn is_upgrade(plan: &Plan) -> bool {
-    let tasks = plan.stages.iter().chain(&plan.later).flatten();
-    tasks.flat_map(|task| &task.actions).any(|action| matches!(action, Action::Upgrade(_)))
+    plan.all_tasks().flat_map(|task| &task.actions).any(|action| matches!(action, Action::Upgrade(_)))
 }
 
 pub fn is_version(change: &Change) -> bool {
-    let names = if change.component == Component::Kubelet.name() { "version" } else { "image" };
-    change.node.is_some() && change.setting == names
+    let is_kubelet = change.component == Subject::Component(Component::Kubelet);
+    change.node.is_some()
+        && if is_kubelet { change.setting == SettingName::Version } else { change.key() == Some("image") }
 }
 
 pub fn is_marked(change: &Change) -> bool {
@@ -53,7 +52,8 @@ pub fn mark(plan: &mut Plan, resolved: &Resolved) {
         }),
         None => {
             let [from, to] = [&change.from, &change.to].map(|value| value.as_str().unwrap_or_default());
-            change.component == CLUSTER.0 && CONVERSION.contains(&(&*change.setting, from, to))
+            change.component == Subject::ConfigMap(CLUSTER.0)
+                && change.key().is_some_and(|key| CONVERSION.contains(&(key, from, to)))
         }
     };
     for change in plan.changes.iter_mut().filter(|it| it.origin.is_none() && !is_version(it) && is_own(it)) {
@@ -63,8 +63,10 @@ pub fn mark(plan: &mut Plan, resolved: &Resolved) {
 
 /// The version of Kubernetes that a change leaves behind.
 fn old_version(change: &Change) -> Option<Version> {
-    let from = change.from.as_str().filter(|_| is_version(change) && change.component != Component::Etcd.name())?;
-    from.split('@').next()?.rsplit(':').next()?.parse().ok()
+    if !is_version(change) || change.component == Subject::Component(Component::Etcd) {
+        return None;
+    }
+    change.from.as_str()?.split('@').next()?.rsplit(':').next()?.parse().ok()
 }
 
 /// How the static pods that two kubeadms make of the same configuration differ, before any patch.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::codes::STALE_PLAN;
-use super::{Action, Plan};
+use super::{Action, CertificateStep, Change, Membership, Plan};
 use crate::finding::{Finding, Severity};
 use crate::observe::digest;
 use crate::report::{SCHEMA_VERSION, name_list};
@@ -21,9 +21,20 @@ pub struct Saved {
     schema_version: u64,
     basis: BTreeMap<String, String>,
     digest: String,
+    /// A plan is held to the digests that it has, so one that an earlier release saved without this still holds.
+    configuration: Option<String>,
     /// Whether the digests are sealed. They are plain in a plan that lacks the key.
     #[serde(default)]
     sealed: bool,
+}
+
+/// What the steps use but do not show.
+#[derive(Default)]
+struct Unshown {
+    /// Goes into `digest`. Adding to that for a step that has been released would make every saved plan with it stale.
+    content: Vec<String>,
+    /// Has a digest of its own, under this name.
+    configuration: Vec<String>,
 }
 
 impl Plan {
@@ -38,7 +49,8 @@ impl Plan {
             self.findings.iter().filter(|finding| finding.severity == severity).map(describe).collect::<Json>()
         };
         let basis: Json = self.basis.iter().map(|(node, digest)| (node, self.discretion.seal(digest))).collect();
-        let json = json!({
+        let (digest, configuration) = self.digests();
+        let mut json = json!({
             "schemaVersion": SCHEMA_VERSION,
             "cluster": self.cluster,
             "changes": self.changes,
@@ -47,9 +59,12 @@ impl Plan {
             "errors": of(Severity::Error),
             "notes": of(Severity::Note),
             "basis": basis,
-            "digest": self.discretion.seal(&self.digest()),
+            "digest": self.discretion.seal(&digest),
             "sealed": true,
         });
+        if let Some(configuration) = configuration {
+            json["configuration"] = self.discretion.seal(&configuration).into();
+        }
         serde_json::from_str(&self.discretion.hide_in(&json.to_string())).expect("only words within strings changed")
     }
 
@@ -68,24 +83,72 @@ impl Plan {
         steps
     }
 
-    /// Covers the steps, and the content that they write but do not show.
-    fn digest(&self) -> String {
-        let tasks = self.tasks().chain(self.later.iter().flatten());
-        let content = tasks.flat_map(|task| &task.actions).flat_map(|action| match action {
-            Action::Kubeadm(kubeadm) => kubeadm.config.iter().map(digest).collect(),
+    /// The first covers the changes, the steps and what they write; the second, if any, what kubeadm signs by.
+    fn digests(&self) -> (String, Option<String>) {
+        let mut unshown = Unshown::default();
+        self.all_tasks().flat_map(|task| &task.actions).for_each(|action| unshown.add(action));
+        let Unshown { mut content, configuration } = unshown;
+        content.extend(self.expendable.iter().map(ToString::to_string));
+        let shown = |it: &Change| json!([it.node, it.component.to_string(), it.setting.to_string(), it.from, it.to]);
+        let all = json!([self.steps(), content, self.changes.iter().map(shown).collect::<Json>()]);
+        (digest(all.to_string()), if configuration.is_empty() { None } else { Some(digest(configuration.concat())) })
+    }
+}
+
+impl Unshown {
+    /// No arm is a catch-all, so that a new step cannot be overlooked.
+    fn add(&mut self, action: &Action) {
+        let content = &mut self.content;
+        match action {
             Action::Write { files } | Action::Place { files } => {
-                files.iter().filter_map(|file| file.content.as_ref().map(digest)).collect()
+                content.extend(files.iter().filter_map(|file| file.content.as_ref().map(digest)));
             }
-            Action::Hook(hook) => vec![hook.digest()],
-            Action::Addon(step) => vec![step.digest()],
-            Action::ServiceProxy(step) => step.environment.iter().map(digest).collect(),
-            Action::Membership(step) => vec![digest(step.content())],
-            Action::Patch(object) => vec![object.patch.to_string()],
-            _ => Vec::new(),
-        });
-        let content = content.chain(self.expendable.iter().map(ToString::to_string));
-        let changes = self.changes.iter().map(|it| json!([it.node, it.component, it.setting, it.from, it.to]));
-        digest(json!([self.steps(), content.collect::<Json>(), changes.collect::<Json>()]).to_string())
+            Action::Kubeadm(kubeadm) => content.extend(kubeadm.config.iter().map(digest)),
+            Action::Patch(object) => content.push(object.patch.to_string()),
+            Action::Hook(hook) => content.push(digest(format!("{}{:?}", hook.script.text, hook.env))),
+            Action::Addon(step) => {
+                content.push(digest(step.objects.iter().map(|it| it.json.to_string()).collect::<String>()))
+            }
+            Action::Script(script) => content.extend(script.call.inputs.iter().map(|(_, input)| digest(input))),
+            Action::Membership(step) => content.push(match step {
+                Membership::Init { config, .. } => digest(config),
+                Membership::Join { document, .. } => digest(document.to_string()),
+                Membership::BindKubeletClient
+                | Membership::AwaitStopped { .. }
+                | Membership::RemoveMember { .. }
+                | Membership::DeleteNode
+                | Membership::Forget { .. } => digest(""),
+            }),
+            Action::Certs(step) => self.configuration.extend(match step {
+                CertificateStep::RenewCertificates { config, .. }
+                | CertificateStep::ReissueCertificate { config, .. } => Some(digest(config)),
+                CertificateStep::BootstrapKubelet { config, .. } => config.as_ref().map(digest),
+                CertificateStep::AwaitCertificate { .. }
+                | CertificateStep::DiscardCertificate { .. }
+                | CertificateStep::EndBootstrap { .. }
+                | CertificateStep::AwaitEndpoint { .. }
+                | CertificateStep::Repoint { .. }
+                | CertificateStep::RepointClusterInfo { .. }
+                | CertificateStep::Approve { .. } => None,
+            }),
+            // These hide nothing, or only what was read from the nodes or follows from the files that are written.
+            Action::AwaitPeers { .. }
+            | Action::Drain { .. }
+            | Action::Uncordon
+            | Action::Arm(_)
+            | Action::Restart { .. }
+            | Action::StartNewEtcd
+            | Action::ShelveProxy
+            | Action::UnshelveProxy
+            | Action::Await(_)
+            | Action::AwaitLeader { .. }
+            | Action::AwaitProxy { .. }
+            | Action::Confirm { .. }
+            | Action::Revert
+            | Action::Mark(_)
+            | Action::RemoveAddon(_)
+            | Action::Upgrade(_) => {}
+        }
     }
 }
 
@@ -103,8 +166,11 @@ impl Saved {
         let as_saved = |digest: &str| if self.sealed { plan.discretion.seal(digest) } else { digest.to_owned() };
         let is_changed = |node: &&String| self.basis.get(*node).is_some_and(|it| *it != as_saved(&plan.basis[*node]));
         let changed: Vec<&String> = plan.basis.keys().filter(is_changed).collect();
+        let (digest, configuration) = plan.digests();
+        let is_signed_alike =
+            self.configuration.is_none() || self.configuration == configuration.as_deref().map(as_saved);
         let message = match &changed[..] {
-            [] if self.digest == as_saved(&plan.digest()) => return None,
+            [] if self.digest == as_saved(&digest) && is_signed_alike => return None,
             [] => "the saved plan is out of date: the file, the choice of nodes or the cluster has changed".to_owned(),
             nodes => format!("the saved plan is out of date: files on {} have changed", name_list(nodes)),
         };

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::Change;
-use super::masking;
+use super::{Change, SettingName, Subject, masking};
 use crate::catalog::{Catalogs, Component, Facts};
 use crate::kubeadm::{Launch, container};
-use crate::resolve::cluster::FILES_DIR;
-use crate::resolve::settle::settle;
-use crate::resolve::{Setting, Settings};
+use crate::model::cluster::FILES_DIR;
+use crate::model::settle::settle;
+use crate::model::{Setting, Settings};
 use crate::secrecy::Position;
 use crate::source::{Layer, Tree, pointer_join, unknown};
 
@@ -58,14 +57,17 @@ impl Values {
     }
 
     /// The differences, with nothing known about the settings.
-    pub fn plain_changes(&self, to: &Self, component: &str) -> Vec<Change> {
+    pub fn plain_changes(&self, to: &Self, component: Subject) -> Vec<Change> {
         self.changes_by(to, component, masking::position)
     }
 
-    fn changes_by(&self, to: &Self, component: &str, position: impl Fn(&str) -> Position) -> Vec<Change> {
+    fn changes_by(&self, to: &Self, component: Subject, position: impl Fn(&str) -> Position) -> Vec<Change> {
         let shown =
             |values: &Self, name: &str| masking::shown(name, position(name), values.get(name).unwrap_or_default());
-        self.differing(to).map(|name| Change::new(component, name, shown(self, name), shown(to, name))).collect()
+        let change = |name: &str| {
+            Change::new(component.clone(), SettingName::Key(name.into()), shown(self, name), shown(to, name))
+        };
+        self.differing(to).map(change).collect()
     }
 }
 
@@ -103,7 +105,8 @@ impl<'a> Reader<'a> {
                 .filter(|arg| facts.flag(&arg.name).map_or(&*arg.name, |it| it.name) == name);
             let texts: Vec<Json> = given.map(|arg| unknown::spell_out(arg.text()).into()).collect();
             let is_plain = setting.origin.layer != Layer::Default && setting.unknown.is_none();
-            let value = match (facts.flag(name).filter(|_| is_plain), &texts[..]) {
+            let flag = if is_plain { facts.flag(name) } else { None };
+            let value = match (flag, &texts[..]) {
                 (_, []) => continue,
                 // Beside a config file this would be a field at its default, so it must count for as little.
                 (Some(flag), _) if facts.field_of(name).is_some() && setting.value == flag.default => continue,
@@ -125,13 +128,14 @@ impl<'a> Reader<'a> {
     /// The differences as they are shown: secrets masked, and what a changed `$file` implies left out.
     pub fn changes(&self, from: &Values, to: &Values) -> Vec<Change> {
         let facts = self.facts();
-        let mut changes = from.changes_by(to, self.component.name(), |name| self.position(name));
-        let is_implied = |change: &Change| change.setting.starts_with("volume ") && change.setting.contains(FILES_DIR);
+        let mut changes = from.changes_by(to, self.component.into(), |name| self.position(name));
+        let is_implied =
+            |change: &Change| change.key().is_some_and(|key| key.starts_with("volume ") && key.contains(FILES_DIR));
         if !changes.iter().all(is_implied) {
             changes.retain(|change| !is_implied(change));
         }
         for change in &mut changes {
-            let name = &change.setting;
+            let SettingName::Key(name) = &change.setting else { continue };
             let wanted = self.setting(name).map(|setting| setting.unset.as_ref().unwrap_or(&setting.origin));
             change.origin = wanted.filter(|origin| origin.is_written()).cloned();
             if change.from.is_null() || change.to.is_null() {

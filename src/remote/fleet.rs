@@ -64,7 +64,7 @@ impl<'a> Fleet<'a> {
     /// Says that a node will not be needed for a while. A large fleet then hangs up, to spare processes.
     pub fn rest(&self, node: &str) {
         let hangs_up = self.links.len() > 2 * MAX_CONCURRENT && !self.anchors.iter().any(|anchor| anchor == node);
-        if let Some(link) = self.links.get(node).filter(|_| hangs_up) {
+        if hangs_up && let Some(link) = self.links.get(node) {
             link.session.lock().expect("no thread panicked").take();
         }
     }

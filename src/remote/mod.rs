@@ -11,7 +11,7 @@ pub use fleet::{Fleet, MAX_CONCURRENT, concurrently};
 pub use records::Records;
 pub use ssh::{Logins, OpenSsh, Patience, at_home};
 
-use crate::resolve::cluster::Ssh;
+use crate::model::cluster::Ssh;
 
 /// Shell functions that every script may use.
 const PRELUDE: &str = include_str!("prelude.sh");

@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use crate::kubeadm::{convert, release};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Node;
+use crate::model::Resolved;
+use crate::model::cluster::Node;
 use crate::source::{Origin, Tree, to_yaml};
 
 /// The input of `kubeadm init` and its phases. A worker gets the same, for `kubelet-start`.

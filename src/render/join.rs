@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use super::{Documents, documents};
 use crate::kubeadm::{convert, release};
-use crate::resolve::cluster::Node;
-use crate::resolve::{Resolved, Role};
+use crate::model::cluster::Node;
+use crate::model::{Resolved, Role};
 use crate::source::{Origin, Tree};
 
 /// The kubeconfig in kubeadm's working folder that names the cluster and its CA.
@@ -71,7 +71,7 @@ fn finish(document: &mut Json, resolved: &Resolved, node: &Node, registration: &
     let ignored = &document["nodeRegistration"]["ignorePreflightErrors"];
     // kubeadm takes no other name beside `all`.
     let ignores_all = ignored.as_array().is_some_and(|names| names.contains(&"all".into()));
-    if let Some(check) = registration.ignored_check.as_ref().filter(|_| !ignores_all) {
+    if !ignores_all && let Some(check) = registration.ignored_check.as_ref() {
         add_once(&mut document["nodeRegistration"]["ignorePreflightErrors"], check);
     }
 }

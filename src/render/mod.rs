@@ -12,8 +12,8 @@ pub use join::{DISCOVERY, Registration, init_documents, join_document};
 pub use kubelet_environment::kubelet_environment;
 pub use signing::{Endpoint, Signing};
 
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Node;
+use crate::model::Resolved;
+use crate::model::cluster::Node;
 use crate::secrecy::{MASK, Position, hide};
 use crate::source::{Layer, Source, Tree, read_documents, to_yaml, unknown};
 

@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use crate::catalog::{Version, go};
 use crate::kubeadm::{certificates_in, release};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Node;
+use crate::model::Resolved;
+use crate::model::cluster::Node;
 use crate::source::to_yaml;
 
 /// kubeadm's input without the components' configurations, so that no setting of theirs can stop a renewal.

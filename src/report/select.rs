@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::finding::{Code, Finding, MALFORMED, nearest};
-use crate::resolve::Ignore;
-use crate::resolve::cluster::DISCARDING;
+use crate::inputs;
+use crate::model::Ignore;
 use crate::source::{Origin, Place, Source};
 
 pub static CODES: &[&Code] = &[&TOO_MANY_FINDINGS, &UNKNOWN_CODE];
@@ -41,7 +41,8 @@ pub fn select(mut findings: Vec<Finding>, ignores: &[Ignore], codes: &[&Code]) -
             UNKNOWN_CODE.warning(&ignore.origin, format!("there is no finding code `{}`", ignore.code)).help(help),
         );
     }
-    let must_stay = |it: &Finding| it.is_error() && (*it.code == MALFORMED || DISCARDING.contains(&it.code));
+    let discarding = inputs::discarding_codes();
+    let must_stay = |it: &Finding| it.is_error() && (*it.code == MALFORMED || discarding.contains(&it.code));
     let mut comments = Comments::new();
     findings.retain(|finding| must_stay(finding) || !is_ignored(finding, ignores, &mut comments));
     findings.sort_by(|a, b| key(a).cmp(&key(b)));

@@ -80,7 +80,7 @@ fn add_lines(marks: &mut Marks, source: &Source) {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        match (heading(line).filter(|_| start == bytes.start), section) {
+        match (if start == bytes.start { heading(line) } else { None }, section) {
             (Some(heading), _) => {
                 section = Some(heading);
                 marks.shown.push(start..start + heading.len() + 2);

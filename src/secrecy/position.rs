@@ -102,7 +102,10 @@ impl Position {
             Secret | Credential => whole,
             Path if !text.starts_with('/') && (text.contains([',', ' ', '\n']) || !text.contains(['.', '/'])) => whole,
             Text | Map | Names | Path => credential_in(text),
-            Marks => credential_in(text).filter(|_| text.contains([' ', '@', '\n']) || mask_secrets(text) != text),
+            Marks => {
+                let part = credential_in(text)?;
+                (text.contains([' ', '@', '\n']) || mask_secrets(text) != text).then_some(part)
+            }
             Proxy if text.contains('@') && !text.contains("://") => text.rfind('@').map(|end| 0..end),
             Proxy => credential_in(text),
             _ if is_plain(text) => None,
@@ -119,12 +122,12 @@ impl Position {
     /// Likewise for a key, into which its value may have run, as in `password:hunter2`.
     pub fn hidden_in_key(self, key: &str) -> Option<Range<usize>> {
         let run_on = || {
-            let (name, value) = key.split_once(['=', ':', ' ']).filter(|_| !matches!(self, Map | Names | Marks))?;
+            let (name, value) = key.split_once(['=', ':', ' '])?;
             let below = self.below(name);
             let is_value = matches!(below, Secret | Credential) || !key[name.len()..].starts_with(' ');
-            below.hidden_in(value).filter(|_| is_value).map(|_| name.len() + 1..key.len())
+            (is_value && below.hidden_in(value).is_some()).then_some(name.len() + 1..key.len())
         };
-        credential_in(key).or_else(run_on)
+        if matches!(self, Map | Names | Marks) { credential_in(key) } else { credential_in(key).or_else(run_on) }
     }
 
     pub fn shown_key(self, key: &str) -> String {

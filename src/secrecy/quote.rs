@@ -90,13 +90,17 @@ pub fn hide_in_message(message: &mut String, place: &Place) {
         let is_own = bytes.start < own.end && own.start < bytes.end;
         let is_word = hidden.chars().all(|c| c.is_ascii_lowercase());
         let escaped = serde_json::Value::from(hidden.as_str()).to_string();
-        for text in [hidden.trim(), &escaped[1..escaped.len() - 1]].into_iter().filter(|_| is_own || !is_word) {
-            replace(message, text, is_word || text.len() < 4);
+        if is_own || !is_word {
+            for text in [hidden.trim(), &escaped[1..escaped.len() - 1]] {
+                replace(message, text, is_word || text.len() < 4);
+            }
         }
         // A list is reported by its items, and a URL by its parts.
         let is_telling = |piece: &&str| piece.len() > 2 && !is_plain(piece) && vocabulary::setting(piece).is_none();
         let pieces = hidden.split(|c: char| c.is_whitespace() || ",;:=@/\"'\\[]{}".contains(c));
-        pieces.filter(|_| is_own).filter(is_telling).for_each(|piece| replace(message, piece, true));
+        if is_own {
+            pieces.filter(is_telling).for_each(|piece| replace(message, piece, true));
+        }
     }
 }
 

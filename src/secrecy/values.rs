@@ -63,12 +63,13 @@ fn visit_value(position: Position, tree: &mut Tree, is_item: bool, visitor: Visi
 fn visit_mapping(position: Position, tree: &mut Tree, is_item: bool, visitor: Visitor) {
     let is_trusted = !matches!(position, Unknown | Secret);
     let has = |keys: &[&str]| keys.iter().any(|key| tree.entry(key).is_some());
-    let name = tree.text_at("/name").filter(|_| position != Secret && (has(&["value"]) || is_item && is_trusted));
+    let has_name = position != Secret && (has(&["value"]) || is_item && is_trusted);
+    let name = if has_name { tree.text_at("/name") } else { None };
     let is_selector = is_trusted && has(&["effect", "operator"]);
-    let of_value = match (name, tree.text_at("/path").filter(|_| is_trusted && has(&["op"]))) {
+    let of_value = match (name, tree.text_at("/path")) {
         (Some(name), _) => Some(position.below(name)),
-        (None, Some(patched)) => Some(Section.at(patched)),
-        (None, None) => is_selector.then_some(Text),
+        (None, Some(patched)) if is_trusted && has(&["op"]) => Some(Section.at(patched)),
+        (None, _) => is_selector.then_some(Text),
     };
     let is_named = name.is_some();
     let mut follows_hidden = matches!(position, Secret | Credential);

@@ -17,7 +17,7 @@ pub use files::{Files, MemoryFiles, normalise};
 pub use marks::Marks;
 pub use metered::Metered;
 pub use origin::{Layer, Origin};
-pub use pointer::{is_within, pointer_join, pointer_keys, pointer_parts};
+pub use pointer::{dotted, is_within, pointer_join, pointer_keys, pointer_parts};
 pub use read::{FirstDocument, GoYaml, MAX_DEPTH, MAX_VALUES, Surprise, read_documents};
 pub use secrets::{is_misspelt_secret, looks_secret, mask_line, mask_secrets, names_secret};
 pub(crate) use slips::may_be_within;

@@ -49,6 +49,11 @@ impl Layer {
     pub fn is_written(self) -> bool {
         self >= Self::Preset
     }
+
+    /// Whether the value is that of a tool that stands above kubeadm, or in its place.
+    pub fn is_installers(self) -> bool {
+        self > Self::Kubeadm && !self.is_written()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +65,9 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The `via` of a value that a patch in a layer wrote.
+    pub const PATCH: &str = "patches";
+
     /// An origin with no line, for a built-in value.
     pub const fn of(layer: Layer) -> Self {
         Self { layer, place: None, via: None }
@@ -76,6 +84,11 @@ impl Origin {
 
     pub fn is_written(&self) -> bool {
         self.layer.is_written()
+    }
+
+    /// Whether one of the user's patches wrote the value, from kubeadm's folder or from a layer.
+    pub fn is_patch(&self) -> bool {
+        self.layer == Layer::Patch || self.via.as_deref() == Some(Self::PATCH)
     }
 }
 

@@ -29,6 +29,11 @@ pub fn pointer_parts(pointer: &str) -> impl DoubleEndedIterator<Item = Cow<'_, s
     })
 }
 
+/// A pointer as people write it: `evictionHard.memory.available`.
+pub fn dotted(pointer: &str) -> String {
+    pointer_parts(pointer).collect::<Vec<_>>().join(".")
+}
+
 /// Whether a JSON pointer is another one, or below it.
 pub fn is_within(pointer: &str, above: &str) -> bool {
     pointer.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

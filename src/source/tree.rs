@@ -71,8 +71,8 @@ fn yaml_number(text: &str) -> Option<Json> {
         .into_iter()
         .find_map(|(prefix, radix)| Some((radix, digits.strip_prefix(prefix).filter(|rest| !rest.is_empty())?)))
         .unwrap_or((10, digits));
-    let whole =
-        i128::from_str_radix(&format!("{sign}{digits}"), radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let is_signed_twice = digits.starts_with(['+', '-']);
+    let whole = if is_signed_twice { None } else { i128::from_str_radix(&format!("{sign}{digits}"), radix).ok() };
     let number = whole.and_then(serde_json::Number::from_i128);
     number.or_else(|| serde_json::Number::from_f64(text.parse().ok()?)).map(Json::Number)
 }

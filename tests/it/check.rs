@@ -1,5 +1,7 @@
 //! What the rules do for every input. `xtask` holds each single rule to recorded runs of the real programs.
 
+mod hints;
+
 use std::fs;
 
 use burgee::catalog::{Catalogs, Component, Topic};

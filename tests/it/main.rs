@@ -11,6 +11,7 @@ mod import;
 mod kubeadm;
 mod kubespray;
 mod limits;
+mod node_scripts;
 mod outputs;
 mod pull_requests;
 mod score;

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use burgee::catalog::{Catalogs, Component, Version};
+use burgee::inputs::{Input, Options, resolve};
 use burgee::kubeadm::{Launch, command_line, parse_words};
+use burgee::model::Resolved;
+use burgee::model::cluster::PATCHES_DIR;
 use burgee::plan::{Reader, Values};
-use burgee::resolve::cluster::PATCHES_DIR;
-use burgee::resolve::{Input, Options, Resolved, resolve};
 use burgee::source::{MemoryFiles, Origin, Tree};
 use burgee::{import, render};
 use serde_json::Value as Json;

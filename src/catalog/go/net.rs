@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 /// Kubernetes also takes leading zeros in an IPv4 address, and reads them as decimal.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
     text.parse().ok().or_else(|| {
-        let octet = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
+        let octet = |part: &str| if part.starts_with('+') { None } else { part.parse().ok() };
         let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
         <[u8; 4]>::try_from(octets).ok().map(IpAddr::from)
     })

@@ -7,9 +7,19 @@ use ipnet::IpNet;
 
 use super::subnets::subnet;
 use super::*;
-use crate::resolve::kubeadm::{NETWORKING_MISMATCH, USUAL_DNS};
-use crate::resolve::{Group, Resolved, Setting};
+use crate::model::{Conventions, Group, Resolved, Setting};
 use crate::source::Origin;
+
+pub static NETWORKING_MISMATCH: Code = Code {
+    name: "networking-mismatch",
+    summary: "a component's field or flag disagrees with `networking`",
+    details: "kubeadm fills in `clusterDNS`, `clusterDomain` and `clusterCIDR` from `networking`. A written value is \
+              kept even when it disagrees, and pods then ask the wrong DNS server or domain, or their traffic is \
+              masqueraded wrongly. The flags `service-cluster-ip-range` and `cluster-cidr` likewise change only their \
+              own component. Set `networking`, and leave the rest out. In any input, the kubelet's first DNS server \
+              draws this finding if it is a private address that is neither a service's nor a node's.",
+    example: kubelet_example!("clusterDomain: k8s"),
+};
 
 pub static SUBNET_CLASH: Code = Code {
     name: "subnet-clash",
@@ -20,9 +30,6 @@ pub static SUBNET_CLASH: Code = Code {
               Ignore this where pods are meant to take their addresses from the nodes' network.",
     example: kubeadm_example!("networking: {podSubnet: 10.100.0.0/16}"),
 };
-
-/// Settings whose DNS server is by design no service.
-const OWN_DNS: [&str; 3] = ["network.nodeLocalDNS", "nodelocaldns_ip", "manual_dns_server"];
 
 static UNWRITTEN: Origin = Origin::of(Layer::Default);
 
@@ -43,30 +50,23 @@ struct Address<'a> {
 }
 
 pub fn check(resolved: &Resolved) -> Vec<Finding> {
-    let (pod_key, service_key) = match resolved.kind {
-        InputKind::ClusterFile => ("network.podSubnet", "network.serviceSubnet"),
-        InputKind::Kubeadm => ("networking.podSubnet", "networking.serviceSubnet"),
-        InputKind::Kubespray => ("kube_pods_subnet", "kube_service_addresses"),
-        InputKind::AksEngine => ("clusterSubnet", "serviceCidr"),
-    };
+    let conventions = &resolved.conventions;
+    let [pod_key, service_key] = conventions.subnet_keys;
     let pods = subnets(resolved, Component::ControllerManager, "cluster-cidr", "pod", pod_key);
     let services = subnets(resolved, Component::ApiServer, "service-cluster-ip-range", "service", service_key);
     let mut findings: Vec<Finding> = Vec::new();
     for service in &services {
         match pods.iter().find(|pod| is_same_family(pod.net.addr(), service.net.addr())) {
-            // Kubespray's own check refuses this, and is reported in its terms.
-            Some(pod) if resolved.kind == InputKind::Kubespray && service.net.contains(&pod.net) => {}
+            Some(pod) if conventions.refuses_pods_among_services && service.net.contains(&pod.net) => {}
             Some(pod) => findings.extend(overlap(pod, service)),
-            // Azure CNI has pod addresses that no flag names.
-            None if resolved.kind == InputKind::AksEngine => {}
+            None if conventions.pods_share_node_network => {}
             None => findings.extend(pods.first().and_then(|pod| lone_family(pod, service))),
         }
     }
-    // With Azure CNI, pods and nodes share a subnet by design.
-    let addresses = if resolved.kind == InputKind::AksEngine { Vec::new() } else { addresses(resolved) };
+    let addresses = if conventions.pods_share_node_network { Vec::new() } else { addresses(resolved) };
     findings.extend(pods.iter().chain(&services).filter_map(|subnet| covered_nodes(subnet, &addresses)));
     let of_nodes: HashSet<IpAddr> = addresses.iter().map(|address| address.ip).collect();
-    findings.extend(resolved.groups.iter().filter_map(|group| stray_dns(resolved.kind, group, &services, &of_nodes)));
+    findings.extend(resolved.groups.iter().filter_map(|group| stray_dns(conventions, group, &services, &of_nodes)));
     findings
 }
 
@@ -180,7 +180,12 @@ fn covered_nodes(subnet: &Subnet, addresses: &[Address]) -> Option<Finding> {
 }
 
 /// A link-local or public server, or one on a node, is a choice. So is another service than kubeadm's.
-fn stray_dns(input: InputKind, group: &Group, services: &[Subnet], of_nodes: &HashSet<IpAddr>) -> Option<Finding> {
+fn stray_dns(
+    conventions: &Conventions,
+    group: &Group,
+    services: &[Subnet],
+    of_nodes: &HashSet<IpAddr>,
+) -> Option<Finding> {
     let kubelet = group.components.get(&Component::Kubelet)?;
     let setting = kubelet.config.get("/clusterDNS")?;
     let text = parts(setting).next()?;
@@ -194,20 +199,22 @@ fn stray_dns(input: InputKind, group: &Group, services: &[Subnet], of_nodes: &Ha
         IpAddr::V4(ip) => ip.is_private(),
         IpAddr::V6(ip) => ip.is_unique_local(),
     };
-    let is_choice =
-        !is_private || of_nodes.contains(&ip) || at.via.as_deref().is_some_and(|via| OWN_DNS.contains(&via));
+    let is_choice = !is_private
+        || of_nodes.contains(&ip)
+        || at.via.as_deref().is_some_and(|via| conventions.own_dns_keys.contains(&via));
     let in_file = kubelet.launch.config.as_ref().and_then(|config| config.text_at("/clusterDNS/0"));
-    let (severity, name, help) = match input {
-        InputKind::AksEngine => (Severity::Error, "dnsServiceIP", "the engine refuses that; pick an address inside it"),
-        // The reader of kubeadm's files reports the address that is copied from examples.
-        InputKind::Kubeadm if in_file == Some(USUAL_DNS) => return None,
-        _ if is_choice => return None,
-        _ => (Severity::Warning, "clusterDNS", "unless a DNS server of your own listens there, leave it out"),
+    let is_reported = in_file.is_some() && in_file == conventions.reported_dns;
+    let message = |name: &str| format!("`{name}` is `{ip}`, which is outside {}", service.spelt());
+    let mut finding = match conventions.strict_dns_key {
+        Some(key) => NETWORKING_MISMATCH.error(at, message(key)).setting(key).hint(Hint::PickServiceAddress),
+        None if is_reported || is_choice => return None,
+        None => NETWORKING_MISMATCH
+            .warning(at, message("clusterDNS"))
+            .setting("clusterDNS")
+            .help("unless a DNS server of your own listens there, leave it out"),
     };
-    let message = format!("`{name}` is `{ip}`, which is outside {}", service.spelt());
-    let mut finding = NETWORKING_MISMATCH.finding(severity, at, message).component(Component::Kubelet).setting(name);
     if service.origin.is_written() {
         finding = finding.related(service.origin, "the service subnet");
     }
-    Some(Finding { nodes: group.nodes.clone(), ..finding.help(help) })
+    Some(Finding { nodes: group.nodes.clone(), ..finding.component(Component::Kubelet) })
 }

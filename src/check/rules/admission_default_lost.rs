@@ -21,7 +21,6 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let was_there = beaten.iter().any(|beaten| text_of(&beaten.value).contains(PLUGIN));
     if was_there && !is_named(&enabled) && !is_disabled {
         let message = format!("`{FLAG}` replaces the default list, so `{PLUGIN}` is turned off");
-        let help = subject.key_for("add to the list with `{$add: […]}`", "add `NodeRestriction` to the list");
-        findings.push(enabled.warning(&ADMISSION_DEFAULT_LOST, message).help(help));
+        findings.push(enabled.warning(&ADMISSION_DEFAULT_LOST, message).hint(Hint::AddToList(PLUGIN.into())));
     }
 }

@@ -14,11 +14,10 @@ const MODES: [&str; 6] = ["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "Alw
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let is_replaced = subject.value("authorization-config").is_some_and(|file| !file.is_zero());
-    let Some(list) =
-        subject.value("authorization-mode").filter(|_| subject.component == Component::ApiServer && !is_replaced)
-    else {
+    if subject.component != Component::ApiServer || is_replaced {
         return;
-    };
+    }
+    let Some(list) = subject.value("authorization-mode") else { return };
     let modes = list.items();
     let before = findings.len();
     let mut fault = |mode: &str, message: String, help: String| {

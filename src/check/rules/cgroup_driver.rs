@@ -3,18 +3,21 @@
 use super::ignored_setting::IGNORED_SETTING;
 use super::*;
 use crate::catalog::Facts;
-use crate::resolve::Settings;
+use crate::model::Settings;
 
 const GATE: &str = "KubeletCgroupDriverFromCRI";
 
 /// When a kubelet's `cgroupDriver` does not count, if it asks the runtime at all.
 pub fn exception(settings: &Settings, facts: &Facts) -> Option<&'static str> {
-    let gate = facts.gate(GATE).filter(|_| facts.program == Component::Kubelet.into());
+    if facts.program != Component::Kubelet.into() {
+        return None;
+    }
     let written = settings.config.get(&pointer_join("/featureGates", GATE)).and_then(|it| it.value.as_bool());
-    let asks = match gate {
-        Some(gate) => written.filter(|_| !gate.locked).unwrap_or(gate.default),
+    let asks = match facts.gate(GATE) {
+        Some(gate) if gate.locked => gate.default,
+        Some(gate) => written.unwrap_or(gate.default),
         // A gate that is gone has become permanent.
-        None => facts.program == Component::Kubelet.into() && settings.version.minor > 34,
+        None => settings.version.minor > 34,
     };
     asks.then_some("the runtime reports its own, as containerd 2 and CRI-O do")
 }

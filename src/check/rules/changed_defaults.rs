@@ -1,10 +1,8 @@
 //! What an upgrade changes without a word, because the input leaves it to a default.
 
-use std::collections::BTreeSet;
-
 use super::*;
 use crate::catalog::{Difference, Facts, Version};
-use crate::resolve::{Resolved, Settings};
+use crate::model::{Resolved, Settings};
 
 pub static DEFAULT_CHANGES: Code = Code {
     name: "default-changes",
@@ -30,11 +28,11 @@ pub fn since(resolved: &Resolved, old: Version) -> Vec<Finding> {
     for component in Component::ALL.into_iter().filter(|component| *component != Component::Etcd) {
         let [before, after] = [old, resolved.version].map(|version| resolved.catalogs.component(component, version));
         let differences = before.differences(after);
-        let mut changes = BTreeSet::new();
+        let mut changes = BTreeMap::new();
         for settings in resolved.groups.iter().filter_map(|group| group.components.get(&component)) {
             let subject = Subject::new(resolved, component, settings);
             for difference in differences.iter().filter(|difference| !difference.uncertain) {
-                changes.extend(change(&subject, difference));
+                changes.extend(change(&subject, difference).map(|change| (change, difference.name)));
                 gates.extend(flipped_gate(&subject, difference).map(|on| (difference.name, on)));
             }
         }
@@ -76,7 +74,7 @@ fn change(subject: &Subject, difference: &Difference) -> Option<String> {
 }
 
 fn leaves_field(settings: &Settings, pointer: &str) -> bool {
-    let is_set = |(name, setting): (&String, &crate::resolve::Setting)| {
+    let is_set = |(name, setting): (&String, &crate::model::Setting)| {
         crate::source::is_within(name, pointer) && setting.origin.layer != Layer::Default
     };
     settings.launch.config.is_some() && !settings.config.iter().any(is_set)
@@ -86,12 +84,13 @@ fn flipped_gate(subject: &Subject, difference: &Difference) -> Option<bool> {
     let (from, to) = (difference.from.as_ref()?, difference.to.as_ref()?);
     let is_set = subject.gates.iter().any(|switch| switch.name == difference.name);
     let flips = difference.topic == Topic::Gate && from.default != to.default && !is_set;
-    to.default.as_bool().filter(|_| flips && !subject.emulates_older_version())
+    if flips && !subject.emulates_older_version() { to.default.as_bool() } else { None }
 }
 
-fn component_note(resolved: &Resolved, facts: &Facts, changes: &BTreeSet<String>) -> Option<Finding> {
-    let all = Some(Vec::from_iter(changes.iter().map(String::as_str)).join("; ")).filter(|all| !all.is_empty())?;
-    let help = match all.contains("`failCgroupV1`") {
+/// Each change comes with the name of its setting in the catalog.
+fn component_note(resolved: &Resolved, facts: &Facts, changes: &BTreeMap<String, &str>) -> Option<Finding> {
+    let all = Some(Vec::from_iter(changes.keys().map(String::as_str)).join("; ")).filter(|all| !all.is_empty())?;
+    let help = match changes.values().any(|name| name.ends_with("/failCgroupV1")) {
         true => "the kubelet will not start on a node with cgroup v1; write an old value to keep it",
         false => "write an old value to keep it",
     };

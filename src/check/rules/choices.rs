@@ -139,7 +139,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     }
     let hidden =
         subject.value("show-hidden-metrics-for-version").or_else(|| subject.value("/showHiddenMetricsForVersion"));
-    if let Some(value) = hidden.filter(|_| subject.minor() >= 21) {
+    if subject.minor() >= 21
+        && let Some(value) = hidden
+    {
         judge(subject, &value, &format!("1.{}", subject.minor().saturating_sub(1)), findings);
     }
     if let Some(mut value) = subject.value("emulated-version") {

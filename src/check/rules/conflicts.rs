@@ -87,19 +87,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
 fn judge(subject: &Subject, one: Test, other: Test) -> Option<Finding> {
     let (first, second) = (one.passing(subject)?, other.passing(subject)?);
     let message = format!("{} cannot be combined with {}", one.describe(&first), other.describe(&second));
-    let help = match [&first, &second].into_iter().find(|value| !value.origin.is_written()) {
+    let finding = first.error_with(&second, &CONFLICTING_SETTINGS, message);
+    Some(match [&first, &second].into_iter().find(|value| !value.origin.is_written()) {
         Some(value) if value.origin.layer == Layer::Default => {
-            format!("set `{}` too, whose default is in the way", value.name)
+            finding.help(format!("set `{}` too, whose default is in the way", value.name))
         }
-        Some(value) => format!(
-            "{} sets `{}`: {}",
-            value.origin.layer.name(),
-            value.name,
-            subject.key_for("remove it with `{$unset: true}`", "give it an empty value, or remove it with a patch")
-        ),
-        None => "take one of the two out".to_owned(),
-    };
-    Some(first.error_with(&second, &CONFLICTING_SETTINGS, message).help(help))
+        Some(value) => finding.hint(Hint::Remove(value.origin.layer, value.name.clone())),
+        None => finding.help("take one of the two out"),
+    })
 }
 
 fn enabled_and_disabled(subject: &Subject) -> Option<Finding> {

@@ -30,9 +30,5 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         .unzip();
     let Some(severity) = severities.into_iter().min() else { return };
     let message = format!("`{FLAG}` replaces the default list, and so turns off {}", listed(&lost, "and"));
-    let help = match subject.input {
-        InputKind::ClusterFile => "add to the list with `{$add: […]}`".to_owned(),
-        _ => format!("add `{}` to the list", lost.join(",")),
-    };
-    findings.push(list.finding(&CONTROLLER_DEFAULT_LOST, severity, message).help(help));
+    findings.push(list.finding(&CONTROLLER_DEFAULT_LOST, severity, message).hint(Hint::AddToList(lost.join(","))));
 }

@@ -21,13 +21,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         } else {
             continue;
         };
-        let field = subject.facts.field_of(name).filter(|_| !subject.facts.is_inert(name));
-        let help = match (subject.facts.notes(name).replacement, field) {
-            (Some(replacement), _) => replacement.to_owned(),
-            (None, Some(pointer)) => format!("set `{}` in the config file instead", spelled(pointer)),
-            (None, None) => "take it out before the upgrade that removes it".to_owned(),
+        let finding = match subject.facts.field_of(name) {
+            Some(pointer) if !subject.facts.is_inert(name) => {
+                finding.hint(Hint::SetField(subject.component, spelled(pointer)))
+            }
+            _ => finding.help("take it out before the upgrade that removes it"),
         };
-        findings.push(finding.setting(name).help(help));
+        findings.push(subject.with_replacement(name, finding).setting(name));
     }
 }
 

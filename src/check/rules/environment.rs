@@ -38,7 +38,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
 
 /// etcd takes each flag from a variable too, and refuses to choose. With a config file it reads neither.
 fn repeats_etcd_flag(subject: &Subject, pod: &Pod, variable: &Tree) -> Option<Finding> {
-    let at = variable.at("/name").filter(|_| subject.component == Component::Etcd)?;
+    let at = if subject.component == Component::Etcd { variable.at("/name")? } else { return None };
     let name = at.text()?;
     let flag = name.strip_prefix("ETCD_")?;
     let given = subject.args.iter().find(|given| given.flag.name.to_uppercase().replace('-', "_") == flag)?;

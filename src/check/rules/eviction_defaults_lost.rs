@@ -13,8 +13,7 @@ pub static EVICTION_DEFAULTS_LOST: Code = Code {
 const MERGE: &str = "/mergeDefaultEvictionSettings";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
-    // A cluster file merges the defaults in, so what is missing there was taken out on purpose.
-    if subject.component != Component::Kubelet || subject.input == InputKind::ClusterFile {
+    if subject.component != Component::Kubelet || subject.conventions.merges_eviction_defaults {
         return;
     }
     let is_flag = subject.given("eviction-hard").next().is_some();
@@ -26,13 +25,11 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         return;
     }
     let message = format!("`{}` drops the default thresholds for {}", first.name, listed(lost.keys(), "and"));
-    let defaults = listed(
-        lost.iter().map(|(signal, amount)| format!("{signal}{}{}", if is_flag { "<" } else { ": " }, text_of(amount))),
-        "and",
-    );
-    let help = match subject.facts.field(MERGE).filter(|_| !is_flag) {
-        Some(_) => format!("set `mergeDefaultEvictionSettings: true`, or add {defaults}"),
-        None => format!("add {defaults}"),
+    let sign = if is_flag { "<" } else { ": " };
+    let defaults = listed(lost.iter().map(|(signal, amount)| format!("{signal}{sign}{}", text_of(amount))), "and");
+    let help = match subject.facts.field(MERGE) {
+        Some(_) if !is_flag => format!("set `mergeDefaultEvictionSettings: true`, or add {defaults}"),
+        _ => format!("add {defaults}"),
     };
     findings.push(first.warning(&EVICTION_DEFAULTS_LOST, message).help(help));
 }

@@ -35,11 +35,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         match subject.facts.gate(name) {
             None if ["AllAlpha", "AllBeta"].contains(&name) => {}
             None if subject.catalogs.kubeadm(subject.kubernetes).gate(name).is_some() => {
-                let help = format!(
-                    "it is a gate of kubeadm itself: move it to {}",
-                    subject.key_for("`kubeadm.cluster.featureGates`", "the ClusterConfiguration's `featureGates`")
-                );
-                findings.push(GATES.missing(subject, name, switch.origin).help(help));
+                findings.push(GATES.missing(subject, name, switch.origin).hint(Hint::MoveGateToKubeadm));
             }
             None => findings.push(GATES.missing(subject, name, switch.origin)),
             Some(gate) if gate.locked && switch.on == Some(!gate.default) && !subject.emulates_older_version() => {

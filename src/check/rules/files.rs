@@ -33,9 +33,6 @@ pub static FILE_NOT_KEPT: Code = Code {
 /// What every container has without a mount.
 const OWN_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
-/// Kubespray mounts it into the API server on Red Hat's distributions, and an inventory does not tell which one runs.
-const RED_HAT_CERTIFICATES: &str = "/etc/pki/tls";
-
 /// Flags whose path is used only if a test passes.
 const ONLY_IF: [(&str, Test); 6] = [
     ("audit-webhook-config-file", On("audit-policy-file")),
@@ -69,18 +66,23 @@ fn is_used(subject: &Subject, given: &Given) -> bool {
 }
 
 fn is_always_there(subject: &Subject, path: &str) -> bool {
-    let has_host_certificates = matches!(subject.component, Component::ApiServer | Component::ControllerManager);
-    let all_of_pki = (subject.kubernetes.minor < 31).then_some("/etc/pki");
-    let certificates = kubeadm::HOST_CA_FOLDERS.into_iter().chain(all_of_pki).filter(|_| has_host_certificates);
-    let by_kubespray = (subject.input == InputKind::Kubespray && subject.component == Component::ApiServer)
-        .then_some(RED_HAT_CERTIFICATES);
-    OWN_FOLDERS.into_iter().chain(certificates).chain(by_kubespray).any(|folder| is_below(path, folder))
+    let mut folders = OWN_FOLDERS.to_vec();
+    if matches!(subject.component, Component::ApiServer | Component::ControllerManager) {
+        folders.extend(kubeadm::HOST_CA_FOLDERS);
+        folders.extend((subject.kubernetes.minor < 31).then_some("/etc/pki"));
+    }
+    if subject.component == Component::ApiServer {
+        folders.extend_from_slice(subject.conventions.api_server_mounts);
+    }
+    folders.into_iter().any(|folder| is_below(path, folder))
 }
 
 fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse) -> Option<Finding> {
     let (name, at, component) = (given.flag.name, &given.arg.origin, subject.component);
     if let Some(mount) = pod.mount_over(path) {
-        if let Some(kind) = folder_type(pod, mount, path).filter(|_| !usage.is_folder()) {
+        if !usage.is_folder()
+            && let Some(kind) = folder_type(pod, mount, path)
+        {
             let message = format!("`{path}` in `{name}` must be a file, but its volume mounts a folder there");
             let wanted = if usage.is_written() { "FileOrCreate" } else { "File" };
             let finding = FILE_NOT_MOUNTED.error(if at.is_written() { at } else { &kind.origin }, message);
@@ -97,27 +99,21 @@ fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse
         // Before 1.22 the API server starts, and fails only when it has an event to write.
         let severity =
             if name == "audit-log-path" && subject.minor() < 22 { Severity::Warning } else { Severity::Error };
-        return Some(
-            FILE_NOT_WRITABLE
-                .finding(severity, at, message)
-                .related(&read_only.origin, "made read-only here")
-                .help(help),
-        );
+        let finding = FILE_NOT_WRITABLE.finding(severity, at, message);
+        return Some(finding.related(&read_only.origin, "made read-only here").help(help));
     }
-    let help = advice(subject, pod, path, usage);
     if !usage.is_written() {
         let message = format!("{component} cannot see `{path}` in `{name}`: no volume mounts it");
-        return Some(FILE_NOT_MOUNTED.error(at, message).help(help));
+        return Some(advise(FILE_NOT_MOUNTED.error(at, message), component, pod, path, usage));
     }
     let message = format!("{component} writes `{path}` in `{name}` inside its container, and loses it at each restart");
-    Some(match name {
-        "data-dir" => FILE_NOT_KEPT
-            .error(at, message)
-            .help(format!("set `{}etcd.local.dataDir` instead", subject.key_for("kubeadm.cluster.", ""))),
-        "wal-dir" => FILE_NOT_KEPT.error(at, message).help(help),
-        "audit-log-path" => FILE_NOT_KEPT.warning(at, message).help(help),
-        _ => FILE_NOT_KEPT.note(at, message).help(help),
-    })
+    let severity = match name {
+        "data-dir" => return Some(FILE_NOT_KEPT.error(at, message).hint(Hint::MoveEtcdData(None))),
+        "wal-dir" => Severity::Error,
+        "audit-log-path" => Severity::Warning,
+        _ => Severity::Note,
+    };
+    Some(advise(FILE_NOT_KEPT.finding(severity, at, message), component, pod, path, usage))
 }
 
 /// The volume's type, if it puts a folder at this very path.
@@ -128,24 +124,18 @@ fn folder_type<'a>(pod: &Pod<'a>, mount: &Tree, path: &str) -> Option<&'a Tree> 
     (is_whole && is_folder && is_below(mount.text_at("/mountPath")?, path)).then_some(kind)
 }
 
-fn advice(subject: &Subject, pod: &Pod, path: &str, usage: PathUse) -> String {
+fn advise(finding: Finding, component: Component, pod: &Pod, path: &str, usage: PathUse) -> Finding {
     if !path.starts_with('/') {
-        return "write the whole path, from `/`".to_owned();
+        return finding.help("write the whole path, from `/`");
     }
     let moved = pod.list("volumeMounts").iter().find_map(|mount| {
         let rest = Path::new(path).strip_prefix(pod.volume_of(mount)?.text_at("/hostPath/path")?).ok()?;
         Some(Path::new(mount.text_at("/mountPath").filter(|place| !place.is_empty())?).join(rest))
     });
-    let folder = Path::new(path).parent().filter(|_| !usage.is_folder()).unwrap_or(Path::new(path)).display();
-    match (moved, subject.input, subject.component) {
-        (Some(inside), ..) => format!("in the container it is `{}`", inside.display()),
-        (_, InputKind::ClusterFile, _) => format!("mount `{folder}` under `volumes`"),
-        (_, InputKind::Kubeadm, Component::Etcd) => {
-            "keep it under `/etc/kubernetes/pki/etcd`, or mount it with a patch".to_owned()
-        }
-        (_, InputKind::Kubeadm, _) => {
-            format!("add an `extraVolumes` entry with `hostPath` and `mountPath` set to `{folder}`")
-        }
-        _ => format!("add a volume for `{folder}` to {}", subject.component),
+    let path = Path::new(path);
+    let folder = if usage.is_folder() { path } else { path.parent().unwrap_or(path) };
+    match moved {
+        Some(inside) => finding.help(format!("in the container it is `{}`", inside.display())),
+        None => finding.hint(Hint::AddVolume(component, folder.display().to_string())),
     }
 }

@@ -41,7 +41,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         _ => return,
     };
     for (value, &(needed, severity)) in demands(subject, &[table]) {
-        if let Some(other) = needed.failing(subject).filter(|_| !value.is_zero()) {
+        if !value.is_zero()
+            && let Some(other) = needed.failing(subject)
+        {
             let message = format!("`{}` has no effect without {}", value.name, needed.describe(&other));
             let help = format!("set {}, or take `{}` out", needed.describe(&other), value.name);
             findings.push(value.finding(&IGNORED_SETTING, severity, message).help(help));
@@ -59,20 +61,16 @@ fn reset_by_its_flag(subject: &Subject, flag: &'static str) -> Option<Finding> {
 }
 
 fn beside_config_file(subject: &Subject, findings: &mut Vec<Finding>) {
-    let Some(file) = subject.given("config").next_back().filter(|_| subject.has_config_file()) else { return };
+    let Some(file) = subject.given("config").next_back().filter(|file| !file.arg.text().is_empty()) else { return };
     for given in subject.args.iter().filter(|given| given.arg.origin.is_written()) {
         let name = given.flag.name;
         if subject.facts.notes(name).ignored_with_config {
             let message = format!("{} ignores `{name}` because it has a `config` file", subject.component);
-            let field =
-                subject.facts.notes(name).field.map_or("it".into(), |pointer| format!("`{}`", spelled(pointer)));
+            let field = subject.facts.notes(name).field.map(spelled);
+            let of_preset = (given.arg.origin.layer == Layer::Preset).then_some(name);
             let finding =
                 IGNORED_SETTING.error(&given.arg.origin, message).related(&file.arg.origin, "the file is named here");
-            let mut help = format!("set {field} in that file instead");
-            if given.arg.origin.layer == Layer::Preset {
-                help += &format!(", and take the preset's flag away with `{name}: {{$unset: true}}`");
-            }
-            findings.push(finding.setting(name).help(help));
+            findings.push(finding.setting(name).hint(Hint::SetInNamedFile(subject.component, field, of_preset)));
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::kubeadm::{Image, release, repository_of};
-use crate::resolve::cluster::PATCH;
-use crate::resolve::{Group, Resolved, Settings};
+use crate::model::{Group, Resolved, Settings};
 
 pub static ETCD_LACKS_FLAG: Code = Code {
     name: "etcd-lacks-flag",
@@ -75,31 +74,22 @@ impl<'a> Running<'a> {
         Some(Self { resolved, group, cluster, component, settings, image })
     }
 
-    fn is_patched(&self) -> bool {
-        self.image.origin.layer == Layer::Patch || self.image.origin.via.as_deref() == Some(PATCH)
-    }
-
-    /// The step from a patch that names an image to a file that kubeadm understands.
-    fn unpinning(&self) -> String {
+    /// Adds the step from a patch that names an image to a file that kubeadm understands.
+    fn unpinning(&self, finding: Finding) -> Finding {
         let (version, tag) = (self.resolved.version, self.image.tag);
+        let own = release::etcd_tag(version);
         let is_36 = self.image.etcd_version().is_some_and(|etcd| etcd.minor >= 6);
         if self.component != Component::Etcd {
-            return "delete the image from the patch, so that it follows `kubernetes`".into();
-        }
-        let deletion =
-            format!("delete the image from the patch, and etcd runs kubeadm's own tag, {}", release::etcd_tag(version));
-        let field = match self.resolved.kind {
-            InputKind::ClusterFile => format!("`kubeadm: {{cluster: {{etcd: {{local: {{imageTag: {tag}}}}}}}}}`"),
-            _ => format!("`etcd.local.imageTag: {tag}`"),
-        };
-        match tag != release::etcd_tag(version) && (is_36 || version.minor < 36) {
-            true => format!("{deletion}; only if you chose {tag} yourself, write {field} in its place"),
-            false => deletion,
+            finding.help("delete the image from the patch, so that it follows `kubernetes`")
+        } else if tag != own && (is_36 || version.minor < 36) {
+            finding.hint(Hint::PinEtcdTag(own, tag.to_owned()))
+        } else {
+            finding.help(format!("delete the image from the patch, and etcd runs kubeadm's own tag, {own}"))
         }
     }
 
     fn lacked_flags(&self) -> Option<Finding> {
-        let etcd = self.image.etcd_version().filter(|_| self.component == Component::Etcd)?;
+        let etcd = if self.component == Component::Etcd { self.image.etcd_version()? } else { return None };
         let facts = self.resolved.catalogs.component(Component::Etcd, etcd);
         let kubeadms = self.settings.launch.args.iter().filter(|arg| arg.origin.layer == Layer::Kubeadm);
         let lacked: Vec<&str> =
@@ -108,17 +98,21 @@ impl<'a> Running<'a> {
         let version = self.resolved.version;
         let (kubeadm, flags) = (version.series(), listed(lacked, "and"));
         let message = format!("kubeadm {kubeadm} gives etcd {flags}, which etcd {} does not have", etcd.series());
-        let help = match self.is_patched() {
-            true => self.unpinning(),
-            false => format!("delete the tag, and etcd runs kubeadm's own, {}", release::etcd_tag(version)),
-        };
-        Some(ETCD_LACKS_FLAG.error(self.image.origin, message).setting(first).help(help))
+        let finding = ETCD_LACKS_FLAG.error(self.image.origin, message).setting(first);
+        Some(match self.image.origin.is_patch() {
+            true => self.unpinning(finding),
+            false => {
+                finding.help(format!("delete the tag, and etcd runs kubeadm's own, {}", release::etcd_tag(version)))
+            }
+        })
     }
 
     /// The field of the ClusterConfiguration that the image does not follow.
     fn beaten_field(&self) -> Option<(&'static str, &'a Tree)> {
-        let local =
-            self.cluster.at("/etcd/local").filter(|_| self.component == Component::Etcd && self.is_patched())?;
+        if self.component != Component::Etcd || !self.image.origin.is_patch() {
+            return None;
+        }
+        let local = self.cluster.at("/etcd/local")?;
         [("imageTag", self.image.tag), ("imageRepository", self.image.repository)].into_iter().find_map(
             |(name, runs)| {
                 let field = local.get(name).filter(|field| field.origin.is_written())?;
@@ -142,9 +136,11 @@ impl<'a> Running<'a> {
         let Image { repository, name, tag, has_digest, origin } = self.image;
         let is_kubeadms = name == self.component.name()
             && repository == repository_of(self.component, self.cluster, self.resolved.version);
-        (self.resolved.kind == InputKind::ClusterFile && self.is_patched() && is_kubeadms && !has_digest).then(|| {
-            let message = format!("a patch holds {} at `{tag}`, so an upgrade would leave it behind", self.component);
-            PINNED_IMAGE.warning(origin, message).setting("image").help(self.unpinning())
-        })
+        // Only a cluster that burgee drives is upgraded by it.
+        if self.resolved.cluster.is_none() || !origin.is_patch() || !is_kubeadms || has_digest {
+            return None;
+        }
+        let message = format!("a patch holds {} at `{tag}`, so an upgrade would leave it behind", self.component);
+        Some(self.unpinning(PINNED_IMAGE.warning(origin, message).setting("image")))
     }
 }

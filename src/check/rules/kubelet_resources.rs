@@ -64,19 +64,16 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                     || format!("write {}", listed(keys, "or")),
                     |meant| format!("did you mean `{meant}`?"),
                 );
-                findings.push(
-                    value
-                        .finding(&KUBELET_RESOURCES, severity, format!("`{}` has no key `{key}`", value.name))
-                        .help(help),
-                );
+                let message = format!("`{}` has no key `{key}`", value.name);
+                findings.push(value.finding(&KUBELET_RESOURCES, severity, message).help(help));
             } else if !is_valid(&value.text()) {
                 let message = format!("`{key}` in `{}` cannot be `{}`", value.name, value.text());
                 findings.push(value.error(&KUBELET_RESOURCES, message).help(format!("write {expected}")));
             }
         }
     }
-    findings.extend(soft_without_grace(subject));
-    findings.extend(static_without_reservation(subject));
+    let lacking = soft_without_grace(subject).into_iter().chain(static_without_reservation(subject));
+    findings.extend(lacking.map(|finding| finding.cause(Cause::OtherSetting)));
     let size = subject
         .value("/containerLogMaxSize")
         .filter(|size| !size.is_zero() && go::parse_quantity(&size.text()).is_none());

@@ -41,15 +41,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         return;
     }
     for (key, value) in subject.pairs("node-labels") {
-        let fault = if is_reserved(&key) {
-            Some((
-                format!("the kubelet may not set the label `{key}` in `node-labels`"),
-                subject.key_for("move it to `labels`", "set it with `kubectl label`, or use a domain of your own"),
-            ))
-        } else {
-            malformed("label", &key, &value.text()).filter(|_| subject.minor() >= 25)
-        };
-        findings.extend(fault.map(|(message, help)| value.error(&INVALID_LABEL, message).help(help)));
+        if is_reserved(&key) {
+            let message = format!("the kubelet may not set the label `{key}` in `node-labels`");
+            findings.push(value.error(&INVALID_LABEL, message).hint(Hint::MoveReservedLabel));
+        } else if subject.minor() >= 25 {
+            let fault = malformed("label", &key, &value.text());
+            findings.extend(fault.map(|(message, help)| value.error(&INVALID_LABEL, message).help(help)));
+        }
     }
     let Some(taints) = subject.value("register-with-taints") else { return };
     for taint in taints.json.as_array().into_iter().flatten() {

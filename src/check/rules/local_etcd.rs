@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::conflicts::CONFLICTING_SETTINGS;
 use super::*;
 use crate::kubeadm::Arg;
-use crate::resolve::{Group, Resolved};
+use crate::model::{Group, Resolved};
 
 const LISTEN: &str = "listen-client-urls";
 const SERVERS: &str = "etcd-servers";

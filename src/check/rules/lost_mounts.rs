@@ -14,9 +14,11 @@ pub fn gather(subject: &Subject, findings: &mut Vec<Finding>) {
     for lost in subject.settings.launch.lost_mounts.iter().filter(|lost| lost.origin.is_written()) {
         let finding = match pod.mount_over(&lost.own.path) {
             Some(mount) => without_volume(&pod, mount, lost),
-            None => take_followers(subject, lost, findings).first().map(|it| out_of_sight(subject, lost, it)),
+            None => take_followers(subject, lost, findings).first().map(|it| out_of_sight(lost, it)),
         };
-        if let Some(finding) = finding.filter(|_| !told.contains(&&lost.origin)) {
+        if !told.contains(&&lost.origin)
+            && let Some(finding) = finding
+        {
             told.push(&lost.origin);
             findings.push(finding.setting(&lost.own.name));
         }
@@ -44,7 +46,7 @@ fn take_followers(subject: &Subject, lost: &LostMount, findings: &mut Vec<Findin
     findings.extract_if(.., follows).collect()
 }
 
-fn out_of_sight(subject: &Subject, lost: &LostMount, follower: &Finding) -> Finding {
+fn out_of_sight(lost: &LostMount, follower: &Finding) -> Finding {
     let OwnMount { component, name, path } = &lost.own;
     let (cause, help) = if lost.is_replaced {
         (format!("this volume replaces kubeadm's own `{name}`"), "give it another name")
@@ -55,9 +57,7 @@ fn out_of_sight(subject: &Subject, lost: &LostMount, follower: &Finding) -> Find
     if *follower.code == FILE_NOT_KEPT {
         let message =
             format!("{cause}, so {component} writes `{path}` inside its container, and loses it at each restart");
-        let above = subject.key_for("kubeadm.cluster.", "");
-        let help = format!("{help}; to move etcd's data, set `{above}etcd.local.dataDir`");
-        return FILE_NOT_KEPT.error(&lost.origin, message).help(help);
+        return FILE_NOT_KEPT.error(&lost.origin, message).hint(Hint::MoveEtcdData(Some(help)));
     }
     FILE_NOT_MOUNTED.error(&lost.origin, format!("{cause}, so {component} cannot see `{path}`")).help(help)
 }

@@ -37,7 +37,7 @@ mod zero_becomes_default;
 
 use std::collections::BTreeMap;
 
-pub use address_plan::check as address_plan;
+pub use address_plan::{NETWORKING_MISMATCH, check as address_plan};
 pub use cgroup_driver::exception as cgroup_driver_exception;
 pub use changed_defaults::{check as changed_defaults, since as defaults_changed_since};
 pub use images::check as images;
@@ -51,9 +51,8 @@ use super::table::Test::{self, *};
 use super::table::{Row, demands, demands_or, holding, row};
 use super::value::{Value, listed, number_of, spelled, text_of};
 use crate::catalog::{Component, Evidence, Shape, Topic, go};
-use crate::finding::{Code, Finding, Severity, nearest};
+use crate::finding::{Cause, Code, Finding, Hint, Severity, nearest};
 use crate::kubeadm;
-use crate::resolve::InputKind;
 use crate::source::{Layer, Tree, pointer_join, unknown};
 
 pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
@@ -88,6 +87,7 @@ pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
 ];
 
 pub static CODES: &[&Code] = &[
+    &address_plan::NETWORKING_MISMATCH,
     &address_plan::SUBNET_CLASH,
     &admission_default_lost::ADMISSION_DEFAULT_LOST,
     &authorization_mode::AUTHORIZATION_MODE,

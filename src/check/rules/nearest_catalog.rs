@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::catalog::Basis;
-use crate::resolve::Resolved;
+use crate::model::Resolved;
 
 pub static NEAREST_CATALOG: Code = Code {
     name: "nearest-catalog",

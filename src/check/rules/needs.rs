@@ -153,11 +153,14 @@ fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
         Is(_, item) if value.json.is_array() => item,
         _ => &value.name,
     };
-    let (code, help) = match needed {
-        Gate(name) => (&NEEDS_GATE, format!("turn on `{name}`, or take `{cause}` out")),
-        _ => (&MISSING_SETTING, format!("set {wanted}, or take `{cause}` out")),
+    let finding_of = |code: &'static Code| value.error_with(&other, code, format!("{what} needs {wanted}"));
+    let mut finding = match needed {
+        Gate(name) => finding_of(&NEEDS_GATE).help(format!("turn on `{name}`, or take `{cause}` out")),
+        On("admission-control-config-file") => {
+            finding_of(&MISSING_SETTING).hint(Hint::SetAdmissionConfig(cause.into()))
+        }
+        _ => finding_of(&MISSING_SETTING).help(format!("set {wanted}, or take `{cause}` out")),
     };
-    let mut finding = value.error_with(&other, code, format!("{what} needs {wanted}")).help(help);
     // A gate's default may have turned since the catalog's version.
     if matches!(needed, Gate(_)) && other.origin.layer == Layer::Default {
         finding.severity = subject.severity_of_unknown(Topic::Gate);
@@ -169,7 +172,7 @@ fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
 fn gate_without_api(subject: &Subject) -> Option<Finding> {
     const GROUP: &str = "admissionregistration.k8s.io/";
     let is_off_by_default = subject.component == Component::ApiServer && (32..=34).contains(&subject.minor());
-    let gate = Gate("MutatingAdmissionPolicy").passing(subject).filter(|_| is_off_by_default)?;
+    let gate = if is_off_by_default { Gate("MutatingAdmissionPolicy").passing(subject)? } else { return None };
     IsNot("disable-admission-plugins", "MutatingAdmissionPolicy").passing(subject)?;
     subject.value("runtime-config")?;
     let is_served =

@@ -22,15 +22,16 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(config) = subject.config() else { return };
     let last_of_each: BTreeMap<&str, &Given> = subject.args.iter().map(|given| (given.flag.name, given)).collect();
     for (name, given) in last_of_each {
-        let pointer = subject.facts.field_of(name).filter(|_| !subject.facts.notes(name).ignored_with_config);
-        let Some((pointer, written)) = pointer.and_then(|pointer| Some((pointer, config.at(pointer)?))) else {
+        if subject.facts.notes(name).ignored_with_config {
             continue;
-        };
+        }
+        let Some(pointer) = subject.facts.field_of(name) else { continue };
+        let Some(written) = config.at(pointer) else { continue };
         let fields: Vec<(Option<&str>, &Tree)> = match written.is_map() {
             true => written.entries().iter().map(|entry| (Some(&*entry.key), &entry.value)).collect(),
             false => vec![(None, written)],
         };
-        for (key, field) in fields {
+        for (key, field) in fields.into_iter().filter(|(_, field)| field.origin.is_written()) {
             findings.extend(judge(subject, given, pointer, key, field));
         }
     }
@@ -64,12 +65,5 @@ fn judge(subject: &Subject, given: &Given, pointer: &str, key: Option<&str>, fie
             }
         }
     };
-    let help = match flag.name {
-        "container-runtime-endpoint" if subject.input == InputKind::Kubeadm => {
-            "set `nodeRegistration.criSocket` instead"
-        }
-        _ if at.is_written() => "take out the flag, or the field",
-        _ => "set the flag instead",
-    };
-    Some(finding.related(at, "this flag wins").help(help)).filter(|_| field.origin.is_written())
+    Some(finding.related(at, "this flag wins").hint(Hint::SettleFlagAndField(flag.name, at.is_written())))
 }

@@ -13,31 +13,29 @@ pub static PROBE_FAILS: Code = Code {
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(pod) = Pod::of(subject) else { return };
+    // Each of the faults below needs a probe that asks by HTTPS.
     let probes = ["/startupProbe/httpGet", "/livenessProbe/httpGet", "/readinessProbe/httpGet"];
-    let probes: Vec<&Tree> = probes.into_iter().filter_map(|probe| pod.container.at(probe)).collect();
+    let probes: Vec<&Tree> = probes.into_iter().filter_map(|probe| pod.container.at(probe)).filter(is_https).collect();
     let judges = [port, address, credentials, client_certificate];
     findings.extend(judges.iter().filter_map(|judge| probes.iter().find_map(|probe| judge(subject, &pod, probe))));
 }
 
-fn is_https(probe: &Tree) -> bool {
+fn is_https(probe: &&Tree) -> bool {
     probe.text_at("/scheme") == Some("HTTPS")
 }
 
 fn port(subject: &Subject, pod: &Pod, probe: &Tree) -> Option<Finding> {
     let named = pod.list("ports").iter().find(|port| port.text_at("/name") == probe.text_at("/port"));
     let asked = Value::of("port".into(), named.map_or(probe.at("/port"), |port| port.at("/containerPort"))?)?;
-    let served = subject.value("secure-port").filter(|_| is_https(probe))?;
+    let served = subject.value("secure-port")?;
     let number = served.number().filter(|number| (0.0..=65535.0).contains(number))?;
-    let help = match (subject.component, subject.input) {
-        (Component::ApiServer, InputKind::Kubeadm) => "set `localAPIEndpoint.bindPort` instead",
-        _ => "move the probes with a patch, or take the flag out",
-    };
     let message = format!("`secure-port` is {number}, but the pod's probes ask port {}", asked.text());
-    (asked.number()? != number).then(|| served.error_with(&asked, &PROBE_FAILS, message).help(help))
+    let finding = served.error_with(&asked, &PROBE_FAILS, message).hint(Hint::MoveProbes(subject.component));
+    (asked.number()? != number).then_some(finding)
 }
 
 fn address(subject: &Subject, _: &Pod, probe: &Tree) -> Option<Finding> {
-    let bound = subject.value("bind-address").filter(|_| is_https(probe))?;
+    let bound = subject.value("bind-address")?;
     let listens = go::parse_ip(&bound.text()).filter(|ip| !ip.is_unspecified())?;
     let host = probe.text_at("/host")?;
     // An address that is not known here is the node's own, which is never a loopback address.
@@ -47,19 +45,18 @@ fn address(subject: &Subject, _: &Pod, probe: &Tree) -> Option<Finding> {
 }
 
 fn credentials(subject: &Subject, _: &Pod, probe: &Tree) -> Option<Finding> {
-    if subject.component != Component::ApiServer || !is_https(probe) || probe.at("/httpHeaders").is_some() {
+    if subject.component != Component::ApiServer || probe.at("/httpHeaders").is_some() {
         return None;
     }
     if let Some(off) = Off("anonymous-auth").passing(subject) {
-        let help = match subject.minor() {
-            32.. => "allow only the health paths under `anonymous.conditions` in an `authentication-config` file",
-            _ => "take it out, or replace the probes with a patch",
-        };
-        return Some(off.error(&PROBE_FAILS, "with `anonymous-auth: false`, the pod's probes get 401").help(help));
+        let finding = off.error(&PROBE_FAILS, "with `anonymous-auth: false`, the pod's probes get 401");
+        let help = "allow only the health paths under `anonymous.conditions` in an `authentication-config` file";
+        return Some(if subject.minor() >= 32 { finding.help(help) } else { finding.hint(Hint::ReplaceProbes) });
     }
-    let has_file =
-        ["authorization-config", "authentication-config"].iter().any(|file| On(file).passing(subject).is_some());
-    let modes = subject.value("authorization-mode").filter(|_| !has_file)?;
+    if ["authorization-config", "authentication-config"].iter().any(|file| On(file).passing(subject).is_some()) {
+        return None;
+    }
+    let modes = subject.value("authorization-mode")?;
     let reason = if modes.has("AlwaysAllow") || modes.is_zero() && subject.minor() >= 29 {
         "is `AlwaysAllow`, which turns anonymous requests off"
     } else if !modes.is_zero() && modes.items().iter().all(|mode| mode == "Node" || mode == "AlwaysDeny") {
@@ -67,16 +64,13 @@ fn credentials(subject: &Subject, _: &Pod, probe: &Tree) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(
-        modes
-            .error(&PROBE_FAILS, format!("`authorization-mode` {reason}, so the pod's probes fail"))
-            .help("write `Node,RBAC`"),
-    )
+    let message = format!("`authorization-mode` {reason}, so the pod's probes fail");
+    Some(modes.error(&PROBE_FAILS, message).help("write `Node,RBAC`"))
 }
 
 /// etcd serves HTTPS metrics with its client TLS settings, which ask for a certificate.
-fn client_certificate(subject: &Subject, _: &Pod, probe: &Tree) -> Option<Finding> {
-    let urls = subject.value("listen-metrics-urls").filter(|_| is_https(probe))?;
+fn client_certificate(subject: &Subject, _: &Pod, _: &Tree) -> Option<Finding> {
+    let urls = subject.value("listen-metrics-urls")?;
     On("trusted-ca-file").passing(subject)?;
     let message = "`listen-metrics-urls` starts with an HTTPS URL, where the pod's probes lack a client certificate";
     Some(urls.error(&PROBE_FAILS, message).help("put `http://127.0.0.1:2381` first in the list"))

@@ -227,7 +227,8 @@ fn judge(subject: &Subject, value: &Value, bound: Bound) -> Option<Finding> {
         Below(text) => one(text, "below", &|limit| number < limit),
         AboveTimes(text, factor) => one(text, &format!("above {factor:.1} times"), &|limit| number > limit * factor),
         Within(low, high) => both(low, high, ""),
-        ZeroOrWithin(low, high) => both(low, high, "0, or ").filter(|_| number != 0.0),
+        ZeroOrWithin(..) if number == 0.0 => None,
+        ZeroOrWithin(low, high) => both(low, high, "0, or "),
         Zero => (number != 0.0).then(|| ("0".to_owned(), None)),
         MultipleOf(step) => (number % f64::from(step) != 0.0).then(|| (format!("a multiple of {step}"), None)),
     }?;
@@ -235,6 +236,7 @@ fn judge(subject: &Subject, value: &Value, bound: Bound) -> Option<Finding> {
     Some(match other {
         Some(other) => value
             .error_with(&other, &OUT_OF_RANGE, message)
+            .cause(Cause::OtherSetting)
             .help(format!("change `{}` or `{}`", value.name, other.name)),
         None => value.error(&OUT_OF_RANGE, message).help(format!("write a value that is {wanted}")),
     })

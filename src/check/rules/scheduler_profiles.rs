@@ -33,7 +33,7 @@ const SERVES: [(&str, &str); 5] = [
 ];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
-    let Some(config) = subject.config().filter(|_| subject.component == Component::Scheduler) else { return };
+    let (Component::Scheduler, Some(config)) = (subject.component, subject.config()) else { return };
     let profiles = items(config, "/profiles");
     findings.extend(repeated(profiles, "/schedulerName", "profile"));
     for profile in profiles {
@@ -41,20 +41,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             findings.push(fault(profile, "one of several profiles has no `schedulerName`", "give each a name"));
         }
         judge_plugins(subject, profile, findings);
-        findings.extend(
-            [("queueSort", "PrioritySort"), ("bind", "DefaultBinder")]
-                .iter()
-                .filter_map(|(point, plugin)| essential(profile, point, plugin)),
-        );
+        findings.extend(essential(profile, "queueSort", "PrioritySort"));
+        findings.extend(essential(profile, "bind", "DefaultBinder"));
         findings.extend(repeated(items(profile, "/pluginConfig"), "/name", "`pluginConfig`"));
         findings.extend(items(profile, "/pluginConfig").iter().filter_map(judge_arguments));
         let sort = |profile: &Tree| profile.at("/plugins/queueSort/enabled").map(Tree::to_json);
         if sort(profile) != sort(&profiles[0]) {
-            findings.push(fault(
-                profile,
-                "the profiles differ in `queueSort`",
-                "give every profile the same `queueSort`",
-            ));
+            let help = "give every profile the same `queueSort`";
+            findings.push(fault(profile, "the profiles differ in `queueSort`", help));
         }
     }
     for extender in items(config, "/extenders").iter().filter(|extender| extender.at("/prioritizeVerb").is_some()) {
@@ -103,11 +97,8 @@ fn judge_plugins(subject: &Subject, profile: &Tree, findings: &mut Vec<Finding>)
             } else if is_judged
                 && serving.is_some_and(|serving| !serving.split_ascii_whitespace().any(|known| known == name))
             {
-                findings.push(fault(
-                    at,
-                    format!("`{name}` is no `{}` plugin", point.key),
-                    "enable it under `multiPoint`",
-                ));
+                let message = format!("`{name}` is no `{}` plugin", point.key);
+                findings.push(fault(at, message, "enable it under `multiPoint`"));
             }
         }
     }
@@ -122,7 +113,8 @@ fn essential(profile: &Tree, point: &str, plugin: &str) -> Option<Finding> {
         names(profile, &format!("/plugins/{point}/{list}"))
             .find(|(name, _)| *name == plugin || *name == "*" && list == "disabled")
     };
-    let lost_everywhere = || find("multiPoint", "disabled").filter(|_| find("multiPoint", "enabled").is_none());
+    let lost_everywhere =
+        || if find("multiPoint", "enabled").is_some() { None } else { find("multiPoint", "disabled") };
     let (_, at) = find(point, "disabled").or_else(lost_everywhere)?;
     let is_replaced = !items(profile, &format!("/plugins/{point}/enabled")).is_empty();
     (!is_replaced).then(|| {
@@ -141,22 +133,16 @@ fn judge_arguments(plugin: &Tree) -> Option<Finding> {
                     "write `type: LeastAllocated` or `type: MostAllocated`",
                 )),
                 Some("RequestedToCapacityRatio") if items(strategy, "/requestedToCapacityRatio/shape").is_empty() => {
-                    Some(fault(
-                        strategy,
-                        "`RequestedToCapacityRatio` has no `shape`",
-                        "add `requestedToCapacityRatio.shape`",
-                    ))
+                    let help = "add `requestedToCapacityRatio.shape`";
+                    Some(fault(strategy, "`RequestedToCapacityRatio` has no `shape`", help))
                 }
                 Some(_) => None,
             }
         }
         "PodTopologySpread" if plugin.text_at("/args/defaultingType").is_none_or(|kind| kind == "System") => {
             let constraints = plugin.at("/args/defaultConstraints").filter(|list| !list.items().is_empty())?;
-            Some(fault(
-                constraints,
-                "`defaultConstraints` needs `defaultingType: List`",
-                "add it beside the constraints",
-            ))
+            let help = "add it beside the constraints";
+            Some(fault(constraints, "`defaultConstraints` needs `defaultingType: List`", help))
         }
         _ => None,
     }

@@ -22,10 +22,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let outcome = match subject.component {
         Component::ApiServer => services(subject),
         Component::ControllerManager if allocates(subject) => pods(subject),
-        Component::Proxy => subject
-            .value("/clusterCIDR")
-            .filter(|_| proxy_reads_subnet(subject))
-            .map_or(Ok(()), |value| parse(&value).map(drop)),
+        Component::Proxy if proxy_reads_subnet(subject) => {
+            subject.value("/clusterCIDR").map_or(Ok(()), |value| parse(&value).map(drop))
+        }
         _ => Ok(()),
     };
     findings.extend(outcome.err().map(|finding| *finding));
@@ -52,7 +51,7 @@ fn proxy_reads_subnet(subject: &Subject) -> bool {
 
 pub fn subnet(text: &str) -> Option<IpNet> {
     let (address, length) = text.split_once('/')?;
-    IpNet::new(go::parse_ip(address)?, length.parse().ok().filter(|_| !length.starts_with('+'))?).ok()
+    if length.starts_with('+') { None } else { IpNet::new(go::parse_ip(address)?, length.parse().ok()?).ok() }
 }
 
 /// kubeadm checks the sizes of the subnets under `networking` itself, and that is reported in its own terms.
@@ -66,8 +65,10 @@ fn is_ipv6(net: &IpNet) -> bool {
 
 fn parse(value: &Value) -> Outcome<Vec<IpNet>> {
     let text = value.text();
-    let parts = text.trim().split(',').filter(|_| !text.trim().is_empty());
-    let Some(nets) = parts.map(subnet).collect::<Option<Vec<_>>>() else {
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let Some(nets) = text.trim().split(',').map(subnet).collect::<Option<Vec<_>>>() else {
         let message = format!("`{}` cannot be `{text}`", value.name);
         return refuse(
             value.error(&INVALID_SUBNET, message),
@@ -85,9 +86,10 @@ fn services(subject: &Subject) -> Outcome {
     let Some(range) = subject.value("service-cluster-ip-range") else { return Ok(()) };
     let nets = parse(&range)?;
     let has_bitmap = Gate("MultiCIDRServiceAllocator").passing(subject).is_none();
-    for (index, net) in nets.iter().enumerate().filter(|_| !is_sized_by_kubeadm(subject, &range)) {
+    for (index, net) in nets.iter().enumerate() {
         let host_bits = net.max_prefix_len() - net.prefix_len();
         let (fault, length) = match host_bits {
+            _ if is_sized_by_kubeadm(subject, &range) => break,
             ..3 if index == 0 => ("small", net.max_prefix_len() - 3),
             21.. if has_bitmap => ("large", net.max_prefix_len() - 20),
             _ => continue,
@@ -112,7 +114,9 @@ fn pods(subject: &Subject) -> Outcome {
     let nets = parse(&cluster)?;
     let size = |suffix: &str| subject.value(&format!("{MASK}{suffix}"));
     let given = |suffix| size(suffix).filter(|size| !size.is_zero());
-    if let Some(general) = given("").filter(|_| subject.minor() >= 20) {
+    if subject.minor() >= 20
+        && let Some(general) = given("")
+    {
         let for_family = given("-ipv4").or_else(|| given("-ipv6"));
         if nets.len() == 2 || for_family.is_some() {
             let reason = for_family.map_or("a dual-stack pod subnet".into(), |size| format!("`{}`", size.name));
@@ -122,7 +126,10 @@ fn pods(subject: &Subject) -> Outcome {
     }
     for net in &nets {
         let (own, foreign) = if is_ipv6(net) { ("-ipv6", "-ipv4") } else { ("-ipv4", "-ipv6") };
-        if let Some(size) = given(foreign).filter(|_| nets.len() == 1 && subject.minor() >= 23) {
+        if nets.len() == 1
+            && subject.minor() >= 23
+            && let Some(size) = given(foreign)
+        {
             let message = format!("`{}` is for an IP family that the pod subnet lacks", size.name);
             return refuse(size.error(&INVALID_SUBNET, message), "take it out");
         }

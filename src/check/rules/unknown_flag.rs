@@ -69,14 +69,5 @@ fn judge(subject: &Subject, arg: &Arg) -> Option<Finding> {
     let owners = listed(others.iter().map(|other| other.name()), "and").replace('`', "");
     let message = format!("`{name}` is a flag of {owners}, not of {component}");
     let severity = subject.severity_of_unknown(Topic::Flag);
-    let help = format!("move it to {}", place_of(subject, others[0]));
-    Some(WRONG_COMPONENT.finding(severity, &arg.origin, message).setting(name).help(help))
-}
-
-fn place_of(subject: &Subject, component: Component) -> String {
-    match (subject.input, kubeadm::extra_args_pointer(component)) {
-        (InputKind::ClusterFile, _) => format!("`{component}.flags`"),
-        (InputKind::Kubeadm, Some(pointer)) => format!("`{}`", spelled(pointer)),
-        _ => format!("the settings of {component}"),
-    }
+    Some(WRONG_COMPONENT.finding(severity, &arg.origin, message).setting(name).hint(Hint::MoveFlagTo(others[0])))
 }

@@ -43,19 +43,13 @@ fn judge_volume(volume: &Tree) -> Vec<Finding> {
     }
     let Some(host) = volume.at("/hostPath") else { return findings };
     match known(host, "/path") {
-        Some(("", at)) => findings.push(fault(
-            at,
-            name,
-            format!("the volume `{name}` has no `hostPath`"),
-            "name the node's file or folder",
-        )),
+        Some(("", at)) => {
+            let message = format!("the volume `{name}` has no `hostPath`");
+            findings.push(fault(at, name, message, "name the node's file or folder"));
+        }
         Some((path, at)) if path.split('/').any(|part| part == "..") => {
-            findings.push(fault(
-                at,
-                name,
-                format!("the `hostPath` of the volume `{name}` holds `..`"),
-                "write the path without it",
-            ));
+            let message = format!("the `hostPath` of the volume `{name}` holds `..`");
+            findings.push(fault(at, name, message, "write the path without it"));
         }
         _ => {}
     }
@@ -69,27 +63,17 @@ fn judge_volume(volume: &Tree) -> Vec<Finding> {
 fn judge_mount(pod: &Pod, mount: &Tree, earlier: &[Tree]) -> Option<Finding> {
     let ((name, name_at), (path, at)) = (known(mount, "/name")?, known(mount, "/mountPath")?);
     if pod.volume_of(mount).is_none() {
-        return Some(fault(
-            name_at,
-            name,
-            format!("the pod has no volume `{name}` to mount"),
-            "add it to `spec.volumes`",
-        ));
+        let message = format!("the pod has no volume `{name}` to mount");
+        return Some(fault(name_at, name, message, "add it to `spec.volumes`"));
     }
     if path.is_empty() {
-        return Some(fault(
-            at,
-            name,
-            format!("the volume `{name}` has no `mountPath`"),
-            "name its place in the container",
-        ));
+        let message = format!("the volume `{name}` has no `mountPath`");
+        return Some(fault(at, name, message, "name its place in the container").cause(Cause::NoMountPath));
     }
     let other = earlier.iter().find(|other| other.text_at("/mountPath") == Some(path))?;
     let (other_name, other_at) = (other.text_at("/name")?, other.at("/mountPath")?);
     let (at, other_at) = if at.origin.is_written() { (at, other_at) } else { (other_at, at) };
     let message = format!("the volumes `{other_name}` and `{name}` have the same `mountPath`, `{path}`");
-    Some(
-        fault(at, "mountPath", message, "mount each at its own path, or keep one")
-            .related(&other_at.origin, "the other is here"),
-    )
+    let finding = fault(at, "mountPath", message, "mount each at its own path, or keep one");
+    Some(finding.related(&other_at.origin, "the other is here"))
 }

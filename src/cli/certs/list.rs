@@ -9,9 +9,10 @@ use crate::cli::input::load_without_secrets;
 use crate::cli::nodes::{self, NodeArgs, cluster_of};
 use crate::cli::output::{self, Format, Outcome, Status};
 use crate::observe::Machine;
-use crate::plan::certs::{DAY, Entry, Renewal, State, inventory, timestamp};
+use crate::plan::inventory::{DAY, Entry, Renewal, State, inventory, timestamp};
 use crate::remote::concurrently;
 use crate::report::{SCHEMA_VERSION, count};
+use crate::run::Nodes;
 use crate::source::printable;
 
 #[derive(clap::Args)]
@@ -32,9 +33,12 @@ pub fn run(args: &Args) -> Outcome {
     let file = args.file.as_deref().expect("clap requires it where there is no subcommand");
     let Some(resolved) = load_without_secrets(file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let cluster = cluster_of(&resolved);
-    let scope = args.nodes.scope(cluster)?;
+    let scope = args.nodes.scope(&resolved)?;
     let transport = args.nodes.ssh.transport()?;
-    let fleet = nodes::fleet(&transport, &resolved, &scope)?;
+    let fleet = match Nodes::new(&resolved, &scope, &transport) {
+        Ok(nodes) => nodes.fleet,
+        Err(error) => return Ok(nodes::say_error(&error)),
+    };
     let names: Vec<&str> = cluster.nodes.iter().map(|it| &*it.name).filter(|it| scope.selected.contains(*it)).collect();
     let read = concurrently(&names, |name| Machine::read(&fleet, name).inspect(|_| fleet.rest(name)));
 
@@ -57,7 +61,7 @@ pub fn run(args: &Args) -> Outcome {
         }))?,
     }
     if !errors.is_empty() {
-        return nodes::unreachable(&errors);
+        return Ok(nodes::say_unreachable(&errors));
     }
     Ok(if args.exit_code && rows.iter().any(|(_, entry)| entry.is_due()) { Status::Differs } else { Status::Fine })
 }
@@ -107,7 +111,9 @@ fn to_text(rows: &[(&str, Entry)]) -> String {
         [(State::Expired, "expired"), (State::Expiring, "ending within 30 days"), (State::Unreadable, "unreadable")]
     {
         let number = rows.iter().filter(|(_, entry)| entry.state() == state).count();
-        summary.extend((number > 0).then(|| format!(", {number} {words}")));
+        if number > 0 {
+            summary += &format!(", {number} {words}");
+        }
     }
     format!("{}\n{summary}.\n", table.iter().map(line).collect::<String>())
 }

@@ -5,14 +5,9 @@ mod list;
 use std::path::PathBuf;
 
 use super::input::load_cluster_file;
-use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{Outcome, Status};
-use super::review;
 use super::rollout::RolloutArgs;
-use crate::observe::{Scope, ServingRequest, observe};
-use crate::plan::{Plan, certs};
-use crate::remote::{Fleet, NodeError};
-use crate::resolve::{Resolved, Role};
+use crate::run::{ApproveCerts, Operation, RenewCerts};
 
 /// List, renew and approve certificates
 #[derive(clap::Args)]
@@ -49,45 +44,17 @@ struct ChangeArgs {
     file: PathBuf,
     #[command(flatten)]
     rollout: RolloutArgs,
-    #[command(flatten)]
-    nodes: NodeArgs,
 }
-
-type Planned = Result<Plan, Vec<NodeError>>;
 
 pub fn run(args: &Args) -> Outcome {
     match &args.command {
         None => list::run(&args.list),
-        Some(Command::Renew(args)) => change(args, renewal),
-        Some(Command::Approve(args)) => change(args, approval),
+        Some(Command::Renew(args)) => change(args, RenewCerts),
+        Some(Command::Approve(args)) => change(args, ApproveCerts),
     }
 }
 
-fn change(args: &ChangeArgs, make: fn(&Fleet, &Resolved, &Scope) -> Planned) -> Outcome {
-    let Some(resolved) = load_cluster_file(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
-    let cluster = cluster_of(&resolved);
-    let scope = args.nodes.scope(cluster)?;
-    args.nodes.under_lock(&resolved, &scope, |fleet| {
-        match make(fleet, &resolved, &scope).and_then(|plan| review::first(plan, fleet, &resolved)) {
-            Ok(plan) => args.rollout.carry_out(&plan, fleet, cluster),
-            Err(errors) => nodes::unreachable(&errors),
-        }
-    })
-}
-
-fn renewal(fleet: &Fleet, resolved: &Resolved, scope: &Scope) -> Planned {
-    let cluster = cluster_of(resolved);
-    Ok(certs::renew(resolved, cluster, &observe(fleet, resolved, cluster, scope)?, scope))
-}
-
-/// Uses the first API server that answers.
-fn approval(fleet: &Fleet, resolved: &Resolved, scope: &Scope) -> Planned {
-    let (cluster, mut errors) = (cluster_of(resolved), Vec::new());
-    for node in cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane && scope.reads(node)) {
-        match ServingRequest::pending(fleet, &node.name) {
-            Ok(requests) => return Ok(certs::approve(cluster, scope, node, &requests)),
-            Err(error) => errors.push(error.on(&node.name)),
-        }
-    }
-    Err(errors)
+fn change(ChangeArgs { file, rollout }: &ChangeArgs, operation: impl Operation) -> Outcome {
+    let Some(resolved) = load_cluster_file(file, &rollout.nodes.secrets)? else { return Ok(Status::Failed) };
+    rollout.carry_out(operation, &resolved, &rollout.nodes.scope(&resolved)?, None)
 }

@@ -6,8 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Fault, Run};
 use crate::catalog::Component;
-use crate::plan::Kubeadm;
-use crate::plan::certs::Step;
+use crate::plan::{CertificateStep, Kubeadm};
 use crate::remote::{Call, Error, Script, script};
 use crate::render::Endpoint;
 
@@ -22,17 +21,18 @@ macro_rules! changing_call {
 }
 
 impl Run<'_> {
-    pub(super) fn certs(&mut self, step: &Step) -> Result<(), Fault> {
+    pub(super) fn certs(&mut self, step: &CertificateStep) -> Result<(), Fault> {
         let (call, restarted) = match step {
-            Step::RenewCertificates { certificates, config } => {
+            CertificateStep::RenewCertificates { certificates, config } => {
                 let pairs = certificates.iter().flat_map(|(name, path)| [name, path]);
                 (changing_call!("renew").args(pairs).input(Kubeadm::CONFIG, &**config), Vec::new())
             }
-            Step::ReissueCertificate { folder, config, .. } => {
-                (changing_call!("reissue").arg(folder).arg(Step::SCRATCH).input(Kubeadm::CONFIG, &**config), Vec::new())
+            CertificateStep::ReissueCertificate { folder, config, .. } => {
+                let call = changing_call!("reissue").arg(folder).arg(CertificateStep::SCRATCH);
+                (call.input(Kubeadm::CONFIG, &**config), Vec::new())
             }
-            Step::DiscardCertificate { paths } => (changing_call!("discard").args(paths), Vec::new()),
-            Step::BootstrapKubelet { kubeconfig, bootstrap, current, config } => {
+            CertificateStep::DiscardCertificate { paths } => (changing_call!("discard").args(paths), Vec::new()),
+            CertificateStep::BootstrapKubelet { kubeconfig, bootstrap, current, config } => {
                 let call = changing_call!("bootstrap").args([&self.task.node, kubeconfig, bootstrap, current]);
                 let call = match config {
                     Some(config) => call.input(Kubeadm::CONFIG, &**config),
@@ -40,22 +40,24 @@ impl Run<'_> {
                 };
                 (call, vec![Component::Kubelet])
             }
-            Step::Repoint { files, url, restarts } => {
+            CertificateStep::Repoint { files, url, restarts } => {
                 let components: Vec<&str> = restarts.iter().map(|component| component.name()).collect();
                 let call = changing_call!("repoint").arg(url).arg(components.join(" "));
                 (call.args(files.iter().flat_map(|(path, old)| [path, old])), restarts.iter().copied().collect())
             }
-            Step::RepointClusterInfo { url } => (Call::new(script!("cluster_info")).arg(url), Vec::new()),
-            Step::RenewalTimer { enabled } => (Call::new(script!("timer")).arg(enabled), Vec::new()),
-            Step::Approve { request, object } => (approval(request, object), Vec::new()),
-            Step::EndBootstrap { bootstrap } => return self.end_bootstrap(bootstrap),
-            Step::AwaitCertificate { listener, path } => {
+            CertificateStep::RepointClusterInfo { url } => (Call::new(script!("cluster_info")).arg(url), Vec::new()),
+            CertificateStep::Approve { request, object } => (approval(request, object), Vec::new()),
+            CertificateStep::EndBootstrap { bootstrap } => return self.end_bootstrap(bootstrap),
+            CertificateStep::AwaitCertificate { listener, path } => {
                 let call = Call::new(script!("served")).args([listener.name(), path]);
                 return self.until_it_succeeds(&call, &format!("{path} is not served"));
             }
-            Step::AwaitEndpoint { url, by_name, kubeconfig } => {
+            CertificateStep::AwaitEndpoint { url, by_name, kubeconfig } => {
                 // Every API server's certificate has the name `kubernetes`.
-                let name = Endpoint::of_url(url).filter(|_| *by_name).map_or("kubernetes".into(), |it| it.host);
+                let name = match Endpoint::of_url(url) {
+                    Some(endpoint) if *by_name => endpoint.host,
+                    _ => "kubernetes".into(),
+                };
                 let call = Call::new(script!("endpoint")).args([kubeconfig, url, &name]);
                 return self.until_it_succeeds(&call, &format!("this cluster does not answer at {url}"));
             }

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use serde_json::{Value as Json, json};
 
 use crate::execute::{Fault, Run};
-use crate::plan::CONTROL_PLANE;
-use crate::plan::upgrade::Image;
+use crate::plan::{CONTROL_PLANE, Image};
 use crate::remote::{Call, Error, script};
 
 /// For how long a pull must keep failing, in milliseconds. The kubelet tries again after ten seconds.

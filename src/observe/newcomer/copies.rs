@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::{self, Component};
+use crate::model::Resolved;
+use crate::model::cluster::Node;
 use crate::observe::paths::lacking_paths;
 use crate::observe::{Certificate, File, Machine, NamedPath};
 use crate::remote::{Call, Error, Fleet, Script};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Node;
 
 const STAGE: Script = Script { name: "stage", text: include_str!("../stage.sh") };
 /// Secrets that work only if every control-plane node has the same.
@@ -41,8 +41,10 @@ impl Copies {
 
         let mut copies = Self::default();
         for (position, &peer) in peers.iter().enumerate().take_while(|_| !paths.is_empty()) {
-            let read = paths.difference(&secret).filter(|_| position == 0).map(|path| format!("read:{path}"));
-            let call = Call::new(STAGE).args(paths.iter().map(|path| format!("stat:{path}"))).args(read);
+            let mut call = Call::new(STAGE).args(paths.iter().map(|path| format!("stat:{path}")));
+            if position == 0 {
+                call = call.args(paths.difference(&secret).map(|path| format!("read:{path}")));
+            }
             let answer = fleet.ask(peer, &call).map_err(|error| Error::Failed(format!("its peer {}", error.on(peer))));
             let mut there = Machine::default();
             there.add_files(&answer?);

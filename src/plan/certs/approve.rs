@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::codes::REQUEST_LEFT;
-use super::{Step, change_on};
+use crate::model::cluster::{Cluster, Node};
 use crate::observe::{Name, Scope, ServingRequest};
-use crate::plan::{Change, Plan, Task, risks};
+use crate::plan::codes::REQUEST_LEFT;
+use crate::plan::{Action, CertificateStep, Change, Draft, Phase, Plan, Subject, Task};
 use crate::report::name_list;
-use crate::resolve::cluster::{Cluster, Node};
 use crate::source::Origin;
 
 const USAGES: [&str; 3] = ["server auth", "digital signature", "key encipherment"];
@@ -15,29 +14,24 @@ const NODES: &str = "system:nodes";
 
 /// `gateway` is the control-plane node through which the requests were read.
 pub fn approve(cluster: &Cluster, scope: &Scope, gateway: &Node, requests: &[ServingRequest]) -> Plan {
-    let mut plan = Plan { cluster: cluster.name.clone(), ..Plan::default() };
-    let mut actions = Vec::new();
+    let (mut draft, mut actions) = (Draft::default(), Vec::new());
     for request in requests {
         match judge(cluster, scope, request) {
             Ok((node, names)) => {
+                let (name, object) = (request.name.clone(), request.object.clone());
                 let to = format!("approved for {}", names.join(", "));
-                plan.changes
-                    .push(change_on(node, Change::new("node", format!("request {}", request.name), "pending", to)));
-                actions.push(Step::Approve { request: request.name.clone(), object: request.object.clone() }.into());
+                draft.changes.push(Change::new(Subject::Node, format!("request {name}"), "pending", to).on(node));
+                actions.push(Action::Certs(CertificateStep::Approve { request: name, object }));
             }
             Err((origin, why)) => {
-                plan.findings.push(
-                    REQUEST_LEFT
-                        .note(&origin, format!("`{}` is left pending: {why}", request.name))
-                        .help("if you trust it, use `kubectl certificate approve`"),
-                );
+                let note = REQUEST_LEFT.note(&origin, format!("`{}` is left pending: {why}", request.name));
+                draft.findings.push(note.help("if you trust it, use `kubectl certificate approve`"));
             }
         }
     }
     let (node, timeout) = (gateway.name.clone(), gateway.rollout.timeout);
-    let task = Task { gateway: node.clone(), node, timeout, actions, ..Task::default() };
-    plan.stages.extend((!task.actions.is_empty()).then(|| vec![task]));
-    Plan { findings: risks::merge(plan.findings), ..plan }
+    draft.at_once(Phase::Certificates, [Task { gateway: node.clone(), node, timeout, actions, ..Task::default() }]);
+    draft.into_plan(cluster)
 }
 
 /// A Node's own list of addresses is no witness, because its kubelet writes it.
@@ -47,8 +41,10 @@ fn judge<'a>(
     request: &ServingRequest,
 ) -> Result<(&'a Node, Vec<String>), (Origin, String)> {
     let (user, unplaced) = (&request.user, |why: String| (Origin::default(), why));
-    let name = user.strip_prefix("system:node:").filter(|_| request.groups.iter().any(|group| group == NODES));
-    let name = name.ok_or_else(|| unplaced(format!("it comes from `{user}`, which is no node")))?;
+    let (Some(name), true) = (user.strip_prefix("system:node:"), request.groups.iter().any(|group| group == NODES))
+    else {
+        return Err(unplaced(format!("it comes from `{user}`, which is no node")));
+    };
     let node = cluster.nodes.iter().find(|node| node.name == name);
     let node = node.ok_or_else(|| unplaced(format!("the file has no node `{name}`")))?;
     if !scope.selected.contains(name) {

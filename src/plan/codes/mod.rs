@@ -1,14 +1,17 @@
 //! What a plan says beside its changes: refusals and notes here, and risks in their own file.
 
-mod around;
+mod addons;
+mod certificates;
+mod drains;
 mod membership;
 mod risks;
 
-pub use around::*;
+pub use addons::*;
+pub use certificates::*;
+pub use drains::*;
 pub use membership::*;
 pub use risks::*;
 
-use super::certs::codes as certs;
 use crate::finding::Code;
 
 pub static CODES: &[&Code] = &[
@@ -19,11 +22,11 @@ pub static CODES: &[&Code] = &[
     &ETCD_CAN_SPLIT,
     &ETCD_RESTART,
     &HOLDS_DATA,
-    &certs::CANNOT_RENEW,
-    &certs::CERTIFICATE_EXPIRING,
-    &certs::CHANGE_PENDING,
-    &certs::OLD_ENDPOINT,
-    &certs::REQUEST_LEFT,
+    &CANNOT_RENEW,
+    &CERTIFICATE_EXPIRING,
+    &CHANGE_PENDING,
+    &OLD_ENDPOINT,
+    &REQUEST_LEFT,
     &LEFT_OUT,
     &MISSING_PATH,
     &NAME_TAKEN,

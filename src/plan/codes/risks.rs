@@ -2,18 +2,21 @@
 //!
 //! The second paragraph of the details is the safe sequence, which is also the hint.
 
-use super::{CLOCK_SKEW, DUPLICATE_MACHINE, NODE_ALIVE};
+use super::addons::ADDON_SWITCHED;
+use super::certificates::SAN_DROPPED;
+use super::drains::{DRAIN_BLOCKED, EMPTYDIR_DATA};
+use super::membership::{CLOCK_SKEW, DUPLICATE_MACHINE, NO_LOCAL_PROXY, NODE_ALIVE};
 use crate::finding::Code;
 
 pub static RISKS: &[&Code] = &[
-    &super::ADDON_SWITCHED,
+    &ADDON_SWITCHED,
     &AUTHORIZATION_OPEN,
     &CGROUP_DRIVER,
     &CLOCK_SKEW,
     &CLUSTER_NAME,
-    &crate::plan::drains::DRAIN_BLOCKED,
+    &DRAIN_BLOCKED,
     &DUPLICATE_MACHINE,
-    &crate::plan::drains::EMPTYDIR_DATA,
+    &EMPTYDIR_DATA,
     &ENCRYPTION_KEY_DROPPED,
     &ENCRYPTION_KEY_ORDER,
     &ENDPOINT_MOVED,
@@ -27,13 +30,13 @@ pub static RISKS: &[&Code] = &[
     &LAST_API_SERVER,
     &MAX_PODS,
     &MIXED_CLUSTERS,
-    &super::NO_LOCAL_PROXY,
+    &NO_LOCAL_PROXY,
     &NODE_ALIVE,
     &NODE_AUTHORIZER,
     &NODE_IDENTITY,
     &OLD_RUNTIME,
     &RESOURCE_POLICY,
-    &crate::plan::certs::codes::SAN_DROPPED,
+    &SAN_DROPPED,
     &SECRET_DROPPED,
     &STALE_PLAN,
     &SUBNET_CHANGED,

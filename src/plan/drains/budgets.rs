@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::blocked;
 use super::placement::{Places, selects};
 use crate::finding::{Finding, Severity};
 use crate::observe::pods::{Budget, Pod};
 use crate::observe::workloads::Workloads;
 use crate::plan::CORDONED;
+use crate::plan::codes::DRAIN_BLOCKED;
 use crate::report::{count, name_list};
+use crate::source::Origin;
 
 /// The pods on one node whose eviction one budget must allow.
 struct Guarded<'a> {
@@ -97,4 +98,8 @@ impl Guarded<'_> {
             return None;
         })
     }
+}
+
+pub fn blocked(node: &str, message: String, help: &str) -> Finding {
+    Finding { nodes: vec![node.to_owned()], ..DRAIN_BLOCKED.warning(&Origin::default(), message).help(help) }
 }

@@ -1,15 +1,14 @@
 //! Finds out what a finished plan's drains would run into, and whose data they would delete.
 
 mod budgets;
-mod codes;
 mod placement;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use codes::{DRAIN_BLOCKED, EMPTYDIR_DATA};
+pub use super::codes::DRAIN_BLOCKED;
 
-use super::risks::{self, settings::safe_sequence};
-use super::{Action, Plan};
+use super::codes::EMPTYDIR_DATA;
+use super::{Action, Plan, risks};
 use crate::finding::Finding;
 use crate::observe::pods::{Pod, Workload};
 use crate::observe::workloads::Workloads;
@@ -60,17 +59,14 @@ impl Review {
 
 /// In the order of their drains, the foreseen ones included.
 fn drained(plan: &Plan) -> impl Iterator<Item = &str> {
-    let tasks = plan.stages.iter().chain(&plan.later).flatten();
-    tasks.filter(|task| task.actions.iter().any(|it| matches!(it, Action::Drain { .. }))).map(|task| &*task.node)
-}
-
-fn blocked(node: &str, message: String, help: &str) -> Finding {
-    Finding { nodes: vec![node.to_owned()], ..DRAIN_BLOCKED.warning(&Origin::default(), message).help(help) }
+    plan.all_tasks()
+        .filter(|task| task.actions.iter().any(|it| matches!(it, Action::Drain { .. })))
+        .map(|task| &*task.node)
 }
 
 fn uncontrolled(pod: &Pod) -> Finding {
     let message = format!("the pod `{}` has no controller to replace it, so a drain refuses it", pod.metadata);
-    blocked(&pod.spec.node_name, message, "delete the pod, or let it finish")
+    budgets::blocked(&pod.spec.node_name, message, "delete the pod, or let it finish")
 }
 
 fn loss(workload: &Workload, pods: &[&Pod]) -> Finding {
@@ -79,6 +75,6 @@ fn loss(workload: &Workload, pods: &[&Pod]) -> Finding {
     let names: Vec<&str> = pods.iter().map(|pod| &*pod.metadata.name).collect();
     let message =
         format!("a drain deletes the emptyDir {} of {workload}, in {}", volumes.join(", "), name_list(&names));
-    let risk = EMPTYDIR_DATA.warning(&Origin::default(), message).help(safe_sequence(&EMPTYDIR_DATA));
+    let risk = risks::risk(&EMPTYDIR_DATA, &Origin::default(), message);
     Finding { nodes: pods.iter().map(|pod| pod.spec.node_name.clone()).collect(), ..risk }
 }

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::no_cluster;
 use super::tasks::Entrant;
 use crate::catalog::Component;
 use crate::finding::Finding;
+use crate::model::Role;
 use crate::observe::{JOINING_PATH, Scope};
-use crate::plan::codes::{CLUSTER_EXISTS, DUPLICATE_MACHINE, HOLDS_DATA, LEFT_OUT, NAME_TAKEN, WRONG_NODE};
-use crate::plan::config_maps::{self, CLUSTER};
-use crate::plan::planner::Situation;
-use crate::plan::risks::{on, settings::safe_sequence};
-use crate::resolve::Role;
+use crate::plan::Situation;
+use crate::plan::codes::{CLUSTER_EXISTS, DUPLICATE_MACHINE, HOLDS_DATA, LEFT_OUT, NAME_TAKEN, NOT_JOINED, WRONG_NODE};
+use crate::plan::resources::stored_configuration;
+use crate::plan::risks::{self, on};
 use crate::source::Origin;
 
 /// `asked` is the scope as it was given, with the nodes that have not joined.
@@ -69,26 +68,25 @@ pub fn of_node(at: Situation, entrant: &Entrant) -> Vec<Finding> {
 
 /// What a node holds that burgee must not build on, if anything.
 fn leftovers(at: Situation, entrant: &Entrant) -> Option<String> {
-    let (machine, survey) = (&entrant.newcomer.machine, &entrant.newcomer.survey);
+    let (machine, host) = (&entrant.newcomer.machine, &entrant.newcomer.host);
     let trusted = at.observed.machines.values().find(|it| !it.authorities.is_empty());
     if trusted.is_some_and(|it| !machine.authorities.is_empty() && it.authorities.is_disjoint(&machine.authorities)) {
         return Some("another cluster's CA".into());
     }
     if let Some(resumed) = entrant.resumed.as_ref().filter(|resumed| resumed.founds == entrant.founds) {
-        let old = resumed.address.filter(|old| survey.data.is_some() && entrant.node.addresses.first() != Some(old));
+        let old = resumed.address.filter(|old| host.data.is_some() && entrant.node.addresses.first() != Some(old));
         return old.map(|address| format!("etcd data for the address {address}"));
     }
     let manifest = Component::STATIC_PODS.map(|it| machine.manifest_path(it)).into_iter();
     let manifest = manifest.into_iter().find(|path| machine.files.contains_key(path));
-    let data = survey.data.as_ref().map(|folder| format!("etcd data in {folder}"));
+    let data = host.data.as_ref().map(|folder| format!("etcd data in {folder}"));
     data.or(manifest).or(machine.joined.then(|| "a kubelet's kubeconfig".into()))
 }
 
 fn is_stored_configuration_left_behind(at: Situation) -> bool {
-    let Some(gateway) = at.observed.gateway.as_ref().filter(|_| !at.scope.is_whole(at.cluster)) else { return false };
-    let (Ok(shared), Some(kubelet)) = (&gateway.shared, at.reader(Component::Kubelet)) else { return false };
-    let shared = crate::plan::variants::to_store(at, &gateway.api, shared);
-    config_maps::update(&gateway.api, &shared, kubelet).0.iter().any(|change| change.component == CLUSTER.0)
+    !at.scope.is_whole(at.cluster)
+        && stored_configuration::differences(at)
+            .is_some_and(|(changes, _)| stored_configuration::has_cluster_change(&changes))
 }
 
 pub fn duplicates(at: Situation, entrants: &[Entrant]) -> Vec<Finding> {
@@ -99,12 +97,12 @@ pub fn duplicates(at: Situation, entrants: &[Entrant]) -> Vec<Finding> {
         at.observed.machines.iter().map(|(name, it)| (&*it.hostname, &**name)).collect();
     let mut findings = Vec::new();
     for Entrant { node, newcomer, .. } in entrants {
-        let (name, boot) = (&*node.name, newcomer.survey.boot_id.as_deref().unwrap_or_default());
-        let same_id = newcomer.survey.machine_id.as_deref().map(|id| *ids.entry(id).or_insert((name, boot)));
+        let (name, boot) = (&*node.name, newcomer.host.boot_id.as_deref().unwrap_or_default());
+        let same_id = newcomer.host.machine_id.as_deref().map(|id| *ids.entry(id).or_insert((name, boot)));
         let same_host = *hosts.entry(&newcomer.machine.hostname).or_insert(name);
         let risk = |what: &str, other: &str| {
             let message = format!("`{name}` has the same {what} as `{other}`");
-            DUPLICATE_MACHINE.warning(&node.origin, message).help(safe_sequence(&DUPLICATE_MACHINE))
+            risks::risk(&DUPLICATE_MACHINE, &node.origin, message)
         };
         let finding = match same_id.filter(|(other, _)| *other != name) {
             Some((other, other_boot)) if other_boot == boot => {
@@ -112,9 +110,15 @@ pub fn duplicates(at: Situation, entrants: &[Entrant]) -> Vec<Finding> {
                 Some(error.help("check their `address` and `ssh.host`"))
             }
             Some((other, _)) => Some(risk("machine id", other)),
-            None => (same_host != name).then(|| risk("host name", same_host)),
+            None if same_host != name => Some(risk("host name", same_host)),
+            None => None,
         };
         findings.extend(finding.map(|finding| on(finding, node)));
     }
     findings
+}
+
+fn no_cluster(at: Situation) -> Finding {
+    let error = NOT_JOINED.error(&at.cluster.nodes[0].origin, "no control-plane node of the file is in a cluster");
+    error.help("`burgee create` makes one; if there is one already, check the addresses")
 }

@@ -3,13 +3,12 @@
 use super::tasks::Entrant;
 use crate::catalog::Component;
 use crate::finding::Finding;
+use crate::model::Role;
 use crate::observe::document;
-use crate::plan::certs::server_of_kube_proxy;
 use crate::plan::codes::NO_LOCAL_PROXY;
-use crate::plan::planner::Situation;
-use crate::plan::risks::settings::safe_sequence;
+use crate::plan::resources::certificates::endpoint::server_of_kube_proxy;
+use crate::plan::{Situation, risks};
 use crate::render::Signing;
-use crate::resolve::Role;
 use crate::source::Tree;
 
 pub fn check(at: Situation, entrant: &Entrant) -> Option<Finding> {
@@ -19,10 +18,10 @@ pub fn check(at: Situation, entrant: &Entrant) -> Option<Finding> {
     let server = server_of_kube_proxy(at).filter(|it| it.is_loopback() && !is_told_another)?;
     let is_served = (node.role == Role::ControlPlane
         && Signing::new(at.resolved, node).local_endpoint().port == server.port)
-        || entrant.newcomer.survey.listening.contains(&server.port)
+        || entrant.newcomer.host.listening.contains(&server.port)
         || has_static_pod_on_host_network(entrant);
     let message = format!("kube-proxy reaches the API at {}, and nothing on `{}` serves that", server.url(), node.name);
-    (!is_served).then(|| NO_LOCAL_PROXY.warning(&node.origin, message).help(safe_sequence(&NO_LOCAL_PROXY)))
+    if is_served { None } else { Some(risks::risk(&NO_LOCAL_PROXY, &node.origin, message)) }
 }
 
 /// Such a pod starts only with the kubelet, and its port is in a file of its own format.

@@ -9,138 +9,130 @@ mod preflight;
 mod tasks;
 
 use self::tasks::Entrant;
-use super::codes::{LEFT_OUT, NOT_JOINED};
-use super::planner::{self, Situation};
-use super::{Action, Plan, Task, addons, hooks, risks};
+use super::codes::LEFT_OUT;
+use super::resources::{self, addons};
+use super::{Action, Draft, Phase, Plan, Situation, Subject, apply};
 use crate::finding::{Finding, Severity};
+use crate::model::cluster::{Cluster, HookPoint, Node};
+use crate::model::{Resolved, Role};
 use crate::observe::{Observed, Scope};
-use crate::resolve::cluster::{Cluster, HookPoint, Node};
-use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
 
 /// Few enough that they do not hold up the next control-plane node, while etcd may have only two members.
 const WORKERS_ALONGSIDE: usize = 16;
 
+/// What one round may do about the nodes that have not joined.
 #[derive(Clone, Copy, Default)]
-pub struct Growth {
+pub struct Joins {
     /// Make the cluster if there is none.
     pub creates: bool,
     /// The `prepare` hooks have run in this command.
     pub is_prepared: bool,
 }
 
-impl Growth {
+impl Joins {
     /// What the rounds after this first plan go by. In a cluster that was there before, they change only new nodes,
     /// so that no member gets a change that was not shown, unless addons have had to wait for them.
     pub fn after(self, first: &Plan, scope: Scope) -> (Scope, Self) {
         let foreseen = first.later.iter().flatten().map(|task| task.node.clone());
-        let reaches_all = self.creates || first.later.iter().any(|stage| applies_addons(stage));
+        let mut actions = first.later.iter().flatten().flat_map(|task| &task.actions);
+        let reaches_all = self.creates || actions.any(|action| matches!(action, Action::Addon(_)));
         let selected = if reaches_all { scope.selected } else { foreseen.collect() };
         (Scope { selected, ..scope }, Self { is_prepared: true, ..self })
     }
 }
 
 /// The plan for the cluster's members, and after it the joins.
-pub fn grow(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: &Scope, growth: Growth) -> Plan {
+pub fn apply_and_join(
+    resolved: &Resolved,
+    cluster: &Cluster,
+    observed: &Observed,
+    scope: &Scope,
+    joins: Joins,
+) -> Plan {
     let outsiders = &observed.outsiders;
     let members = Scope { selected: &scope.selected - outsiders, skipped: &scope.skipped | outsiders };
     let at = Situation { resolved, cluster, observed, scope: &members };
     let exists = at.control_plane().any(|node| observed.machines.contains_key(&node.name));
-    let mut plan = match exists {
-        true => planner::plan(resolved, cluster, observed, &members),
-        false => at.empty_plan(),
-    };
-    let refusals = admission::of_cluster(at, scope, exists, growth.creates);
+    let mut draft = if exists { apply::draft(at) } else { Draft::default() };
+    let refusals = admission::of_cluster(at, scope, exists, joins.creates);
     if !refusals.is_empty() {
-        return Plan { cluster: plan.cluster, findings: risks::merge(refusals), ..Plan::default() };
+        return Draft::with_findings(refusals).into_plan(cluster);
     }
     if exists && at.api().is_none() {
-        let note = LEFT_OUT.note(&Origin::default(), "no node can join while no API server answers");
-        let nodes: Vec<String> = observed.newcomers.keys().cloned().collect();
-        plan.findings.extend((!nodes.is_empty()).then_some(Finding { nodes, ..note }));
-    } else if !plan.findings.iter().any(Finding::is_error) {
-        let readiness = tasks::finish(at, &mut plan);
-        add_joins(at, exists, growth, &mut plan);
-        // A node that never turns Ready must not hold up the joins.
-        if plan.later.is_empty() { &mut plan.stages } else { &mut plan.later }.extend(readiness);
+        if !observed.newcomers.is_empty() {
+            let note = LEFT_OUT.note(&Origin::default(), "no node can join while no API server answers");
+            draft.findings.push(Finding { nodes: observed.newcomers.keys().cloned().collect(), ..note });
+        }
+    } else if !draft.is_refused() {
+        let readiness = tasks::finish(at, &mut draft);
+        add_joins(at, exists, joins, &mut draft);
+        draft.at_once(Phase::FirstReadiness, readiness);
     }
-    Plan { findings: risks::merge(plan.findings), ..plan }
+    at.plan(draft)
 }
 
-fn add_joins(at: Situation, exists: bool, growth: Growth, plan: &mut Plan) {
+fn add_joins(at: Situation, exists: bool, joins: Joins, draft: &mut Draft) {
     let entrant = |node| Entrant::new(at, node);
     let mut entrants: Vec<Entrant> = at.cluster.nodes.iter().filter_map(entrant).collect();
     // A member that is half added to etcd keeps any other from being added.
     entrants.sort_by_key(|it| (it.node.role, it.resumed.as_ref().is_none_or(|it| !it.founds), it.resumed.is_none()));
     let Some(first) = entrants.first_mut() else { return };
     first.founds = !exists;
-    plan.findings.extend(super::http_proxy::missing_password(at));
+    draft.findings.extend(resources::HOST.iter().filter_map(|resource| resource.obstacle_to_joins(at)));
     let gateway = if exists { at.gateway() } else { first.node };
 
-    let hook = |node: &Node| hooks::hook(at.resolved, node, HookPoint::Prepare).filter(|_| !growth.is_prepared);
     let mut preparations = Vec::new();
     for entrant in &entrants {
         let mut lacks = preflight::check(at, entrant);
         lacks.extend(local_proxy::check(at, entrant));
-        if let Some(hook) = hook(entrant.node) {
-            preparations.push(Task { actions: vec![hook], ..at.task_on(entrant.node) });
+        if !joins.is_prepared
+            && let Some(hook) = at.hook(entrant.node, HookPoint::Prepare)
+        {
+            preparations.push(at.task(entrant.node, [hook]));
             lacks.iter_mut().for_each(leave_to_hook);
         }
-        let all = admission::of_node(at, entrant).into_iter().chain(lacks);
-        plan.findings.extend(all.map(|finding| risks::on(finding, entrant.node)));
-        plan.changes.extend(entrant.changes());
-        plan.basis.insert(entrant.node.name.clone(), entrant.basis(at));
+        draft.report(entrant.node, admission::of_node(at, entrant).into_iter().chain(lacks));
+        draft.changes.extend(entrant.changes());
+        draft.basis.insert(entrant.node.name.clone(), entrant.basis(at));
     }
-    plan.findings.extend(admission::duplicates(at, &entrants));
+    draft.findings.extend(admission::duplicates(at, &entrants));
 
-    let addons = postponed_addons(at, exists, growth, gateway, plan);
-    let joins = join_stages(at, &entrants, gateway);
-    if preparations.is_empty() {
-        plan.stages.extend(joins);
-    } else {
-        plan.stages.push(preparations);
-        plan.later.extend(joins);
+    draft.round_ends_with = Some(if preparations.is_empty() { Phase::Join } else { Phase::Prepare });
+    draft.at_once(Phase::Prepare, preparations);
+    join(at, &entrants, gateway, draft);
+    if exists {
+        postpone_addons(at, joins, draft);
+    } else if at.scope.is_whole(at.cluster) {
+        draft.at_once(Phase::AddonsAfterJoin, [at.task(gateway, addons::apply_all(at.cluster))]);
     }
-    plan.later.extend(addons);
-    plan.later.push(entrants.iter().map(|it| tasks::first_readiness(at, it.node, gateway, true)).collect());
+    draft.at_once(Phase::FirstReadiness, entrants.iter().map(|it| tasks::first_readiness(at, it.node, gateway, true)));
 }
 
 /// etcd takes one member at a time. Workers need only an API that answers, so they do not wait for that.
-fn join_stages(at: Situation, entrants: &[Entrant], gateway: &Node) -> Vec<Vec<Task>> {
+fn join(at: Situation, entrants: &[Entrant], gateway: &Node, draft: &mut Draft) {
     let (control_plane, workers): (Vec<_>, Vec<_>) = entrants.iter().partition(|it| it.node.role == Role::ControlPlane);
     let mut workers = workers.iter().map(|it| it.task(at, gateway));
-    let mut stages = Vec::new();
     for entrant in control_plane {
         let company = workers.by_ref().take(if entrant.founds { 0 } else { WORKERS_ALONGSIDE });
-        stages.push([entrant.task(at, gateway)].into_iter().chain(company).collect());
+        draft.at_once(Phase::Join, [entrant.task(at, gateway)].into_iter().chain(company));
     }
-    stages.push(workers.collect());
-    stages.retain(|stage: &Vec<Task>| !stage.is_empty());
-    stages
+    draft.at_once(Phase::Join, workers);
 }
 
-/// An addon may wait for a webhook that can only run on a worker. So in a young cluster, the joins come first.
-fn postponed_addons(at: Situation, exists: bool, growth: Growth, gateway: &Node, plan: &mut Plan) -> Vec<Vec<Task>> {
-    if !exists {
-        let actions = if at.scope.is_whole(at.cluster) { addons::apply_all(at.cluster) } else { Vec::new() };
-        return Vec::from_iter((!actions.is_empty()).then(|| vec![Task { actions, ..at.task_on(gateway) }]));
-    }
+/// In a young cluster the file's addons wait for the joins, unless they are to replace one of kubeadm's.
+fn postpone_addons(at: Situation, joins: Joins, draft: &mut Draft) {
     let has_workers = at.api().is_some_and(|api| api.nodes.values().any(|node| !node.is_control_plane()));
-    let replaces = plan.tasks().flat_map(|task| &task.actions).any(|action| matches!(action, Action::RemoveAddon(_)));
-    let waits = (growth.creates || !has_workers) && !replaces;
-    plan.stages.extract_if(.., |stage| waits && applies_addons(stage)).collect()
-}
-
-fn applies_addons(stage: &[Task]) -> bool {
-    stage.iter().flat_map(|task| &task.actions).any(|action| matches!(action, Action::Addon(_)))
+    let has_addons = draft.changes.iter().any(|change| matches!(change.component, Subject::Addon(_)));
+    if has_addons && (joins.creates || !has_workers) && !draft.has(Phase::RemoveAddons) {
+        for phase in [Phase::Addons, Phase::LateAddons] {
+            let tasks = draft.take(phase);
+            draft.in_turn(Phase::AddonsAfterJoin, tasks);
+        }
+    }
 }
 
 fn leave_to_hook(finding: &mut Finding) {
     finding.severity = Severity::Note;
     finding.help = Some("this is checked again once the node's `prepare` hook has run".into());
-}
-
-fn no_cluster(at: Situation) -> Finding {
-    let error = NOT_JOINED.error(&at.cluster.nodes[0].origin, "no control-plane node of the file is in a cluster");
-    error.help("`burgee create` makes one; if there is one already, check the addresses")
 }

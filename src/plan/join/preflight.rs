@@ -6,12 +6,12 @@ use super::tasks::Entrant;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::kubeadm::is_made_by_kubeadm;
+use crate::model::Role;
 use crate::observe::{NamedPath, Newcomer};
 use crate::plan::codes::{CLOCK_SKEW, MISSING_PATH, NOT_PREPARED};
-use crate::plan::planner::{Situation, staging_failed};
-use crate::plan::risks::settings::safe_sequence;
-use crate::plan::verify;
-use crate::resolve::Role;
+use crate::plan::resources::components::verify;
+use crate::plan::resources::components::work::staging_failed;
+use crate::plan::{Situation, risks};
 use crate::source::Origin;
 
 const MAX_SKEW_SECONDS: i64 = 5;
@@ -54,7 +54,7 @@ impl Preflight<'_> {
     }
 
     fn programs(&mut self) {
-        let (machine, survey) = (&self.entrant.newcomer.machine, &self.entrant.newcomer.survey);
+        let (machine, host) = (&self.entrant.newcomer.machine, &self.entrant.newcomer.host);
         let wanted = self.at.resolved.version;
         let install = format!("install version {wanted}, or give the node a `prepare` hook that does");
         let mut version = |program: &str, found: Option<Version>| match found {
@@ -67,14 +67,14 @@ impl Preflight<'_> {
             Some(_) => {}
         };
         version("kubeadm", machine.kubeadm);
-        version("kubelet", survey.kubelet);
+        version("kubelet", host.kubelet);
         if self.entrant.node.role == Role::ControlPlane && !machine.has_kubectl {
             self.lacks("kubectl is not installed".into(), &install);
         }
-        if survey.kubelet.is_some() && !machine.unit().runs_kubelet_itself() {
+        if host.kubelet.is_some() && !machine.unit().runs_kubelet_itself() {
             self.lacks("the kubelet has no systemd unit".into(), "give it one like that of kubeadm's packages");
         }
-        match &survey.sockets[..] {
+        match &host.sockets[..] {
             [] => self.lacks("no container runtime is running".into(), "start containerd or CRI-O"),
             [_] => {}
             several => self.lacks(
@@ -85,13 +85,13 @@ impl Preflight<'_> {
     }
 
     fn host(&mut self) {
-        let (node, survey) = (self.entrant.node, &self.entrant.newcomer.survey);
+        let (node, host) = (self.entrant.node, &self.entrant.newcomer.host);
         let takes_swap = self.setting(Component::Kubelet, "/failSwapOn").is_some_and(|value| *value == false);
-        if !survey.swap.is_empty() && !takes_swap {
+        if !host.swap.is_empty() && !takes_swap {
             let help = "run `swapoff -a` and take it out of /etc/fstab, or give the kubelet `failSwapOn: false`";
-            self.lacks(format!("swap is on: {}", survey.swap.join(", ")), help);
+            self.lacks(format!("swap is on: {}", host.swap.join(", ")), help);
         }
-        let is_foreign = |address: &&_| !survey.addresses.is_empty() && !survey.addresses.contains(address);
+        let is_foreign = |address: &&_| !host.addresses.is_empty() && !host.addresses.contains(address);
         if let Some(address) = node.addresses.first().filter(is_foreign)
             && self.runs(Component::Etcd)
         {
@@ -99,11 +99,11 @@ impl Preflight<'_> {
                 NOT_PREPARED.error(&node.origin, format!("etcd cannot listen on {address}, which the node lacks"));
             self.findings.push(error.help("write the node's own IP as `address`, and the one to reach as `ssh.host`"));
         }
-        let (other, seconds) = &survey.skew;
+        let (other, seconds) = &host.skew;
         if seconds.abs() > MAX_SKEW_SECONDS {
             let side = if *seconds > 0 { "ahead of" } else { "behind" };
             let message = format!("the clock of `{}` is {} s {side} that of `{other}`", node.name, seconds.abs());
-            self.findings.push(CLOCK_SKEW.warning(&node.origin, message).help(safe_sequence(&CLOCK_SKEW)));
+            self.findings.push(risks::risk(&CLOCK_SKEW, &node.origin, message));
         }
     }
 
@@ -117,11 +117,14 @@ impl Preflight<'_> {
             (Component::Etcd, "listen-peer-urls", 2380),
         ];
         // The ports of a node that is half joined are its own components'.
-        for (component, name, usual) in PORTS.into_iter().filter(|_| self.entrant.resumed.is_none()) {
+        if self.entrant.resumed.is_some() {
+            return;
+        }
+        for (component, name, usual) in PORTS {
             let text = self.setting(component, name).map(Json::to_string).unwrap_or_default();
             let written = text.trim_matches(['"', '[', ']']).rsplit(':').next().and_then(|port| port.parse().ok());
             let port = written.unwrap_or(usual);
-            let is_taken = self.entrant.newcomer.survey.listening.contains(&port);
+            let is_taken = self.entrant.newcomer.host.listening.contains(&port);
             if self.runs(component) && is_taken && !self.ignores(&format!("Port-{port}")) {
                 self.lacks(format!("port {port} is in use, and {component} needs it"), "`ss -ltnp` shows by what");
             }
@@ -129,14 +132,16 @@ impl Preflight<'_> {
     }
 
     fn kubeadms_own(&mut self) {
-        let (node, survey) = (self.entrant.node, &self.entrant.newcomer.survey);
-        let is_skipped = self.document["skipPhases"].as_array().is_some_and(|all| all.contains(&"preflight".into()));
-        let errors = survey.complaints.iter().map(|it| (it, true));
-        let all = errors.chain(survey.warnings.iter().map(|it| (it, false)));
-        for ((check, said), is_error) in all.filter(|_| !is_skipped) {
+        let (node, host) = (self.entrant.node, &self.entrant.newcomer.host);
+        if self.document["skipPhases"].as_array().is_some_and(|all| all.contains(&"preflight".into())) {
+            return;
+        }
+        let errors = host.complaints.iter().map(|it| (it, true));
+        let all = errors.chain(host.warnings.iter().map(|it| (it, false)));
+        for ((check, said), is_error) in all {
             let is_moot = JUDGED_HERE.iter().any(|start| check.starts_with(start))
                 || (node.role == Role::Worker && CONTROL_PLANE_ONLY.contains(&&**check))
-                || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && survey.sockets.is_empty());
+                || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && host.sockets.is_empty());
             if is_moot || self.ignores(check) {
                 continue;
             }
@@ -184,11 +189,11 @@ fn explain_withheld(finding: Finding, paths: &[NamedPath], newcomer: &Newcomer) 
     let is_named =
         |it: &&NamedPath| finding.component == Some(it.component) && finding.setting.as_ref() == Some(&it.setting);
     let peer = paths.iter().filter(is_named).find_map(|it| newcomer.copies.withheld.get(&it.path));
-    match peer.filter(|_| *finding.code == MISSING_PATH) {
-        Some(peer) => finding.help(format!(
+    match peer {
+        Some(peer) if *finding.code == MISSING_PATH => finding.help(format!(
             "the file on `{peer}` may be that node's own key or credential, so it is not copied; put this node's own \
              there, or write `{{$file: PATH}}` if all nodes are to share one"
         )),
-        None => finding,
+        _ => finding,
     }
 }

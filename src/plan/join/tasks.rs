@@ -5,14 +5,14 @@ use serde_json::{Value as Json, json};
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::kubeadm::{KUBECONFIGS, certificates_folder};
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{ApiNode, JOINING_PATH, Joining, NEW_PATH, Newcomer, Readiness, digest, etcd_folder, last_value};
 use crate::plan::codes::NO_POD_NETWORK;
-use crate::plan::planner::Situation;
-use crate::plan::work::{Site, Work};
-use crate::plan::{Action, Await, Change, FileWrite, Marks, Membership, Plan, Task, hooks, http_proxy, marks, risks};
+use crate::plan::resources::components::runtime_socket;
+use crate::plan::resources::{self, labels};
+use crate::plan::{Action, Await, Change, Draft, FileWrite, Marks, Membership, Site, Situation, Subject, Task, Work};
 use crate::render::{self, Registration, Signing};
-use crate::resolve::Role;
-use crate::resolve::cluster::{HookPoint, Node};
 use crate::source::Origin;
 
 /// kubeadm pulls images and waits for several things in turn, each for about as long as `rollout.timeout`.
@@ -21,7 +21,6 @@ const KUBEADM_PATIENCE: u32 = 4;
 /// binding, which `kubeadm init` and `upgrade` make and `join` does not.
 const NEEDS_BINDING: [Version; 4] =
     [Version::new(1, 33, 12), Version::new(1, 34, 8), Version::new(1, 35, 5), Version::new(1, 36, 1)];
-const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 
 pub struct Entrant<'a> {
     pub node: &'a Node,
@@ -42,7 +41,7 @@ impl<'a> Entrant<'a> {
         let has_begun = machine.joined
             || !machine.authorities.is_empty()
             || machine.kubelet_config().is_some()
-            || newcomer.survey.data.is_some()
+            || newcomer.host.data.is_some()
             || Component::STATIC_PODS.iter().any(|&component| machine.manifest(component).is_some());
         Some(Self {
             node,
@@ -59,12 +58,12 @@ impl<'a> Entrant<'a> {
             Role::ControlPlane => "a control-plane node",
             Role::Worker => "a worker",
         };
-        let joins = Change::new("node", "member", self.resumed.as_ref().map(|_| "half joined"), role);
+        let joins = Change::new(Subject::Node, "member", self.resumed.as_ref().map(|_| "half joined"), role);
         let copy = |(path, (peer, _)): (&String, &(String, _))| {
-            Change::new("node", format!("file {path}"), Json::Null, format!("a copy of {peer}'s"))
+            Change::new(Subject::Node, format!("file {path}"), Json::Null, format!("a copy of {peer}'s"))
         };
         let all = [joins].into_iter().chain(self.newcomer.copies.shared.iter().map(copy));
-        all.map(|change| Change { node: Some(self.node.name.clone()), ..change })
+        all.map(move |change| change.on(self.node))
     }
 
     /// A digest of all that the node is to get, which a plan does not yet spell out while a hook has to run first.
@@ -86,12 +85,16 @@ impl<'a> Entrant<'a> {
         let (node, flags) = (self.node, &self.node.bundle.kubelet_args);
         // Left to itself, a kubelet reports the address of its default route, and only one family.
         let is_open = ["node-ip", "cloud-provider"].iter().all(|name| last_value(flags, name).is_none());
-        let is_local = node.addresses.iter().all(|address| self.newcomer.survey.addresses.contains(address));
+        let is_local = node.addresses.iter().all(|address| self.newcomer.host.addresses.contains(address));
         let addresses: Vec<String> = node.addresses.iter().map(ToString::to_string).collect();
         // kubeadm keeps what it finds in every other phase, so a broken run is finished without a reset.
         let mut skipped_phases = Vec::from_iter(self.resumed.as_ref().map(|_| "preflight"));
-        skipped_phases.extend(self.is_already_ready(at).then_some("kubelet-start"));
-        skipped_phases.extend(at.cluster.skipped_addons.iter().filter(|_| self.founds));
+        if self.is_already_ready(at) {
+            skipped_phases.push("kubelet-start");
+        }
+        if self.founds {
+            skipped_phases.extend(&at.cluster.skipped_addons);
+        }
         // etcd's folder has been looked at. kubeadm would take the `lost+found` of a disk of its own for data.
         let ignored_check = etcd_folder(at.resolved, node).map(|it| format!("DirAvailable-{}", it.replace('/', "-")));
         Registration { node_ip: (is_open && is_local).then(|| addresses.join(",")), skipped_phases, ignored_check }
@@ -99,7 +102,7 @@ impl<'a> Entrant<'a> {
 
     /// kubeadm will not start the kubelet of a Node that is Ready.
     fn is_already_ready(&self, at: Situation) -> bool {
-        self.resumed.is_some() && at.registered(self.node).is_some_and(|node| node.readiness == Readiness::Ready)
+        self.resumed.is_some() && at.readiness(self.node) == Readiness::Ready
     }
 
     pub fn task(&self, at: Situation, gateway: &Node) -> Task {
@@ -118,18 +121,18 @@ impl<'a> Entrant<'a> {
             let server = Signing::new(at.resolved, gateway).endpoint().url();
             Membership::Join { document: self.document(at), server, upload, timeout_seconds }
         };
-        let mut actions = Vec::from_iter(http_proxy::on_bare_node(at, node));
+        let mut actions: Vec<Action> = resources::HOST.iter().flat_map(|it| it.on_new_node(at, node)).collect();
         actions.extend([Action::Place { files: self.files(at) }, Action::Membership(kubeadm)]);
         let runs = at.resolved.groups[node.group].components.keys().copied().filter(|it| it.is_static_pod());
-        let awaited = runs.chain((node.role == Role::Worker).then_some(Component::Kubelet));
-        actions.extend(
-            awaited.map(|component| Action::Await(Await { component, fresh: false, ready: false, args: None })),
-        );
+        actions.extend(runs.map(Action::check));
+        if node.role == Role::Worker {
+            actions.push(Action::check(Component::Kubelet));
+        }
         actions.extend(self.marks(at).map(Action::Mark));
         if self.needs_binding(at) {
             actions.insert(0, Action::Membership(Membership::BindKubeletClient));
         }
-        Task { actions, gateway: gateway.name.clone(), ..at.task_on(node) }
+        Task { gateway: gateway.name.clone(), ..at.task(node, actions) }
     }
 
     fn needs_binding(&self, at: Situation) -> bool {
@@ -142,10 +145,10 @@ impl<'a> Entrant<'a> {
     fn marks(&self, at: Situation) -> Option<Marks> {
         // kubeadm registers the taints, so that no pod slips in before them.
         let registered = ApiNode { taints: self.node.taints.clone().unwrap_or_default(), ..ApiNode::default() };
-        let mut marks = marks::marks(self.node, &registered).1;
-        if let ([socket], true) = (&self.newcomer.survey.sockets[..], self.is_already_ready(at)) {
+        let mut marks = labels::compare(self.node, &registered).1;
+        if let ([socket], true) = (&self.newcomer.host.sockets[..], self.is_already_ready(at)) {
             let annotations = &mut marks.get_or_insert_default().annotations;
-            annotations.insert(SOCKET_ANNOTATION.into(), Some(format!("unix://{socket}")));
+            annotations.insert(runtime_socket::ANNOTATION.into(), Some(format!("unix://{socket}")));
         }
         marks
     }
@@ -174,10 +177,12 @@ impl<'a> Entrant<'a> {
         if self.node.role == Role::ControlPlane && self.resumed.as_ref().is_some_and(|resumed| resumed.names != names) {
             let pair = |name| ["crt", "key"].map(|end| format!("{}/{name}.{end}", certificates_folder(shared)));
             let has_etcd = shared.at("/etcd/external").is_none();
-            let leaves = ["apiserver"].into_iter().chain(["etcd/server", "etcd/peer"].into_iter().filter(|_| has_etcd));
+            let leaves = if has_etcd { vec!["apiserver", "etcd/server", "etcd/peer"] } else { vec!["apiserver"] };
             // A joining kubelet makes its own.
             let kubeconfigs = KUBECONFIGS.into_iter().filter(|path| self.founds || !path.ends_with("/kubelet.conf"));
-            files.extend(leaves.flat_map(pair).chain(kubeconfigs.map(str::to_owned)).map(FileWrite::removal));
+            files.extend(
+                leaves.into_iter().flat_map(pair).chain(kubeconfigs.map(str::to_owned)).map(FileWrite::removal),
+            );
         }
         let (cluster, address) = (at.cluster.name.clone(), self.node.addresses.first().copied());
         let joining = Joining { version: 1, cluster, founds: self.founds, address, names };
@@ -188,8 +193,8 @@ impl<'a> Entrant<'a> {
 }
 
 /// Waits for the members that have joined but were never seen Ready, and runs their hooks.
-pub fn finish(at: Situation, plan: &mut Plan) -> Option<Vec<Task>> {
-    let api = at.api()?;
+pub fn finish(at: Situation, draft: &mut Draft) -> Vec<Task> {
+    let Some(api) = at.api() else { return Vec::new() };
     let has_addons = !at.cluster.addons.is_empty() && at.scope.is_whole(at.cluster);
     let has_network = has_addons || api.nodes.values().any(|it| it.readiness == Readiness::Ready);
     let mut stage = Vec::new();
@@ -200,20 +205,20 @@ pub fn finish(at: Situation, plan: &mut Plan) -> Option<Vec<Task>> {
         let can_be_ready = has_network || machine.has_pod_network;
         if !can_be_ready {
             let note = NO_POD_NETWORK.note(&Origin::default(), "there is no pod network, so the nodes stay NotReady");
-            plan.findings.push(risks::on(note.help("list its manifest under `addons`, and apply"), node));
+            draft.report(node, [note.help("list its manifest under `addons`, and apply")]);
         }
-        if can_be_ready || hooks::hook(at.resolved, node, HookPoint::PostReady).is_none() {
-            let change = Change::new("node", "member", "new", if can_be_ready { "Ready" } else { "checked" });
-            plan.changes.push(Change { node: Some(node.name.clone()), ..change });
+        if can_be_ready || at.hook(node, HookPoint::PostReady).is_none() {
+            let change = Change::new(Subject::Node, "member", "new", if can_be_ready { "Ready" } else { "checked" });
+            draft.changes.push(change.on(node));
             stage.push(first_readiness(at, node, at.gateway(), can_be_ready));
         }
     }
-    (!stage.is_empty()).then_some(stage)
+    stage
 }
 
 pub fn first_readiness(at: Situation, node: &Node, gateway: &Node, ready: bool) -> Task {
     let mut actions = vec![Action::Await(Await { component: Component::Kubelet, fresh: false, ready, args: None })];
-    actions.extend(hooks::hook(at.resolved, node, HookPoint::PostReady));
+    actions.extend(at.hook(node, HookPoint::PostReady));
     actions.push(Action::Place { files: vec![FileWrite::removal(NEW_PATH)] });
-    Task { actions, gateway: gateway.name.clone(), ..at.task_on(node) }
+    Task { gateway: gateway.name.clone(), ..at.task(node, actions) }
 }

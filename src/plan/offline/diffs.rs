@@ -2,28 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::diff_lines;
 use super::files::FileEdit;
-use crate::resolve::cluster::Node;
+use crate::model::cluster::Node;
+use crate::plan::FileDiff;
 
 const MAX_LINES_OF_ONE: usize = 400;
 const MAX_LINES_OF_ALL: usize = 4_000;
-
-#[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct FileDiff {
-    /// With `setting`, those of the change that it belongs to.
-    pub component: String,
-    pub setting: String,
-    /// The path on the node, or only the name of a `$file`.
-    pub file: String,
-    pub nodes: Vec<String>,
-    pub empty_pools: Vec<String>,
-    /// A unified diff, with secrets masked. A line that starts with `\` is a remark.
-    pub lines: Vec<String>,
-}
 
 #[derive(Default)]
 pub struct Diffs<'a> {
@@ -45,7 +30,7 @@ impl<'a> Diffs<'a> {
             let lines = diff_lines::between(edit.old, edit.new, room);
             self.lines += lines.len();
             self.all.push(FileDiff {
-                component: edit.component.to_owned(),
+                component: edit.component.clone(),
                 setting: edit.setting.clone(),
                 file: edit.file.to_owned(),
                 nodes: Vec::new(),

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use crate::catalog::Component;
+use crate::model::cluster::{Bundle, Cluster, FILES_DIR, NodeFile};
 use crate::observe::digest;
-use crate::plan::Change;
-use crate::plan::values::{Reader, Values};
-use crate::plan::work::{describe_file, describe_new_secret};
-use crate::resolve::cluster::{Bundle, Cluster, FILES_DIR, NodeFile};
+use crate::plan::resources::components::work::{describe_file, describe_new_secret};
+use crate::plan::{Change, Reader, Subject, Values};
 
 /// Content that either cluster file takes for secret, under whatever name.
 pub struct Secrets<'a>(BTreeSet<&'a [u8]>);
@@ -18,7 +17,7 @@ pub struct Secrets<'a>(BTreeSet<&'a [u8]>);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FileEdit<'a> {
     /// With `setting`, those of the change that it belongs to.
-    pub component: &'static str,
+    pub component: Subject,
     pub setting: String,
     /// The path on the node, or only the name of a `$file`.
     pub file: &'a str,
@@ -54,20 +53,24 @@ pub fn listed(old: &Bundle, new: &Bundle, secrets: &Secrets) -> (Vec<Change>, BT
             let is_secret = secrets.has_either(was, file);
             let describe = |file: &NodeFile| describe_file(&digest(&file.content), file.mode, is_secret);
             let to = if is_secret && is_new && was.is_some() { describe_new_secret(file.mode) } else { describe(file) };
-            changes.push(Change::new("node", &setting, was.map(describe), to));
-            restarts.extend(file.restart.iter().filter(|_| is_new));
+            changes.push(Change::new(Subject::Node, setting.as_str(), was.map(describe), to));
+            if is_new {
+                restarts.extend(&file.restart);
+            }
         }
         let Some(was) = was else { continue };
         if was.secret != file.secret {
-            changes.push(Change::new("node", format!("secrecy of {setting}"), was.secret, file.secret));
+            changes.push(Change::new(Subject::Node, format!("secrecy of {setting}"), was.secret, file.secret));
         }
         if was.restart != file.restart {
             let [from, to] = [was, file].map(|it| json!(it.restart));
-            changes.push(Change::new("node", format!("restart for {setting}"), from, to));
+            changes.push(Change::new(Subject::Node, format!("restart for {setting}"), from, to));
         }
     }
     let dropped = items(old).filter(|was| at_path(new, &was.path).is_none());
-    changes.extend(dropped.map(|was| Change::new("node", format!("file {}", was.path), "listed", "left on the node")));
+    changes.extend(
+        dropped.map(|was| Change::new(Subject::Node, format!("file {}", was.path), "listed", "left on the node")),
+    );
     (changes, restarts)
 }
 
@@ -76,7 +79,7 @@ pub fn edits_of_listed<'a>(old: &'a Bundle, new: &'a Bundle, secrets: &Secrets) 
     for file in items(new) {
         let was = at_path(old, &file.path);
         if !secrets.has_either(was, file) {
-            edits.extend(edit("node", format!("file {}", file.path), was, file));
+            edits.extend(edit(Subject::Node, format!("file {}", file.path), was, file));
         }
     }
     edits
@@ -90,7 +93,7 @@ pub fn of_settings<'a>(
     secrets: &Secrets,
     changes: &mut [Change],
 ) -> Vec<FileEdit<'a>> {
-    let shows_fields = changes.iter().any(|change| change.setting.starts_with('/'));
+    let shows_fields = changes.iter().any(|change| change.key().is_some_and(|key| key.starts_with('/')));
     let (mut edits, mut hidden) = (Vec::new(), Vec::<&NodeFile>::new());
     // The volume that a `$file` implies has its path for a name.
     for setting in before.differing(after).filter(|name| !name.contains(FILES_DIR)) {
@@ -101,7 +104,7 @@ pub fn of_settings<'a>(
             if secrets.has_either(was, file) {
                 hidden.extend(was.into_iter().chain([file]));
             } else if !is_generated || !shows_fields {
-                edits.extend(edit(reader.component.name(), setting.to_owned(), was, file));
+                edits.extend(edit(reader.component.into(), setting.to_owned(), was, file));
             }
         }
     }
@@ -115,12 +118,7 @@ pub fn of_settings<'a>(
     edits
 }
 
-fn edit<'a>(
-    component: &'static str,
-    setting: String,
-    was: Option<&'a NodeFile>,
-    now: &'a NodeFile,
-) -> Option<FileEdit<'a>> {
+fn edit<'a>(component: Subject, setting: String, was: Option<&'a NodeFile>, now: &'a NodeFile) -> Option<FileEdit<'a>> {
     let (old, new) = (was.map_or(&[][..], |was| &*was.content), &*now.content);
     let file = if is_item(now) { &*now.path } else { name(now) };
     (old != new).then_some(FileEdit { component, setting, file, old, new })

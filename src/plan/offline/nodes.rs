@@ -6,12 +6,12 @@ use serde_json::Value as Json;
 
 use super::diffs::Diffs;
 use super::files::{self, FileEdit, Secrets};
+use super::layout;
 use crate::catalog::Component;
 use crate::finding::Finding;
-use crate::plan::values::Reader;
-use crate::plan::{Change, offline_layout, risks};
-use crate::resolve::cluster::{Bundle, Cluster, Node};
-use crate::resolve::{Resolved, Role};
+use crate::model::cluster::{Bundle, Cluster, Node};
+use crate::model::{Resolved, Role};
+use crate::plan::{Change, Reader, SettingName, Subject, peers, risks};
 use crate::source::Tree;
 
 #[derive(Clone, Default)]
@@ -53,7 +53,7 @@ impl<'a> Comparer<'a> {
             Difference { diffs: self.diffs.add(&edits), ..difference }
         });
         let mut difference = of_groups.clone();
-        difference.changes.extend(offline_layout::of_node((old.1, was), (new.1, node)));
+        difference.changes.extend(layout::of_node((old.1, was), (new.1, node)));
         difference
     }
 
@@ -68,15 +68,15 @@ impl<'a> Comparer<'a> {
             let (apart, mut edits) = compare((old.0, model), (new.0, node), &self.secrets);
             let nothing = Bundle::default();
             let mut given = files::listed(&nothing, &node.bundle, &self.secrets).0;
-            given.extend(offline_layout::of_passthrough(&nothing, &node.bundle));
+            given.extend(layout::of_passthrough(&nothing, &node.bundle));
             let mut changes = settings_apart(&apart.changes, model, node);
             changes.extend(if in_new_pool { given } else { among(given, &apart.changes) });
             edits.iter_mut().for_each(|edit| edit.old = &[]);
             Difference { changes, diffs: self.diffs.add(&edits), ..Difference::default() }
         });
         let mut difference = of_groups.clone();
-        let own = offline_layout::of_new_node((new.1, node));
-        let apart = offline_layout::of_node((old.1, model), (new.1, node));
+        let own = layout::of_new_node((new.1, node));
+        let apart = layout::of_node((old.1, model), (new.1, node));
         difference.changes.extend(if in_new_pool { own } else { among(own, &apart) });
         difference
     }
@@ -84,8 +84,8 @@ impl<'a> Comparer<'a> {
 
 /// Those of a node's own changes whose settings are in `apart` too, and its pool.
 fn among(mut changes: Vec<Change>, apart: &[Change]) -> Vec<Change> {
-    let settings: BTreeSet<&str> = apart.iter().map(|change| &*change.setting).collect();
-    changes.retain(|change| change.setting == "pool" || settings.contains(&*change.setting));
+    let settings: BTreeSet<&SettingName> = apart.iter().map(|change| &change.setting).collect();
+    changes.retain(|change| change.key() == Some("pool") || settings.contains(&change.setting));
     changes
 }
 
@@ -97,7 +97,9 @@ fn settings_apart(apart: &[Change], model: &Node, node: &Node) -> Vec<Change> {
         let addresses = model.addresses.iter().zip(&node.addresses);
         addresses.fold(renamed, |text, (old, new)| text.replace(&old.to_string(), &new.to_string())) == to && from != to
     };
-    let is_set = |it: &&Change| it.component != "node" && it.setting != "enabled" && !it.to.is_null() && !follows(it);
+    let is_set = |it: &&Change| {
+        it.component != Subject::Node && it.setting != SettingName::Enabled && !it.to.is_null() && !follows(it)
+    };
     apart.iter().filter(is_set).map(|it| Change { from: Json::Null, default: Json::Null, ..it.clone() }).collect()
 }
 
@@ -115,14 +117,15 @@ fn compare<'a>(
             Some(Reader { component, wanted, catalogs: resolved.catalogs })
         });
         let (Some(from), Some(to)) = (from, to) else {
-            let switched = from.is_some() != to.is_some();
-            difference
-                .changes
-                .extend(switched.then(|| Change::new(component, "enabled", from.is_some(), to.is_some())));
+            if from.is_some() != to.is_some() {
+                difference.changes.push(Change::new(component, SettingName::Enabled, from.is_some(), to.is_some()));
+            }
             continue;
         };
         let (before, after) = (from.values_of(from.wanted), to.values_of(to.wanted));
-        difference.restarts.extend((before != after).then_some(component));
+        if before != after {
+            difference.restarts.insert(component);
+        }
         let mut changes = to.changes(&before, &after);
         edits.extend(files::of_settings(to, (old_bundle, &before), (new_bundle, &after), secrets, &mut changes));
         difference.changes.extend(changes);
@@ -143,9 +146,11 @@ fn compare<'a>(
     }
     let (changes, restarts) = files::listed(old_bundle, new_bundle, secrets);
     difference.changes.extend(changes);
-    difference.changes.extend(offline_layout::of_passthrough(old_bundle, new_bundle));
+    difference.changes.extend(layout::of_passthrough(old_bundle, new_bundle));
     difference.restarts.extend(restarts);
-    difference.findings.extend(difference.restarts.contains(&Component::Etcd).then(risks::fleet::etcd_restart));
+    if difference.restarts.contains(&Component::Etcd) {
+        difference.findings.push(peers::etcd_restart());
+    }
     edits.extend(files::edits_of_listed(old_bundle, new_bundle, secrets));
     (difference, edits)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::finding::Finding;
-use crate::resolve::cluster::Cluster;
+use crate::model::cluster::Cluster;
 
 /// One note for each file that is absent on either side. Ciphertext is compared as it is.
 pub fn notes(old: &Cluster, new: &Cluster) -> Vec<Finding> {

@@ -2,19 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::resolve::cluster::{Addon, Cluster};
+use crate::model::cluster::{Addon, Cluster};
+use crate::plan::IdleEdit;
 use crate::source::{Layer, Origin, Source, Tree, pointer_keys, read_documents};
-
-/// It has no value, which may be secret.
-#[derive(Clone, Serialize)]
-pub struct IdleEdit {
-    pub key: String,
-    /// In the old file, if only that has the key.
-    pub origin: Origin,
-}
 
 pub fn edits(old: &Cluster, new: &Cluster) -> Vec<IdleEdit> {
     let (from, to) = (written(old), written(new));

@@ -8,16 +8,14 @@ use serde_json::Value as Json;
 use super::codes::{
     API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NODE_ALIVE, REMOVAL_REFUSED, UNMANAGEABLE_NODE, WRONG_NODE,
 };
-use super::config_maps::CLUSTER;
-use super::planner::Situation;
-use super::risks::{self, settings::safe_sequence};
-use super::{Action, Change, FileWrite, Membership, Plan, Task, certs, hooks};
+use super::resources::certificates::endpoint::endpoints_in_use;
+use super::{Action, CLUSTER, Change, Draft, FileWrite, Membership, Phase, Plan, Situation, Subject, Task, risks};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::go::host_of;
 use crate::finding::{Finding, Severity};
+use crate::model::cluster::{Cluster, HookPoint, Node, Rollout};
+use crate::model::{Resolved, Role};
 use crate::observe::{ApiNode, Machine, Member, Observed, Readiness, Scope};
-use crate::resolve::cluster::{Cluster, HookPoint, Node, Rollout};
-use crate::resolve::{Resolved, Role};
 use crate::source::Origin;
 
 /// The node that is to leave. A node that is `gone` need not be in the file, and is not connected to.
@@ -62,30 +60,32 @@ pub fn remove(
         name,
         node,
         registered,
-        machine: observed.machines.get(name).filter(|_| !leaving.is_gone),
+        machine: if leaving.is_gone { None } else { observed.machines.get(name) },
         member: members.iter().find(|it| it.name == name).or(members.iter().find(is_at_node)),
         peers: peers.filter_map(|peer| Some((peer, observed.machines.get(&peer.name)?))).collect(),
     };
     let mut findings = removal.identity();
     findings.extend(removal.refusal(members, &addresses));
-    findings.extend(node.filter(|_| removal.needs_reset()).into_iter().flat_map(|node| reset::lost_fields(at, node)));
+    if let Some(node) = node
+        && removal.needs_reset()
+    {
+        findings.extend(reset::lost_fields(at, node));
+    }
     if let (Some(node), Some(machine), true) = (node, removal.machine, removal.needs_reset() || removal.is_reset()) {
         findings.extend(secrets::left_behind(at, node, machine));
     }
     if removal.is_reporting() && !removal.has_kubelet() && !removal.is_reset() {
         let place = if leaving.is_gone { "" } else { ", but not from the machine at its address" };
-        let risk = NODE_ALIVE.warning(&removal.origin(), format!("the kubelet of `{name}` is still reporting{place}"));
-        findings.push(risk.help(safe_sequence(&NODE_ALIVE)));
+        let message = format!("the kubelet of `{name}` is still reporting{place}");
+        findings.push(risks::risk(&NODE_ALIVE, &removal.origin(), message));
     }
-    let task = removal.task(members).filter(|task| !task.actions.is_empty());
-    let change = task.as_ref().map(|_| Change::new("node", "member", name, Json::Null));
-    Plan {
-        cluster: cluster.name.clone(),
-        changes: Vec::from_iter(change.map(|change| Change { node: Some(name.into()), ..change })),
-        stages: Vec::from_iter(task.map(|task| vec![task])),
-        findings: risks::merge(findings),
-        ..Plan::default()
+    let mut draft = Draft::with_findings(findings);
+    draft.at_once(Phase::Leave, removal.task(members));
+    if draft.has(Phase::Leave) {
+        let change = Change::new(Subject::Node, "member", name, Json::Null);
+        draft.changes.push(Change { node: Some(name.into()), ..change });
     }
+    draft.into_plan(cluster)
 }
 
 impl Removal<'_> {
@@ -153,7 +153,7 @@ impl Removal<'_> {
         let stored = api.config(CLUSTER.0, CLUSTER.1).unwrap_or_default();
         let configured =
             [&stored, &self.at.cluster.cluster_configuration].map(|it| it.text_at("/controlPlaneEndpoint"));
-        let mut endpoints = configured.into_iter().flatten().chain(certs::endpoints_in_use(api)).map(host_of);
+        let mut endpoints = configured.into_iter().flatten().chain(endpoints_in_use(api)).map(host_of);
         if endpoints.any(|host| host == name || addresses.iter().any(|address| address == host)) {
             let help = "move the `endpoint`, and apply that to every node";
             return refuse(format!("the cluster's `endpoint` is `{name}` itself"), help);
@@ -186,7 +186,7 @@ impl Removal<'_> {
         let mut actions = Vec::new();
         // The pods of a node whose kubelet is silent would never finish terminating. The reset ends them.
         if self.has_kubelet() && self.is_reporting() {
-            actions.extend(self.node.and_then(|node| hooks::hook(self.at.resolved, node, HookPoint::PreDrain)));
+            actions.extend(self.node.and_then(|node| self.at.hook(node, HookPoint::PreDrain)));
             let cordon = self.registered.is_some_and(|node| !node.unschedulable);
             actions.push(Action::Drain { cordon, timeout_seconds: rollout.drain_timeout.as_secs() });
         }

@@ -5,11 +5,10 @@ use serde_json::{Value as Json, json};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::{certificates_folder, release};
+use crate::model::cluster::Node;
 use crate::observe::Machine;
-use crate::plan::Kubeadm;
 use crate::plan::codes::NOT_STAGED;
-use crate::plan::planner::Situation;
-use crate::resolve::cluster::Node;
+use crate::plan::{Kubeadm, Situation};
 use crate::source::Tree;
 
 /// Before 1.31 there is no ResetConfiguration, and these fields have flags.
@@ -53,7 +52,10 @@ pub fn run(at: Situation, node: &Node, machine: &Machine) -> Kubeadm {
 }
 
 pub fn lost_fields(at: Situation, node: &Node) -> Vec<Finding> {
-    let written = node.bundle.kubeadm.get("reset").filter(|_| !takes_document(at)).map_or(&[][..], Tree::entries);
+    if takes_document(at) {
+        return Vec::new();
+    }
+    let written = node.bundle.kubeadm.get("reset").map_or(&[][..], Tree::entries);
     let lost = written.iter().filter(|entry| !FLAGS.iter().any(|(field, _)| entry.key == *field));
     let message = |key| format!("`kubeadm reset` of {} has no `{key}`", at.resolved.version);
     lost.map(|it| NOT_STAGED.error(&it.origin, message(&it.key)).help("delete it; it came with kubeadm 1.31")).collect()

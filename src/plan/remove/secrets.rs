@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use crate::catalog;
 use crate::finding::Finding;
 use crate::kubeadm::{certificates_folder, is_made_by_kubeadm};
+use crate::model::cluster::Node;
 use crate::observe::{Machine, named_paths};
+use crate::plan::Situation;
 use crate::plan::codes::SECRET_LEFT;
-use crate::plan::planner::Situation;
 use crate::plan::risks::on;
-use crate::resolve::cluster::Node;
 
 /// What `kubeadm reset` and burgee's own last step empty, beside the folder of certificates.
 const EMPTIED: [&str; 2] = ["/var/lib/kubelet", "/etc/kubernetes/burgee"];

@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::on;
-use super::settings::safe_sequence;
+use super::{on, risk};
 use crate::catalog::{Component, Version};
 use crate::finding::{Code, Finding};
 use crate::kubeadm::container;
+use crate::model::Role;
+use crate::model::cluster::Node;
 use crate::observe::{Machine, last_value};
 use crate::plan::codes::{
     API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, UNLISTED_NODE, UNMANAGEABLE_NODE, UNSUPPORTED_CHANGE,
     UNWRITTEN_FIELD, VERSION_DIFFERS, WRONG_NODE,
 };
-use crate::plan::config_maps::{CLUSTER, KUBELET, cluster_values};
-use crate::plan::planner::Situation;
-use crate::resolve::Role;
-use crate::resolve::cluster::Node;
+use crate::plan::resources::kubeadm_addons;
+use crate::plan::resources::stored_configuration::cluster_values;
+use crate::plan::{CLUSTER, KUBELET, Situation};
 use crate::source::{Origin, pointer_keys};
 
 /// Fields that certificates depend on, and that `apply` cannot change.
@@ -36,14 +36,12 @@ pub fn check(at: Situation) -> Vec<Finding> {
     let reference = read.clone().find(|(_, machine)| !machine.authorities.is_empty());
     let mut findings = Vec::new();
     for (node, machine) in read {
+        let has_authority = machine.joined && !machine.authorities.is_empty();
         let foreign =
-            reference.filter(|(_, first)| machine.joined && first.authorities.is_disjoint(&machine.authorities));
-        let foreign = foreign.filter(|_| !machine.authorities.is_empty()).map(|(first, _)| {
-            risk(
-                &MIXED_CLUSTERS,
-                &node.origin,
-                format!("`{}` trusts another cluster's CA than `{}` does", node.name, first.name),
-            )
+            reference.filter(|(_, first)| has_authority && first.authorities.is_disjoint(&machine.authorities));
+        let foreign = foreign.map(|(first, _)| {
+            let message = format!("`{}` trusts another cluster's CA than `{}` does", node.name, first.name);
+            risk(&MIXED_CLUSTERS, &node.origin, message)
         });
         let renamed = machine.record().filter(|record| record.cluster != at.cluster.name).map(|record| {
             let message =
@@ -74,15 +72,11 @@ pub fn check(at: Situation) -> Vec<Finding> {
     findings
 }
 
-fn risk(code: &'static Code, at: &Origin, message: String) -> Finding {
-    code.warning(at, message).help(safe_sequence(code))
-}
-
 /// Why burgee cannot work on a node, if so.
 fn unfit(at: Situation, node: &Node, machine: &Machine, is_foreign: bool) -> Option<Finding> {
     let refuse = |code: &'static Code, message: String, help: &str| Some(code.error(&node.origin, message).help(help));
     let (name, is_control_plane) = (&node.name, node.role == Role::ControlPlane);
-    let Some(kubeadm) = machine.kubeadm.filter(|_| machine.has_kubectl || !is_control_plane) else {
+    let (Some(kubeadm), true) = (machine.kubeadm, machine.has_kubectl || !is_control_plane) else {
         let program = if machine.kubeadm.is_none() { "kubeadm" } else { "kubectl" };
         return refuse(&UNMANAGEABLE_NODE, format!("`{name}` has no {program}"), "install it beside the kubelet");
     };
@@ -107,8 +101,8 @@ fn unfit(at: Situation, node: &Node, machine: &Machine, is_foreign: bool) -> Opt
     }
     let manifest = machine.manifest(Component::ApiServer);
     let runs_api = manifest.is_some() || machine.processes.contains_key(&Component::ApiServer);
-    let is_labelled = at.registered(node).filter(|_| !is_foreign).map(|registered| registered.is_control_plane());
-    if runs_api != is_control_plane && is_labelled.is_some_and(|labelled| labelled != is_control_plane) {
+    let is_mislabelled = !is_foreign && at.registered(node).is_some_and(|it| it.is_control_plane() != is_control_plane);
+    if runs_api != is_control_plane && is_mislabelled {
         let (role, place) = if runs_api { ("a control-plane node", "`controlPlane`") } else { ("a worker", "a pool") };
         return refuse(&WRONG_NODE, format!("`{name}` is {role}"), &format!("list it under {place}"));
     }
@@ -173,9 +167,10 @@ fn stored_configuration(at: Situation) -> Vec<Finding> {
             return Some(UNSUPPORTED_CHANGE.error(&origin.unwrap_or_default(), message).help(help));
         }
         let is_components = pointer.contains("/extra") || matches!(pointer, "/apiVersion" | "/kubernetesVersion");
-        let value = from
-            .get(pointer)
-            .filter(|_| origin.is_none() && !is_components && !crate::plan::variants::accounts_for(at, pointer))?;
+        if origin.is_some() || is_components || kubeadm_addons::accounts_for(at, pointer) {
+            return None;
+        }
+        let value = from.get(pointer)?;
         let key = OWNED.iter().find(|(owned, _)| *owned == pointer).map(|(_, key)| *key);
         let message = format!("the cluster's configuration has `{name}: {value}`, which the file lacks");
         Some(UNWRITTEN_FIELD.warning(&Origin::default(), message).help(how_to_keep(pointer, key, value)))

@@ -1,14 +1,12 @@
 //! Changes to encryption at rest that would leave stored data unreadable. No key is ever shown.
 
-use super::settings::safe_sequence;
 use crate::catalog::Component::ApiServer;
 use crate::catalog::go;
 use crate::finding::Finding;
+use crate::model::cluster::Node;
 use crate::observe::{Machine, document, host_path, last_value};
 use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
-use crate::plan::values::{Reader, Values};
-use crate::plan::work::{Update, Work};
-use crate::resolve::cluster::Node;
+use crate::plan::{Reader, Update, Values, Work};
 use crate::source::{Origin, Tree};
 
 const FLAG: &str = "encryption-provider-config";
@@ -42,6 +40,11 @@ impl Keys {
     fn on(machine: &Machine, path: Option<&str>) -> Option<Self> {
         let on_node = |path: &str| host_path(&machine.manifest(ApiServer)?, ApiServer, path);
         Self::of(path, |path| machine.files.get(&on_node(path)?)?.content.as_deref())
+    }
+
+    /// The keys that a cluster file gives a node's API server.
+    fn in_file((node, values): (&Node, &Values)) -> Option<Self> {
+        Self::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
     }
 
     fn reading(&self, resource: &str) -> Vec<Key> {
@@ -124,23 +127,19 @@ pub fn check<'a>(work: &Work, peers: impl Iterator<Item = &'a Machine>) -> Vec<F
 
 /// Keys that either file leaves unknown count as the same.
 pub fn is_changed_offline(old: (&Node, &Values), new: (&Node, &Values)) -> bool {
-    let [from, to] = [old, new].map(|(node, values)| {
-        Keys::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
-    });
+    let [from, to] = [old, new].map(Keys::in_file);
     old.1.text(FLAG).is_some() != new.1.text(FLAG).is_some() || from.zip(to).is_some_and(|(from, to)| from != to)
 }
 
 pub fn check_offline(reader: Reader, old: (&Node, &Values), new: (&Node, &Values), has_peers: bool) -> Vec<Finding> {
-    let keys = |(node, values): (&Node, &Values)| {
-        Keys::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
-    };
-    compare(reader, keys(old), keys(new), keys(old).filter(|_| has_peers).as_slice())
+    let peers = if has_peers { Keys::in_file(old) } else { None };
+    compare(reader, Keys::in_file(old), Keys::in_file(new), peers.as_slice())
 }
 
 fn compare(reader: Reader, before: Option<Keys>, after: Option<Keys>, peers: &[Keys]) -> Vec<Finding> {
     let origin = reader.setting(FLAG).map(|it| it.unset.clone().unwrap_or(it.origin.clone())).unwrap_or_default();
     let risk = |code: &'static crate::finding::Code, message: String| {
-        code.warning(&origin, message).component(ApiServer).setting(FLAG).help(safe_sequence(code))
+        super::risk(code, &origin, message).component(ApiServer).setting(FLAG)
     };
     let Some(after) = after else { return Vec::new() };
     let Some(before) = before else {

@@ -2,15 +2,15 @@
 
 pub mod cluster;
 pub mod encryption;
-pub mod fleet;
 pub mod node;
 pub mod offline;
 pub mod settings;
 
 use std::collections::BTreeMap;
 
-use crate::finding::Finding;
-use crate::resolve::cluster::Node;
+use crate::finding::{Code, Finding};
+use crate::model::cluster::Node;
+use crate::source::Origin;
 
 pub fn on(mut finding: Finding, node: &Node) -> Finding {
     finding.nodes.push(node.name.clone());
@@ -31,4 +31,15 @@ pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     merged.iter_mut().for_each(|finding| finding.nodes.dedup());
     merged.sort_by_key(|finding| finding.severity);
     merged
+}
+
+/// A warning whose hint is the safe sequence.
+pub fn risk(code: &'static Code, at: &Origin, message: impl Into<String>) -> Finding {
+    code.warning(at, message).help(safe_sequence(code))
+}
+
+/// The second paragraph of a risk's details, as a hint.
+pub fn safe_sequence(code: &Code) -> String {
+    let sentence = code.details.rsplit("\n\n").next().unwrap_or_default().trim_end_matches('.');
+    sentence[..1].to_lowercase() + &sentence[1..]
 }

@@ -1,19 +1,12 @@
 //! Risks in one node's work, given what that node holds.
 
-use super::encryption;
-use super::settings::{self, safe_sequence};
+use super::{encryption, settings};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
 use crate::observe::digest;
-use crate::plan::codes::{
-    ETCD_DATA, EVICTING_TAINT, ISSUER_REPLACED, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE,
-};
-use crate::plan::planner::Situation;
-use crate::plan::static_pod::etcd_data;
-use crate::plan::values::{Reader, Values};
-use crate::plan::work::Work;
-use crate::plan::{Action, Plan, Task, marks};
-use crate::resolve::cluster::Taint;
+use crate::plan::codes::{ETCD_DATA, ISSUER_REPLACED, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
+use crate::plan::resources::components::static_pod::etcd_data;
+use crate::plan::{Action, Draft, Reader, Situation, Task, Values, Work};
 use crate::source::Origin;
 
 pub const TOKEN_KEYS: &str = "service-account-key-file";
@@ -24,18 +17,21 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         changed.flat_map(|(&component, it)| settings::check(site.reader(component), &it.before, &it.after)).collect();
     // Once a file has been applied here, what it drops is its author's choice.
-    for (&component, update) in work.updates.iter().filter(|_| site.machine.record().is_none()) {
-        let dropped = settings::dropped_secrets(site.reader(component), &update.before, &update.after, |_, _| true);
-        let is_new = |it: &Finding| findings.iter().all(|known| known.message != it.message);
-        findings.extend(dropped.into_iter().filter(is_new).collect::<Vec<_>>());
+    if site.machine.record().is_none() {
+        for (&component, update) in &work.updates {
+            let dropped = settings::dropped_secrets(site.reader(component), &update.before, &update.after, |_, _| true);
+            let is_new = |it: &Finding| findings.iter().all(|known| known.message != it.message);
+            findings.extend(dropped.into_iter().filter(is_new).collect::<Vec<_>>());
+        }
     }
     let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
     findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
     findings.extend(overwritten_token_keys(work));
 
-    let kubelet = work.updates.get(&Kubelet).filter(|_| work.updates.contains_key(&ApiServer));
-    let folder = static_pod_folder;
-    if kubelet.is_some_and(|update| folder(&update.before).is_some_and(|from| Some(from) != folder(&update.after))) {
+    if let Some(kubelet) = work.updates.get(&Kubelet)
+        && work.updates.contains_key(&ApiServer)
+        && static_pod_folder(&kubelet.before).is_some_and(|from| Some(from) != static_pod_folder(&kubelet.after))
+    {
         let origin = site.reader(Kubelet).setting("/staticPodPath").map(|it| it.unset.as_ref().unwrap_or(&it.origin));
         let message = "another `staticPodPath` would stop this node's control plane";
         let finding = UNSUPPORTED_CHANGE.error(origin.unwrap_or(&Origin::default()), message);
@@ -44,14 +40,14 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     if let Some(limit) = too_few_pods(work) {
         let origin = site.reader(Kubelet).setting("/maxPods").map(|it| it.origin.clone()).unwrap_or_default();
         let message = format!("`maxPods` becomes {limit}, which is fewer than are running: the rest would be killed");
-        findings.push(MAX_PODS.warning(&origin, message).component(Kubelet).help(safe_sequence(&MAX_PODS)));
+        findings.push(super::risk(&MAX_PODS, &origin, message).component(Kubelet));
     }
     let etcd = work.updates.get(&Etcd).filter(|update| update.is_needed());
     if let Some(folder) = etcd.and_then(|update| etcd_data(&update.after))
         && !site.machine.files.contains_key(&format!("{folder}/member"))
     {
         let message = format!("etcd would start with no data in {folder}");
-        findings.push(ETCD_DATA.warning(&Origin::default(), message).component(Etcd).help(safe_sequence(&ETCD_DATA)));
+        findings.push(super::risk(&ETCD_DATA, &Origin::default(), message).component(Etcd));
     }
     let api = work.updates.get(&ApiServer).filter(|update| update.restarts);
     if api.is_some_and(|update| update.after.get("shutdown-watch-termination-grace-period").is_none()) {
@@ -74,14 +70,6 @@ pub(super) fn static_pod_folder(values: &Values) -> Option<String> {
     values.text("/staticPodPath").map(|path| path.trim_end_matches('/').to_owned())
 }
 
-/// The risk of adding a taint, if it has one.
-pub fn evicting_taint(taint: &Taint) -> Option<Finding> {
-    (taint.effect == "NoExecute").then(|| {
-        let message = format!("the taint `{}` evicts every pod that does not tolerate it", marks::name(taint));
-        EVICTING_TAINT.warning(&Origin::default(), message).help(safe_sequence(&EVICTING_TAINT))
-    })
-}
-
 /// A secret and a file of `files` keep their paths, so the flag that names it does not show the change.
 fn overwritten_token_keys(work: &Work) -> Option<Finding> {
     let site = &work.site;
@@ -97,21 +85,20 @@ fn overwritten_token_keys(work: &Work) -> Option<Finding> {
 
 pub fn overwritten_token_key(reader: Reader, path: &str) -> Finding {
     let origin = reader.setting(TOKEN_KEYS).map(|it| it.origin.clone()).unwrap_or_default();
-    let finding =
-        ISSUER_REPLACED.warning(&origin, format!("{path} is overwritten: tokens of a key that it loses would get 401"));
-    finding.component(ApiServer).setting(TOKEN_KEYS).help(safe_sequence(&ISSUER_REPLACED))
+    let message = format!("{path} is overwritten: tokens of a key that it loses would get 401");
+    super::risk(&ISSUER_REPLACED, &origin, message).component(ApiServer).setting(TOKEN_KEYS)
 }
 
 /// For the plans that do not upgrade.
-pub fn replaced_kubelets(at: Situation, plan: &Plan) -> Vec<Finding> {
+pub fn replaced_kubelets(at: Situation, draft: &Draft) -> Vec<Finding> {
     let risk = |task: &Task| {
         let versions = at.observed.machines.get(&task.node)?.replaced_kubelet;
         let (running, waiting) = versions.filter(|(running, waiting)| running.series() != waiting.series())?;
         let message =
             format!("a restart of the kubelet {running}, which a revert makes too, starts {waiting} in its place");
-        let risk = KUBELET_REPLACED.warning(&Origin::default(), message).help(safe_sequence(&KUBELET_REPLACED));
+        let risk = super::risk(&KUBELET_REPLACED, &Origin::default(), message);
         let saves_files = task.actions.iter().any(|it| matches!(it, Action::Arm(arm) if arm.undo.is_empty()));
         (saves_files || task.restarts().contains(&Kubelet)).then(|| Finding { nodes: vec![task.node.clone()], ..risk })
     };
-    plan.tasks().filter_map(risk).collect()
+    draft.tasks().filter_map(risk).collect()
 }

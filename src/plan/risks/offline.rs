@@ -3,22 +3,23 @@
 //! A refusal is only a note here, since the old file may be the one that does not match the cluster.
 
 use super::cluster::FIXED;
-use super::node::{TOKEN_KEYS, evicting_taint, overwritten_token_key, static_pod_folder};
+use super::node::{TOKEN_KEYS, overwritten_token_key, static_pod_folder};
 use super::on;
 use crate::catalog::Component;
 use crate::finding::Finding;
+use crate::model::cluster::{Bundle, Cluster, Node};
+use crate::model::{Resolved, Role};
 use crate::plan::codes::{UNSUPPORTED_CHANGE, VERSION_DIFFERS};
-use crate::plan::values::{Reader, Values};
-use crate::plan::variants::Stock;
-use crate::resolve::cluster::{Bundle, Cluster, Node};
-use crate::resolve::{Resolved, Role};
+use crate::plan::resources::kubeadm_addons::KubeadmAddon;
+use crate::plan::resources::labels::evicting_taint;
+use crate::plan::{Reader, Values};
 use crate::source::{Origin, Tree, pointer_keys};
 
 pub fn of_cluster(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster)) -> Vec<Finding> {
     let [from, to] = [old.1, new.1].map(|cluster| &*cluster.cluster_configuration);
     let origin = |pointer: &str| to.at(pointer).map(|it| it.origin.clone()).unwrap_or_default();
-    let is_removed = |it: &Stock| it.is_wanted(&old.1.skipped_addons) && !it.is_wanted(&new.1.skipped_addons);
-    let removals = Stock::ALL.into_iter().filter(is_removed).map(|stock| stock.removal(&origin(stock.field())));
+    let is_removed = |it: &KubeadmAddon| it.is_wanted(&old.1.skipped_addons) && !it.is_wanted(&new.1.skipped_addons);
+    let removals = KubeadmAddon::ALL.into_iter().filter(is_removed).map(|addon| addon.removal(&origin(addon.field())));
 
     let moves_etcd = from.at("/etcd/external").is_some() != to.at("/etcd/external").is_some();
     let differs = |pointer: &&str| from.at(pointer).map(Tree::to_json) != to.at(pointer).map(Tree::to_json);
@@ -41,10 +42,11 @@ pub fn of_node(old: &Node, new: &Node) -> Vec<Finding> {
 
 pub fn of_component(reader: Reader, role: Role, before: &Values, after: &Values) -> Option<Finding> {
     let runs_control_plane = reader.component == Component::Kubelet && role == Role::ControlPlane;
-    (runs_control_plane && static_pod_folder(before) != static_pod_folder(after)).then(|| {
-        let origin = reader.setting("/staticPodPath").map(|it| it.origin.clone()).unwrap_or_default();
-        refused(&origin, "the `staticPodPath` of a control-plane node")
-    })
+    if !runs_control_plane || static_pod_folder(before) == static_pod_folder(after) {
+        return None;
+    }
+    let origin = reader.setting("/staticPodPath").map(|it| it.origin.clone()).unwrap_or_default();
+    Some(refused(&origin, "the `staticPodPath` of a control-plane node"))
 }
 
 pub fn of_token_keys(reader: Reader, (old, new): (&Bundle, &Bundle), after: &Values) -> Option<Finding> {

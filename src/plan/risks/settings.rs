@@ -9,8 +9,8 @@ use crate::plan::codes::{
     NODE_IDENTITY, RESOURCE_POLICY, SECRET_DROPPED, SUBNET_CHANGED,
 };
 use crate::plan::masking::may_be_secret;
-use crate::plan::static_pod::{etcd_data, image_tag};
-use crate::plan::values::{Reader, Values};
+use crate::plan::resources::components::static_pod::{etcd_data, image_tag};
+use crate::plan::{Reader, Values};
 use crate::secrecy::Position;
 use crate::source::{Origin, looks_secret};
 
@@ -84,8 +84,7 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
     }
     let risk = |code: &'static Code, setting: &str, message: String| {
         let origin = reader.setting(setting).map(|it| it.unset.as_ref().unwrap_or(&it.origin));
-        let finding = code.warning(origin.unwrap_or(&Origin::default()), message);
-        finding.component(reader.component).setting(setting).help(safe_sequence(code))
+        super::risk(code, origin.unwrap_or(&Origin::default()), message).component(reader.component).setting(setting)
     };
     let mut findings = Vec::new();
     for (_, settings, when, code, outcome) in RULES.iter().filter(|rule| rule.0 == reader.component) {
@@ -144,17 +143,10 @@ pub fn dropped_secrets(
     let secret = dropped.filter(|(name, value)| may_be_secret(reader.position(name), value) && counts(name, value));
     let risk = |(name, _): (&String, _)| {
         let origin = reader.setting(name).and_then(|it| it.unset.clone()).unwrap_or_default();
-        let finding =
-            SECRET_DROPPED.warning(&origin, format!("{} loses `{name}`, which may hold a secret", reader.component));
-        finding.component(reader.component).setting(name).help(safe_sequence(&SECRET_DROPPED))
+        let message = format!("{} loses `{name}`, which may hold a secret", reader.component);
+        super::risk(&SECRET_DROPPED, &origin, message).component(reader.component).setting(name)
     };
     secret.map(risk).collect()
-}
-
-/// The second paragraph of a risk's details, as a hint.
-pub fn safe_sequence(code: &Code) -> String {
-    let sentence = code.details.rsplit("\n\n").next().unwrap_or_default().trim_end_matches('.');
-    sentence[..1].to_lowercase() + &sentence[1..]
 }
 
 fn is_risky(reader: Reader, setting: &str, when: When, before: &Values, after: &Values) -> bool {

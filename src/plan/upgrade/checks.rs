@@ -1,19 +1,17 @@
 //! The checks of `kubeadm upgrade` that can be made from what has been read. Those that need a try are in `trials`.
 
-use super::Upgrade;
 use super::codes::UPGRADE_CHECK;
 use super::command::{FIRST_WITH_CONFIG, is_on, skips_preflight, verb};
+use super::progress::Upgrade;
 use super::refusals::FIRST_WITHOUT_CGROUP_V1;
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{ApiNode, Installed, Readiness};
 use crate::plan::CONTROL_PLANE;
 use crate::plan::codes::OLD_RUNTIME;
-use crate::plan::hooks::hook;
-use crate::plan::risks::on;
-use crate::plan::risks::settings::safe_sequence;
-use crate::resolve::Role;
-use crate::resolve::cluster::{HookPoint, Node};
+use crate::plan::risks::{self, on};
 use crate::source::Origin;
 
 pub const CREATE_JOB: &str = "CreateJob";
@@ -55,14 +53,19 @@ impl Upgrade<'_> {
     pub(super) fn old_runtime(&self, node: &Node) -> Option<Finding> {
         let release = self.at.registered(node)?.runtime.strip_prefix("containerd://")?;
         let found: Version = release.split(['~', '+', '-']).next()?.parse().ok()?;
+        if self.target.minor < 36 || found >= CONTAINERD_FOR_1_36 {
+            return None;
+        }
         let message =
             format!("the node has containerd {found}, and {} needs {CONTAINERD_FOR_1_36}", self.target.series());
-        (self.target.minor >= 36 && found < CONTAINERD_FOR_1_36)
-            .then(|| OLD_RUNTIME.warning(&Origin::default(), message).help(safe_sequence(&OLD_RUNTIME)))
+        Some(risks::risk(&OLD_RUNTIME, &Origin::default(), message))
     }
 
     /// `None` if the node's kubeadm is told to ignore that check.
     pub(super) fn failed_check(&self, node: &Node, check: &str, why: &str, remedy: &str) -> Option<Finding> {
+        if self.ignores(node, check) {
+            return None;
+        }
         let key = format!("kubeadm.upgrade.{}.ignorePreflightErrors", verb(self.is_first(node)));
         let error = UPGRADE_CHECK.error(&Origin::default(), format!("kubeadm's check {check} would fail: {why}"));
         let help = match node.role == Role::ControlPlane && check == SYSTEM {
@@ -71,7 +74,7 @@ impl Upgrade<'_> {
             ),
             false => format!("{remedy}, or list `{check}` in `{key}`"),
         };
-        (!self.ignores(node, check)).then(|| error.help(help))
+        Some(error.help(help))
     }
 
     fn system(&self, node: &Node) -> Vec<Finding> {
@@ -93,21 +96,24 @@ impl Upgrade<'_> {
     /// Ignoring the check would not help: kubeadm takes such a node for a worker, or fails later.
     fn manifest_folder(&self, node: &Node) -> Option<Finding> {
         let folder = self.at.observed.machines[&node.name].manifest_folder();
-        (node.role == Role::ControlPlane && folder != MANIFESTS).then(|| {
-            let message = format!("kubeadm's check StaticPodManifest would fail: the manifests are in {folder}");
-            UPGRADE_CHECK.error(&Origin::default(), message).help(format!("kubeadm upgrades only those in {MANIFESTS}"))
-        })
+        if node.role == Role::Worker || folder == MANIFESTS {
+            return None;
+        }
+        let message = format!("kubeadm's check StaticPodManifest would fail: the manifests are in {folder}");
+        let help = format!("kubeadm upgrades only those in {MANIFESTS}");
+        Some(UPGRADE_CHECK.error(&Origin::default(), message).help(help))
     }
 
     fn crictl(&self, node: &Node) -> Option<Finding> {
-        let may_come = !self.has_binaries(node) && hook(self.at.resolved, node, HookPoint::Prepare).is_some();
+        let may_come = !self.has_binaries(node) && self.at.hook(node, HookPoint::Prepare).is_some();
         let is_needed = node.role == Role::ControlPlane
             && self.target < FIRST_WITH_CONFIG
             && !skips_preflight(node, self.is_first(node));
-        (is_needed && !may_come && !self.installed[&node.name].has_crictl).then(|| {
-            let message = format!("kubeadm {} looks for its images with crictl, which the node lacks", self.target);
-            UPGRADE_CHECK.error(&Origin::default(), message).help("install cri-tools")
-        })
+        if !is_needed || may_come || self.installed[&node.name].has_crictl {
+            return None;
+        }
+        let message = format!("kubeadm {} looks for its images with crictl, which the node lacks", self.target);
+        Some(UPGRADE_CHECK.error(&Origin::default(), message).help("install cri-tools"))
     }
 
     /// The nodes that were read have been judged already.
@@ -116,18 +122,22 @@ impl Upgrade<'_> {
             node.is_control_plane() && node.readiness != Readiness::Ready && !self.installed.contains_key(*name)
         });
         let nodes: Vec<String> = unready.map(|(name, _)| name.clone()).collect();
+        if nodes.is_empty() {
+            return None;
+        }
         let (why, remedy) = ("a control-plane node is not Ready", "mend it, run `burgee remove --gone`");
-        let finding = self.failed_check(first, "ControlPlaneNodesReady", why, remedy).filter(|_| !nodes.is_empty())?;
-        Some(Finding { nodes, ..finding })
+        Some(Finding { nodes, ..self.failed_check(first, "ControlPlaneNodesReady", why, remedy)? })
     }
 
     /// A node that has just come back still has the taints of one that is away.
     fn place_for_job(&self, first: &Node) -> Option<Finding> {
         let nodes = &self.at.api()?.nodes;
         let is_lacking = nodes.values().any(|node| !node.unschedulable) && !nodes.values().any(takes_health_job);
+        if !is_lacking || self.reached(first).is_some() {
+            return None;
+        }
         let why = "each node that is not cordoned has a taint that its pod does not tolerate";
         self.failed_check(first, CREATE_JOB, why, "take the taints off one node")
-            .filter(|_| is_lacking && self.reached(first).is_none())
     }
 
     pub(super) fn unstable_version(&self, first: &Node) -> Option<Finding> {
@@ -135,10 +145,11 @@ impl Upgrade<'_> {
         let (_, suffix) = version.split('+').next()?.split_once('-')?;
         let field = if suffix.starts_with("rc") { "allowRCUpgrades" } else { "allowExperimentalUpgrades" };
         let is_allowed = [field, "allowExperimentalUpgrades", "forceUpgrade"].iter().any(|it| is_on(first, true, it));
-        (!is_allowed && !skips_preflight(first, true)).then(|| {
-            let message = format!("kubeadm would refuse {version}, which is not a stable release");
-            let help = format!("write `kubeadm: {{upgrade: {{apply: {{{field}: true}}}}}}`");
-            UPGRADE_CHECK.error(&self.at.resolved.version_origin, message).help(help)
-        })
+        if is_allowed || skips_preflight(first, true) {
+            return None;
+        }
+        let message = format!("kubeadm would refuse {version}, which is not a stable release");
+        let help = format!("write `kubeadm: {{upgrade: {{apply: {{{field}: true}}}}}}`");
+        Some(UPGRADE_CHECK.error(&self.at.resolved.version_origin, message).help(help))
     }
 }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::Upgrade;
+use super::progress::Upgrade;
 use crate::catalog::{Version, go};
 use crate::finding::Finding;
+use crate::model::Role;
+use crate::model::cluster::{Node, PATCHES_DIR};
 use crate::plan::Kubeadm;
 use crate::plan::codes::NOT_STAGED;
-use crate::resolve::Role;
-use crate::resolve::cluster::{Node, PATCHES_DIR};
 use crate::source::{Entry, Layer, Tree, to_yaml};
 
 /// Before it, kubeadm takes no UpgradeConfiguration, only flags.
@@ -105,13 +105,17 @@ impl Upgrade<'_> {
         let timeout = wait.unwrap_or_default() * if node.role == Role::ControlPlane { 12 } else { 1 };
         let mut section = self.section(node, applies);
         if self.target < FIRST_WITH_CONFIG {
-            args.extend(has_patches.then(|| format!("--patches={PATCHES_DIR}")));
+            if has_patches {
+                args.push(format!("--patches={PATCHES_DIR}"));
+            }
             args.extend(
                 section.iter().filter_map(|(field, it)| Some(format!("--{}={}", flag_of(field)?, as_flag(it)))),
             );
             return Kubeadm::new(args, timeout);
         }
-        section.extend(has_patches.then(|| ("patches".into(), json!({"directory": PATCHES_DIR}))));
+        if has_patches {
+            section.insert("patches".into(), json!({"directory": PATCHES_DIR}));
+        }
         if let Some(policy) =
             node.bundle.kubeadm.get("init").and_then(|it| it.text_at("/nodeRegistration/imagePullPolicy"))
         {

@@ -5,11 +5,11 @@ use std::net::IpAddr;
 
 use super::codes::APPLY_FIRST;
 use super::command::COREDNS_CHECKS;
-use super::{Upgrade, tag_in};
+use super::progress::{Upgrade, tag_in};
 use crate::catalog::Version;
 use crate::finding::Finding;
-use crate::plan::variants::Stock;
-use crate::resolve::cluster::Node;
+use crate::model::cluster::Node;
+use crate::plan::resources::kubeadm_addons::KubeadmAddon;
 
 /// The releases from which kubeadm migrates, oldest first. It knows older ones too, which are not judged here.
 const RELEASES: &str = "1.8.3 1.8.4 1.8.5 1.8.6 1.8.7 1.9.0 1.9.1 1.9.2 1.9.3 1.9.4 1.10.0 1.10.1 1.11.0 1.11.1 1.11.3 \
@@ -62,12 +62,12 @@ impl Upgrade<'_> {
     pub(super) fn missing_coredns(&self) -> Option<Finding> {
         let is_checked = COREDNS_CHECKS.iter().any(|check| self.first().is_some_and(|it| !self.ignores(it, check)));
         let written = self.at.cluster.cluster_configuration.at("/dns/disabled");
-        (is_checked && Stock::CoreDns.is_missing(self.at, self.at.api()?)).then(|| {
-            let message =
-                "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
-            let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";
-            APPLY_FIRST.error(&written.map(|it| it.origin.clone()).unwrap_or_default(), message).help(help)
-        })
+        if !is_checked || !KubeadmAddon::CoreDns.is_missing(self.at, self.at.api()?) {
+            return None;
+        }
+        let message = "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
+        let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";
+        Some(APPLY_FIRST.error(&written.map(|it| it.origin.clone()).unwrap_or_default(), message).help(help))
     }
 
     pub(super) fn coredns_checks(&self, first: &Node) -> Option<Finding> {
@@ -79,11 +79,11 @@ impl Upgrade<'_> {
             let checks = COREDNS_CHECKS.join("` and `");
             Some(finding.help(format!("{remedy}, or list `{checks}` in `kubeadm.upgrade.apply.ignorePreflightErrors`")))
         };
-        let Some(corefile) = self.survey.coredns.as_ref().and_then(|it| it["data"]["Corefile"].as_str()) else {
+        let Some(corefile) = self.state.coredns.as_ref().and_then(|it| it["data"]["Corefile"].as_str()) else {
             return both("kube-system has no ConfigMap `coredns` with a Corefile", "restore it");
         };
-        let [image] = &self.survey.dns_images[..] else {
-            let why = format!("{} Deployments have the label `k8s-app=kube-dns`", self.survey.dns_images.len());
+        let [image] = &self.state.dns_images[..] else {
+            let why = format!("{} Deployments have the label `k8s-app=kube-dns`", self.state.dns_images.len());
             return both(&why, "leave it on CoreDNS alone");
         };
         let (from, to) = (tag_in(image).unwrap_or_default().trim_start_matches('v'), of_kubeadm(self.target)?);
@@ -98,7 +98,7 @@ impl Upgrade<'_> {
         let unknown = Vec::from_iter(unknown_directives(corefile, next)).join("`, `");
         let why = format!("it cannot migrate `{unknown}` in the Corefile");
         let remedy = format!("see that CoreDNS {to} takes the Corefile; then take that out");
-        self.failed_check(first, COREDNS_CHECKS[0], &why, &remedy).filter(|_| !unknown.is_empty())
+        if unknown.is_empty() { None } else { self.failed_check(first, COREDNS_CHECKS[0], &why, &remedy) }
     }
 }
 
@@ -120,11 +120,15 @@ fn unknown_directives(corefile: &str, release: Version) -> BTreeSet<String> {
                     is_argument = true;
                     if depth == 1 {
                         plugin = PLUGINS.iter().find(|(known, _)| *known == name);
-                        unknown.extend(plugin.is_none().then(|| name.to_owned()));
+                        if plugin.is_none() {
+                            unknown.insert(name.to_owned());
+                        }
                     } else if let (2, Some((plugin, options))) = (depth, plugin) {
                         let is_host = *plugin == "hosts" && name.parse::<IpAddr>().is_ok();
                         let is_option = options.split(' ').any(|entry| is_known(name, entry));
-                        unknown.extend((!is_host && !is_option).then(|| format!("{plugin} {name}")));
+                        if !is_host && !is_option {
+                            unknown.insert(format!("{plugin} {name}"));
+                        }
                     }
                 }
             }

@@ -1,14 +1,15 @@
 //! Whether the etcd that kubeadm will run on a node may follow the present one, and will start.
 
 use super::codes::{APPLY_FIRST, VERSION_STEP};
-use super::{Upgrade, command, tag_in, tag_of};
+use super::command;
+use super::progress::{Upgrade, tag_in, tag_of};
 use crate::catalog::Component::{Etcd, Kubelet};
 use crate::catalog::{Minor, Topic, Version};
 use crate::finding::Finding;
 use crate::kubeadm::{self, Inputs, container};
 use crate::plan::codes::{ETCD_VERSION, NOT_STAGED, REJECTED_FLAG};
-use crate::plan::static_pod::etcd_data;
-use crate::plan::work::{Update, Work};
+use crate::plan::resources::components::static_pod::etcd_data;
+use crate::plan::{Update, Work};
 use crate::source::{Origin, Tree};
 
 const TAG: &str = "/etcd/local/imageTag";

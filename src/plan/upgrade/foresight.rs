@@ -4,24 +4,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Upgrade;
+use super::progress::Upgrade;
 use super::refusals::not_joined;
-use super::trials::Tried;
+use super::tried::Tried;
 use crate::catalog::Component;
 use crate::finding::{Finding, Severity};
-use crate::observe::{Installed, Machine, Observed, Scope, Staged, Survey};
-use crate::plan::planner::Situation;
+use crate::model::Resolved;
+use crate::model::cluster::{Cluster, Node};
+use crate::observe::{Installed, Machine, Observed, Scope, Staged, UpgradeState};
 use crate::plan::risks::{encryption, on};
-use crate::plan::values::Reader;
-use crate::plan::work::{Site, Update, Work};
-use crate::resolve::Resolved;
-use crate::resolve::cluster::{Cluster, Node};
+use crate::plan::{Reader, Site, Situation, Update, Work};
 use crate::source::Origin;
 
 /// A refusal is only a note here, since the old file may be the one that does not match the cluster.
 pub fn foresee(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected: &BTreeSet<String>) -> Vec<Finding> {
     let running = Installed { running_kubelet: Some(old.0.version), ..Installed::default() };
-    let survey = Survey {
+    let state = UpgradeState {
         observed: Observed::default(),
         installed: old.1.nodes.iter().map(|node| (node.name.clone(), running.clone())).collect(),
         coredns: None,
@@ -30,9 +28,9 @@ pub fn foresee(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
     };
     let (scope, tried) = (Scope { selected: selected.clone(), skipped: BTreeSet::new() }, Tried::default());
     let upgrade = Upgrade {
-        at: Situation { resolved: new.0, cluster: new.1, observed: &survey.observed, scope: &scope },
-        installed: &survey.installed,
-        survey: &survey,
+        at: Situation { resolved: new.0, cluster: new.1, observed: &state.observed, scope: &scope },
+        installed: &state.installed,
+        state: &state,
         tried: &tried,
         target: new.0.version,
         stored: (*old.1.cluster_configuration).clone(),

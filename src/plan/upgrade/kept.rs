@@ -2,14 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Step, Upgrade};
+use super::progress::Upgrade;
 use crate::catalog::Component::Kubelet;
+use crate::model::Role;
+use crate::model::cluster::{Node, PATCHES_DIR};
 use crate::observe::{Progress, document};
-use crate::plan::config_maps::KUBELET;
-use crate::plan::work::Work;
-use crate::plan::{Action, FileWrite, USUAL_RESOLVERS};
-use crate::resolve::Role;
-use crate::resolve::cluster::{Node, PATCHES_DIR};
+use crate::plan::{Action, FileWrite, KUBELET, USUAL_RESOLVERS, UpgradeStep, Work};
 use crate::source::to_yaml;
 
 /// Is among the patches only while kubeadm runs.
@@ -27,9 +25,10 @@ impl Upgrade<'_> {
         // Where none is stored, the kubeadm of a host with systemd-resolved fills one in.
         let may_be_filled = own.is_none() && self.installed.values().any(|it| it.has_systemd_resolved);
         let is_needed = own != stored.text_at(RESOLVER) || may_be_filled;
-        (is_needed && !work.site.reader(Kubelet).is_written(RESOLVER)).then(|| {
-            FileWrite::new(format!("{PATCHES_DIR}/{RESOLVER_PATCH}"), 0o600, to_yaml(&json!({"resolvConf": own})))
-        })
+        if !is_needed || work.site.reader(Kubelet).is_written(RESOLVER) {
+            return None;
+        }
+        Some(FileWrite::new(format!("{PATCHES_DIR}/{RESOLVER_PATCH}"), 0o600, to_yaml(&json!({"resolvConf": own}))))
     }
 
     /// Adds what [`Self::restorations`] needs in a later run, when the cluster no longer shows it.
@@ -40,8 +39,8 @@ impl Upgrade<'_> {
 
     /// For after the node's kubeadm has run.
     pub(super) fn restorations(&self, node: &Node) -> impl Iterator<Item = Action> {
-        let readers = self.cluster_info_readers(node).map(|subjects| Step::KeepClusterInfoReaders { subjects });
-        let kubeconfig = self.proxy_kubeconfig(node).map(|text| Step::KeepProxyKubeconfig { text });
+        let readers = self.cluster_info_readers(node).map(|subjects| UpgradeStep::KeepClusterInfoReaders { subjects });
+        let kubeconfig = self.proxy_kubeconfig(node).map(|text| UpgradeStep::KeepProxyKubeconfig { text });
         readers.into_iter().chain(kubeconfig).map(Action::Upgrade)
     }
 
@@ -52,10 +51,13 @@ impl Upgrade<'_> {
 
     /// `upgrade apply` opens the ConfigMap to anyone. The same phase makes bindings that a new version needs.
     fn cluster_info_readers(&self, node: &Node) -> Option<Vec<Json>> {
-        let readers = &self.survey.cluster_info_readers;
+        if !self.is_first(node) {
+            return None;
+        }
+        let readers = &self.state.cluster_info_readers;
         let is_kubeadms = matches!(&readers[..], [only] if only["name"] == "system:anonymous");
         let kept = self.recorded(|it| it.cluster_info_readers.clone());
-        kept.or_else(|| (!is_kubeadms).then(|| readers.clone())).filter(|_| self.is_first(node))
+        if kept.is_some() || is_kubeadms { kept } else { Some(readers.clone()) }
     }
 
     /// Whichever kubeadm finds every API server new writes it again, with the endpoint or else with its own node.

@@ -1,17 +1,16 @@
 //! What stands in the way of an upgrade whose versions are in order.
 
-use super::Upgrade;
 use super::codes::{APPLY_FIRST, OLD_BINARIES, UPGRADE_BLOCKED};
 use super::command::LOCAL_MODE;
+use super::progress::Upgrade;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{ApiNode, Machine, Process, Readiness};
 use crate::plan::codes::{NOT_JOINED, UNSUPPORTED_CHANGE, VERSION_DIFFERS};
-use crate::plan::config_maps::cluster_values;
-use crate::plan::hooks::hook;
+use crate::plan::resources::stored_configuration::cluster_values;
 use crate::plan::risks::{self, on};
-use crate::resolve::Role;
-use crate::resolve::cluster::{HookPoint, Node};
 use crate::source::Origin;
 
 /// kubeadm renews certificates and kubeconfigs as they are, so it would store these and not act on them.
@@ -66,7 +65,9 @@ impl Upgrade<'_> {
             );
         }
         // Components come and go just after a round. From then on, the steps wait for what they need.
-        if let Some((message, help)) = self.ailment(node, machine, registered).filter(|_| self.after.is_none()) {
+        if self.after.is_none()
+            && let Some((message, help)) = self.ailment(node, machine, registered)
+        {
             return blocked(&message, help);
         }
         let config = &self.at.resolved.groups[node.group].components[&Component::Kubelet].config;
@@ -99,8 +100,10 @@ impl Upgrade<'_> {
     }
 
     pub(super) fn old_binaries(&self, node: &Node) -> Option<Finding> {
-        let has_hook = hook(self.at.resolved, node, HookPoint::Prepare).is_some();
-        let unfit = self.installed[&node.name].unfit_for(self.target).filter(|_| !has_hook)?;
+        if self.at.hook(node, HookPoint::Prepare).is_some() {
+            return None;
+        }
+        let unfit = self.installed[&node.name].unfit_for(self.target)?;
         let error = OLD_BINARIES.error(&self.at.resolved.version_origin, format!("the node has {unfit}"));
         let help = format!(
             "give it `hooks.prepare`; or mend all else first, and install {} without restarting the kubelet",
@@ -166,7 +169,7 @@ impl Upgrade<'_> {
         }
         findings.extend(self.missing_coredns());
         findings.extend(self.early_local_mode());
-        let has_other_dns = self.survey.coredns.is_some() && self.at.cluster.skipped_addons.contains(&"addon/coredns");
+        let has_other_dns = self.state.coredns.is_some() && self.at.cluster.skipped_addons.contains(&"addon/coredns");
         if has_other_dns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =
                 format!("CoreDNS is off, but kubeadm {} replaces whatever has a ConfigMap `coredns`", self.target);

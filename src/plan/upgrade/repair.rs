@@ -2,49 +2,46 @@
 
 use serde_json::json;
 
-use super::stages::check;
-use super::{STATIC_PODS, Step, Upgrade};
+use super::progress::Upgrade;
 use crate::catalog::Component::{self, ApiServer, Etcd, Kubelet};
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{Reached, Readiness};
 use crate::plan::codes::{CLUSTER_NAME, MIXED_CLUSTERS, REJECTED_FLAG, WRONG_NODE};
-use crate::plan::hooks::hook;
-use crate::plan::risks::{self, on};
-use crate::plan::work::Work;
-use crate::plan::{Action, Await, Change, FileWrite, Plan, Task, verify};
-use crate::resolve::Role;
-use crate::resolve::cluster::{HookPoint, Node};
+use crate::plan::resources::components::{runtime_socket, static_pod, verify};
+use crate::plan::{Action, Await, Change, Draft, FileWrite, Phase, Subject, Task, UpgradeStep, Work, risks};
 use crate::source::to_yaml;
 
 const FIRST_WITH_INSTANCE_CONFIG: Version = Version::new(1, 34, 0);
-const SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 
 impl<'a> Upgrade<'a> {
     /// The repairs and nothing else, where the rest cannot be planned before them: without the API, or from torn files.
-    pub(super) fn repair_alone(&self) -> Option<Plan> {
+    pub(super) fn repair_alone(&self) -> Option<Draft> {
         let broken: Vec<&Node> = self.at.selected().filter(|node| self.needs_repair(node)).collect();
         if broken.is_empty() || (self.at.api().is_some() && !broken.iter().any(|node| self.is_torn(node))) {
             return None;
         }
-        let mut plan = Plan { findings: risks::cluster::check(self.at), ..self.at.empty_plan() };
-        plan.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME].contains(&it.code));
+        let mut draft = Draft::with_findings(risks::cluster::check(self.at));
+        draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME].contains(&it.code));
         let mut tasks = Vec::new();
         for node in broken {
-            let work = self.work(node).filter(|_| self.has_binaries(node)).transpose();
-            let findings = match &work {
+            let work = if self.has_binaries(node) { Work::of(self.at, node, true).transpose() } else { Ok(None) };
+            let findings: Vec<Finding> = match &work {
                 Ok(work) => work.iter().flat_map(|work| self.judge_repair(work)).collect(),
                 Err(finding) => vec![(**finding).clone()],
             };
             let other = self.other_work(node, &self.at.observed.machines[&node.name]);
-            plan.findings.extend(findings.into_iter().chain(other).map(|finding| on(finding, node)));
-            let change = Change::new("node", "upgrade", "interrupted", "finished");
-            plan.changes.push(Change { node: Some(node.name.clone()), ..change });
+            draft.report(node, findings.into_iter().chain(other));
+            let change = Change::new(Subject::Node, "upgrade", "interrupted", "finished");
+            draft.changes.push(change.on(node));
             tasks.extend(self.repair(node, work.ok().flatten().as_ref()));
         }
-        plan.stages = vec![tasks];
-        plan.later = vec![vec![self.task(self.at.gateway(), [Action::Upgrade(Step::GoOn)])]];
-        Some(plan)
+        draft.at_once(Phase::Repair, tasks);
+        draft.at_once(Phase::AfterUpgrade, [self.at.task(self.at.gateway(), [Action::Upgrade(UpgradeStep::GoOn)])]);
+        draft.round_ends_with = Some(Phase::Repair);
+        Some(draft)
     }
 
     /// A torn file shows nothing of what the node ran with, so no risk can be read from it.
@@ -61,7 +58,7 @@ impl<'a> Upgrade<'a> {
 
     pub(super) fn needs_repair(&self, node: &Node) -> bool {
         let is_returning = || {
-            let is_ready = self.at.registered(node).is_some_and(|it| it.readiness == Readiness::Ready);
+            let is_ready = self.at.readiness(node) == Readiness::Ready;
             node.role == Role::ControlPlane && !is_ready && !self.is_control_plane_done()
         };
         self.is_interrupted(node) && (self.is_torn(node) || !self.down(node).is_empty() || is_returning())
@@ -79,25 +76,28 @@ impl<'a> Upgrade<'a> {
     fn reinstallation(&self, node: &Node) -> Option<Action> {
         let installed = &self.installed[&node.name];
         let is_broken = installed.kubeadm.is_none() || installed.kubelet.is_none() || installed.has_empty_kubectl;
-        hook(self.at.resolved, node, HookPoint::Prepare).filter(|_| is_broken)
+        if is_broken { self.at.hook(node, HookPoint::Prepare) } else { None }
     }
 
     /// kubeadm moves the socket from the Node to this file, and cannot run again if it is in neither.
     fn lost_instance_config(&self, node: &Node) -> Option<FileWrite> {
         let socket = self.installed[&node.name].unmoved_socket.as_ref()?;
-        let is_on_node = self.at.registered(node).is_some_and(|it| it.annotations.contains_key(SOCKET_ANNOTATION));
+        let is_on_node =
+            self.at.registered(node).is_some_and(|it| it.annotations.contains_key(runtime_socket::ANNOTATION));
+        if self.target < FIRST_WITH_INSTANCE_CONFIG || is_on_node {
+            return None;
+        }
         let config = json!({
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
             "containerRuntimeEndpoint": socket,
         });
-        (self.target >= FIRST_WITH_INSTANCE_CONFIG && !is_on_node)
-            .then(|| FileWrite::new("/var/lib/kubelet/instance-config.yaml", 0o644, to_yaml(&config)))
+        Some(FileWrite::new(runtime_socket::INSTANCE_CONFIG, 0o644, to_yaml(&config)))
     }
 
     fn static_pods_of(&self, node: &Node) -> impl Iterator<Item = Component> + use<'a> {
         let components = &self.at.resolved.groups[node.group].components;
-        STATIC_PODS.into_iter().filter(move |it| components.contains_key(it))
+        static_pod::ORDER.into_iter().filter(move |it| components.contains_key(it))
     }
 
     /// The static pods that the repair waits for. Some may only be starting, and kubeadm takes a crash loop for a success.
@@ -121,19 +121,20 @@ impl<'a> Upgrade<'a> {
         if !self.needs_repair(node) {
             return None;
         }
-        let (installed, work) = (&self.installed[&node.name], work.filter(|_| self.has_binaries(node)));
+        let installed = &self.installed[&node.name];
+        let work = if self.has_binaries(node) { work } else { None };
         let mut actions = Vec::new();
         if let Some(hook) = self.reinstallation(node) {
-            let check = Step::CheckBinaries { version: self.target, kubelet_flags: Vec::new() };
+            let check = UpgradeStep::CheckBinaries { version: self.target, kubelet_flags: Vec::new() };
             actions.extend([hook, Action::Upgrade(check)]);
         }
         if !installed.torn.is_empty() {
-            actions.push(Action::Upgrade(Step::RestoreFiles { paths: installed.torn.clone() }));
+            actions.push(Action::Upgrade(UpgradeStep::RestoreFiles { paths: installed.torn.clone() }));
         }
         actions.extend(self.lost_instance_config(node).map(|file| Action::Place { files: vec![file] }));
         // A worker's own turn brings its kubelet back.
         if node.role == Role::Worker {
-            return Some(self.task(node, actions));
+            return Some(Task { is_repair: true, ..self.at.task(node, actions) });
         }
         actions.extend(work.and_then(|work| self.new_manifests(work)));
         if installed.running_kubelet.is_none() && self.reached(node) == Some(Reached::Configured) {
@@ -142,11 +143,11 @@ impl<'a> Upgrade<'a> {
         // One that started without its API server follows no changed manifest. An old one must not be replaced yet.
         let is_stuck = |running: Version| running.serves(self.target) && !actions.is_empty();
         if installed.running_kubelet.is_none_or(is_stuck) {
-            actions.push(Action::Upgrade(Step::StartNewKubelet));
+            actions.push(Action::Upgrade(UpgradeStep::StartNewKubelet));
         }
-        actions.extend(self.static_pods_of(node).map(check));
+        actions.extend(self.static_pods_of(node).map(Action::check));
         actions.push(Action::Await(Await { component: Kubelet, fresh: false, ready: true, args: None }));
-        Some(self.task(node, actions))
+        Some(Task { is_repair: true, ..self.at.task(node, actions) })
     }
 
     /// As the node's new kubeadm has staged them.
@@ -154,7 +155,6 @@ impl<'a> Upgrade<'a> {
         let node = work.site.node;
         let replaced: Vec<Component> = self.down(node).into_iter().filter(|it| self.is_replaced(node, *it)).collect();
         let manifests = replaced.iter().filter_map(|it| work.updates.get(it)).flat_map(|update| &update.writes);
-        let files: Vec<FileWrite> = work.files.iter().chain(manifests).cloned().collect();
-        (!replaced.is_empty() && !files.is_empty()).then_some(Action::Place { files })
+        if replaced.is_empty() { None } else { Action::place(work.files.iter().chain(manifests).cloned().collect()) }
     }
 }

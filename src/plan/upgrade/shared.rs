@@ -2,17 +2,19 @@
 
 use serde_json::json;
 
-use super::Upgrade;
+use super::progress::Upgrade;
 use crate::catalog::{Component, Version};
 use crate::kubeadm::{CERTIFICATES_DIR, convert, release};
+use crate::model::Resolved;
+use crate::model::cluster::Cluster;
 use crate::observe::{Api, Observed, Shared};
-use crate::plan::config_maps::{self, CLUSTER};
-use crate::plan::proxy::{self, Proxy};
-use crate::plan::variants::Stock;
-use crate::plan::{Action, Change, ObjectPatch, Plan, Task, verify};
+use crate::plan::resources::components::verify;
+use crate::plan::resources::components::work::staging_failed;
+use crate::plan::resources::kube_proxy::{self, KubeProxy};
+use crate::plan::resources::kubeadm_addons::KubeadmAddon;
+use crate::plan::resources::stored_configuration;
+use crate::plan::{Action, CLUSTER, Draft, ObjectPatch, Task};
 use crate::render;
-use crate::resolve::Resolved;
-use crate::resolve::cluster::Cluster;
 use crate::source::{Origin, Tree, to_yaml};
 
 const VERSION: &str = "/kubernetesVersion";
@@ -74,12 +76,12 @@ impl<'a> Upgrade<'a> {
 
     /// Stores the file's configuration under the old version's number. kubeadm itself moves the number, once the
     /// first node is upgraded.
-    pub(super) fn uploads(&self, plan: &mut Plan) -> Vec<Action> {
+    pub(super) fn uploads(&self, draft: &mut Draft) -> Vec<Action> {
         let (Some(api), Some(kubelet)) = (self.at.api(), self.at.reader(Component::Kubelet)) else { return Vec::new() };
         let mut shared = match self.staged() {
             Some(Ok(shared)) => shared.clone(),
             Some(Err(said)) => {
-                plan.findings.push(crate::plan::planner::staging_failed(said));
+                draft.findings.push(staging_failed(said));
                 return Vec::new();
             }
             // kubeadm fills in its defaults when it reads these.
@@ -90,72 +92,67 @@ impl<'a> Upgrade<'a> {
             }
         };
         // An addon may be off through `skipPhases` alone, which `kubeadm upgrade` never sees.
-        let off = Stock::ALL.into_iter().filter(|stock| !stock.is_wanted(&self.at.cluster.skipped_addons));
-        for stock in off.filter(|_| release::api_version(self.target) == "v1beta4") {
-            shared.cluster_configuration.set(stock.field(), Tree::from_json(&true.into(), &Origin::default()));
+        let off = KubeadmAddon::ALL.into_iter().filter(|addon| !addon.is_wanted(&self.at.cluster.skipped_addons));
+        if release::api_version(self.target) == "v1beta4" {
+            for addon in off {
+                shared.cluster_configuration.set(addon.field(), Tree::from_json(&true.into(), &Origin::default()));
+            }
         }
         if let Some(version) = self.stored.at(VERSION) {
             shared.cluster_configuration.set(VERSION, version.clone());
         }
         let mut api = Api { objects: api.objects.clone(), ..Api::default() };
         set_cluster_configuration(&mut api, &self.stored);
-        let (changes, actions) = config_maps::update(&api, &shared, kubelet);
-        plan.changes.extend(changes.into_iter().filter(|_| self.staged().is_some()));
+        let (changes, actions) = stored_configuration::update(&api, &shared, kubelet);
+        if self.staged().is_some() {
+            draft.changes.extend(changes);
+        }
         actions
     }
 
     /// kube-proxy as it is and as it should be, if the two differ.
-    fn proxy(&self, plan: &mut Plan) -> Option<(Proxy, Proxy)> {
-        let (current, reader) = (Proxy::current(self.at.api()?)?, self.at.reader(Component::Proxy)?);
+    fn proxy(&self, draft: &mut Draft) -> Option<(KubeProxy, KubeProxy)> {
+        let (current, reader) = (KubeProxy::current(self.at.api()?)?, self.at.reader(Component::Proxy)?);
         let staged = self.staged()?.as_ref().ok()?.proxy.as_ref()?;
-        let wanted = Proxy::wanted(staged, &self.at.cluster.proxy_args, &current);
-        let update = proxy::update(reader, &current, &wanted);
-        plan.findings.extend(verify::lost_settings(reader, &update));
-        self.show_on_nodes(&update.changes, plan);
+        let wanted = KubeProxy::wanted(staged, &self.at.cluster.proxy_args, &current);
+        let update = kube_proxy::update(reader, &current, &wanted);
+        draft.findings.extend(verify::lost_settings(reader, &update));
+        draft.changes.extend(kube_proxy::on_every_node(self.at, &update.changes));
         let is_interrupted = self.control_plane().any(|node| self.at.has_pending_proxy(node));
         (update.restarts || is_interrupted).then_some((current, wanted))
     }
 
     /// Only what the file writes can be compared, until the new kubeadm has filled in its defaults.
-    fn predict_proxy(&self, plan: &mut Plan) {
-        let Some((current, reader)) = self.at.api().and_then(Proxy::current).zip(self.at.reader(Component::Proxy))
+    fn predict_proxy(&self, draft: &mut Draft) {
+        let Some((current, reader)) = self.at.api().and_then(KubeProxy::current).zip(self.at.reader(Component::Proxy))
         else {
             return;
         };
         let mut changes = reader.changes(&reader.read(current.launch()), &reader.values_of(reader.wanted));
         changes.retain(|change| change.origin.is_some());
-        self.show_on_nodes(&changes, plan);
-    }
-
-    fn show_on_nodes(&self, changes: &[Change], plan: &mut Plan) {
-        for node in self.at.selected() {
-            plan.changes.extend(changes.iter().map(|it| Change { node: Some(node.name.clone()), ..it.clone() }));
-        }
+        draft.changes.extend(kube_proxy::on_every_node(self.at, &changes));
     }
 
     /// The last control-plane node's kubeadm rolls kube-proxy with the config that it finds.
-    pub(super) fn proxy_upload(&self, plan: &mut Plan) -> Option<Action> {
+    pub(super) fn proxy_upload(&self, draft: &mut Draft) -> Option<Action> {
         if self.staged().is_none() {
-            self.predict_proxy(plan);
+            self.predict_proxy(draft);
         }
-        self.proxy(plan)?;
+        self.proxy(draft)?;
         let (config, _) = self.staged()?.as_ref().ok()?.proxy.as_ref()?;
-        let patch = json!({"data": {"config.conf": config}});
-        Some(Action::Patch(ObjectPatch { kind: "configmap", name: "kube-proxy", patch }))
+        Some(Action::Patch(ObjectPatch::config_map(("kube-proxy", "config.conf"), config)))
     }
 
     /// kubeadm writes the DaemonSet anew, without the file's flags. They come back, and the new pods must run,
     /// before any node is drained.
-    pub(super) fn proxy_repair(&self, plan: &mut Plan) -> Option<Task> {
+    pub(super) fn proxy_repair(&self, draft: &mut Draft) -> Option<Task> {
         let (at, mut absent) = (self.at, self.at.absent(self.at.api()?));
         let waiting = at.cluster.nodes.iter().filter(|node| self.may_load_images(node));
         absent.extend(waiting.map(|node| node.name.clone()));
-        let Some((current, wanted)) = self.proxy(plan) else {
-            let actions = vec![Proxy::current(at.api()?)?.awaited(&absent)];
-            return Some(Task { actions, ..at.task_on(at.gateway()) });
+        let Some((current, wanted)) = self.proxy(draft) else {
+            return Some(at.task(at.gateway(), [KubeProxy::current(at.api()?)?.awaited(&absent)]));
         };
         let interrupted = self.control_plane().find(|node| at.has_pending_proxy(node));
-        let task = at.task_on(interrupted.unwrap_or(at.gateway()));
-        Some(proxy::task(task, &current, &wanted, interrupted.is_some(), &absent))
+        Some(kube_proxy::task(at, interrupted, &current, &wanted, &absent))
     }
 }

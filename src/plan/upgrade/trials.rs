@@ -1,50 +1,23 @@
 //! The steps that find out, while nothing has been replaced, whether the upgrade can get what it needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::checks::{CREATE_JOB, takes_health_job};
 use super::command::{FIRST_WITH_CONFIG, never_pulls, pull_policy};
 use super::etcd::data_folder;
-use super::{Image, STATIC_PODS, Step, Upgrade};
+use super::progress::Upgrade;
+use super::tried::Tried;
 use crate::catalog::{Component, Version};
 use crate::kubeadm::release;
+use crate::model::cluster::Node;
 use crate::observe::{ApiNode, Readiness};
-use crate::plan::work::Work;
-use crate::plan::{Action, Task};
-use crate::resolve::cluster::Node;
+use crate::plan::resources::components::static_pod;
+use crate::plan::{Action, Image, Task, UpgradeStep, Work};
 
 /// How many nodes pull from the registry at once.
 const PULLING_NODES: usize = 50;
 /// From here on kubeadm is content with a quorum of etcd's members.
 const FIRST_WITH_QUORUM_CHECK: Version = Version::new(1, 34, 0);
-
-/// What needs no second try in the same run.
-#[derive(Clone, Default)]
-pub struct Tried {
-    /// A node's name and an image's.
-    images: BTreeSet<(String, String)>,
-    rooms: BTreeSet<String>,
-    has_run_job: bool,
-    has_asked_etcd: bool,
-}
-
-impl Tried {
-    pub fn add<'t>(&mut self, tasks: impl Iterator<Item = &'t Task>) {
-        for (task, action) in tasks.flat_map(|task| task.actions.iter().map(move |action| (task, action))) {
-            match action {
-                Action::Upgrade(Step::FetchImages { images, .. }) => {
-                    for (node, images) in images {
-                        self.images.extend(images.iter().map(|image| (node.clone(), image.name.clone())));
-                    }
-                }
-                Action::Upgrade(Step::CheckRoom { .. }) => drop(self.rooms.insert(task.node.clone())),
-                Action::Upgrade(Step::TryHealthJob { .. }) => self.has_run_job = true,
-                Action::Upgrade(Step::CheckEtcdMembers) => self.has_asked_etcd = true,
-                _ => {}
-            }
-        }
-    }
-}
 
 impl Upgrade<'_> {
     /// `due` are the control-plane nodes that kubeadm has yet to upgrade. Once they are `prepared`, only that is left to
@@ -53,15 +26,16 @@ impl Upgrade<'_> {
         let Some(first) = due.first() else { return Vec::new() };
         let room = |work: &&Work| {
             let node = work.site.node;
-            let folder = data_folder(work).filter(|_| !tried.rooms.contains(&node.name))?;
+            let folder = data_folder(work)?;
             let prune = self.reached(node).map(|_| self.prune(work, false));
-            Some(self.task(node, prune.into_iter().chain([Action::Upgrade(Step::CheckRoom { folder })])))
+            Some(self.at.task(node, prune.into_iter().chain([Action::Upgrade(UpgradeStep::CheckRoom { folder })])))
         };
-        let rooms: Vec<Task> = due.iter().filter_map(room).collect();
+        let rooms: Vec<Task> =
+            due.iter().filter(|work| !tried.rooms.contains(&work.site.node.name)).filter_map(room).collect();
 
         let mut steps = Vec::new();
         if data_folder(first).is_some() && self.target < FIRST_WITH_QUORUM_CHECK && !tried.has_asked_etcd {
-            steps.push(Step::CheckEtcdMembers);
+            steps.push(UpgradeStep::CheckEtcdMembers);
         }
         let nodes = self.at.api().into_iter().flat_map(|api| &api.nodes);
         let wanted = nodes.filter_map(|(name, registered)| {
@@ -71,13 +45,14 @@ impl Upgrade<'_> {
         });
         let timeout_seconds = 6 * first.site.node.rollout.timeout.as_secs();
         for batch in wanted.collect::<Vec<_>>().chunks(PULLING_NODES) {
-            steps.push(Step::FetchImages { images: BTreeMap::from_iter(batch.iter().cloned()), timeout_seconds });
+            steps
+                .push(UpgradeStep::FetchImages { images: BTreeMap::from_iter(batch.iter().cloned()), timeout_seconds });
         }
         let can_land_anywhere = prepared || !due.iter().any(|work| self.may_load_images(work.site.node));
         if self.runs_health_job() && can_land_anywhere && !tried.has_run_job {
-            steps.push(Step::TryHealthJob { image: self.pause_image() });
+            steps.push(UpgradeStep::TryHealthJob { image: self.pause_image() });
         }
-        let stages = vec![rooms, vec![self.task(self.at.gateway(), steps.into_iter().map(Action::Upgrade))]];
+        let stages = vec![rooms, vec![self.at.task(self.at.gateway(), steps.into_iter().map(Action::Upgrade))]];
         tried.add(stages.iter().flatten());
         stages
     }
@@ -115,7 +90,7 @@ impl Upgrade<'_> {
     }
 
     fn control_plane_images(&self, work: &Work) -> Vec<String> {
-        let known = STATIC_PODS.into_iter().filter(|it| *it != Component::Etcd || self.knows_etcd_image(work));
+        let known = static_pod::ORDER.into_iter().filter(|it| *it != Component::Etcd || self.knows_etcd_image(work));
         known.filter_map(|it| Some(work.updates.get(&it)?.after.text("image")?.to_owned())).collect()
     }
 

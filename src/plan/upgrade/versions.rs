@@ -1,12 +1,12 @@
 //! Whether the file's version is a step that the cluster may take.
 
-use super::Upgrade;
 use super::codes::{UPGRADE_BLOCKED, VERSION_SKEW, VERSION_STEP};
+use super::progress::Upgrade;
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::model::Role;
 use crate::plan::codes::LEFT_OUT;
 use crate::plan::risks::on;
-use crate::resolve::Role;
 use crate::source::Origin;
 
 /// How many minors a kubelet may be behind an API server.

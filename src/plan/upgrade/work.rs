@@ -1,24 +1,24 @@
 //! What the upgrade changes on each node, and what is wrong with that.
 
-use super::Upgrade;
 use super::codes::APPLY_FIRST;
+use super::progress::Upgrade;
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::Topic;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;
+use crate::model::Resolved;
+use crate::model::cluster::{Cluster, Node};
 use crate::observe::{Observed, Staged};
 use crate::plan::codes::{ETCD_VERSION, REJECTED_FLAG, SLOW_RESTART};
-use crate::plan::planner::staging_failed;
-use crate::plan::work::{Site, Work};
-use crate::plan::{Change, Plan, kubelet_running, marks, risks, verify};
+use crate::plan::resources::components::runtime_socket::KUBEADM_FLAGS;
+use crate::plan::resources::components::{kubelet_running, verify};
+use crate::plan::resources::labels;
+use crate::plan::{Change, Draft, SettingName, Subject, Work, risks};
 use crate::render;
-use crate::resolve::Resolved;
-use crate::resolve::cluster::{Cluster, Node};
 use crate::source::Origin;
 
 /// A change to these needs the kubelet's checkpoints removed.
 const CHECKPOINTED: [&str; 4] = ["/cpuManagerPolicy", "/reservedSystemCPUs", "/memoryManagerPolicy", "/reservedMemory"];
-pub const KUBEADM_FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
 
 /// Lets the model stand in for each kubeadm that is still of another minor. No manifest of its making is ever written.
 pub fn predict(observed: &mut Observed, resolved: &Resolved, cluster: &Cluster) {
@@ -38,27 +38,22 @@ pub fn predict(observed: &mut Observed, resolved: &Resolved, cluster: &Cluster) 
 
 impl<'a> Upgrade<'a> {
     /// The work of each selected node that is not done, the first node's first.
-    pub(super) fn works(&self, plan: &mut Plan) -> Vec<Work<'a>> {
+    pub(super) fn works(&self, draft: &mut Draft) -> Vec<Work<'a>> {
         let mut due: Vec<&Node> = self.at.selected().filter(|node| self.needs_kubelet(node)).collect();
         due.sort_by_cached_key(|node| (node.role, !self.is_first(node)));
         let mut works = Vec::new();
         for node in due {
-            let Some(made) = self.work(node) else { continue };
-            let findings = made.as_ref().map_or_else(|finding| vec![(**finding).clone()], |work| self.judge(work));
-            plan.findings.extend(findings.into_iter().map(|finding| risks::on(finding, node)));
-            plan.changes.extend(made.iter().flat_map(|work| self.changes(work)));
-            works.extend(made);
+            match Work::of(self.at, node, true) {
+                Some(Ok(work)) => {
+                    draft.report(node, self.judge(&work));
+                    draft.changes.extend(self.changes(&work));
+                    works.push(work);
+                }
+                Some(Err(finding)) => draft.report(node, [*finding]),
+                None => {}
+            }
         }
         works
-    }
-
-    /// `None` where the node's kubeadm was not asked.
-    pub(super) fn work(&self, node: &'a Node) -> Option<Result<Work<'a>, Box<Finding>>> {
-        let machine = &self.at.observed.machines[&node.name];
-        Some(match self.at.observed.staged.get(&node.name)? {
-            Ok(staged) => Work::new(Site::new(self.at.resolved, node, machine, staged)),
-            Err(said) => Err(staging_failed(said).into()),
-        })
     }
 
     pub(super) fn is_predicted(&self, work: &Work) -> bool {
@@ -69,17 +64,18 @@ impl<'a> Upgrade<'a> {
         let node = work.site.node;
         let from = self.kubelet(node).map(|version| version.to_string());
         let version = match self.has_new_kubelet(node) {
-            true => Change::new("node", "upgrade", "unfinished", "finished"),
-            false => Change::new(Kubelet, "version", from, self.target.to_string()),
+            true => Change::new(Subject::Node, "upgrade", "unfinished", "finished"),
+            false => Change::new(Kubelet, SettingName::Version, from, self.target.to_string()),
         };
-        let version = self.finishes_control_plane().then(|| Change { node: Some(node.name.clone()), ..version });
+        let version = if self.finishes_control_plane() { Some(version.on(node)) } else { None };
         // Which folders kubeadm mounts depends on the host, so the model can only guess.
-        let is_guess = |change: &Change| match &*change.setting {
-            "image" => change.component == Etcd.name() && self.guesses_etcd(work),
-            setting => self.is_predicted(work) && setting.starts_with("volume "),
+        let is_guess = |change: &Change| match change.key() {
+            Some("image") => change.component == Subject::Component(Etcd) && self.guesses_etcd(work),
+            Some(key) => self.is_predicted(work) && key.starts_with("volume "),
+            None => false,
         };
-        let settings = work.changes().filter(|change| change.setting != "process" && !is_guess(change));
-        let marks = self.at.registered(node).map(|registered| marks::marks(node, registered).0).unwrap_or_default();
+        let settings = work.changes().filter(|change| change.setting != SettingName::Process && !is_guess(change));
+        let marks = self.at.registered(node).map(|registered| labels::compare(node, registered).0).unwrap_or_default();
         version.into_iter().chain(settings).chain(marks).collect()
     }
 
@@ -120,8 +116,10 @@ impl<'a> Upgrade<'a> {
             let origin = work.site.reader(Kubelet).setting(name).map(|it| it.origin.clone()).unwrap_or_default();
             return Some(self.apply_first(&origin, &format!("the kubelet's `{}`", &name[1..])));
         }
-        work.remakes_pods()
-            .then(|| self.apply_first(&Origin::default(), "the kubelet's cgroups, runtime or root folder"))
+        if work.remakes_pods() {
+            return Some(self.apply_first(&Origin::default(), "the kubelet's cgroups, runtime or root folder"));
+        }
+        None
     }
 
     /// `check` has judged the file's own flags. These are the node's, which burgee leaves where they are.

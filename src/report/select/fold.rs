@@ -5,23 +5,22 @@ use std::path::PathBuf;
 
 use super::mistyped;
 use crate::catalog::Component;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Code, Finding, Severity};
+use crate::inputs;
 use crate::source::Layer;
-
-/// The programs that stop at a bad value before any component gets it, in the order in which they run.
-const REFUSALS: [&str; 2] = ["kubespray-refuses", "kubeadm-refuses"];
 
 /// Keeps the order of the findings that stay.
 pub(super) fn fold(findings: &mut Vec<Finding>) {
-    for code in REFUSALS {
-        drop_after_refusals(findings, code);
+    let refusals = inputs::refusal_codes();
+    for (index, code) in refusals.iter().enumerate() {
+        drop_after_refusals(findings, code, &refusals[index + 1..]);
     }
     mistyped::fold(findings);
     // One value may fail several of a program's checks, in each field that it is carried to.
     let mut refused = HashSet::new();
     findings.retain(|it| {
         let what = || carrier(it).or(it.setting.as_deref()).map(str::to_owned);
-        !REFUSALS.contains(&it.code.name) || spot(it).is_none_or(|spot| refused.insert((spot, what())))
+        !refusals.contains(&it.code) || spot(it).is_none_or(|spot| refused.insert((spot, what())))
     });
     join_components(findings);
 }
@@ -35,21 +34,21 @@ pub(super) fn spot(finding: &Finding) -> Option<Spot> {
 
 /// The variable or setting that carried a value to its flag or field. A preset carries many, all from one spot.
 fn carrier(finding: &Finding) -> Option<&str> {
-    finding.origin.via.as_deref().filter(|_| finding.origin.layer != Layer::Preset)
+    if finding.origin.layer == Layer::Preset { None } else { finding.origin.via.as_deref() }
 }
 
 /// What later programs would make of a refused setting, in all the flags that it is carried to, is beside the point.
-fn drop_after_refusals(findings: &mut Vec<Finding>, code: &str) {
+fn drop_after_refusals(findings: &mut Vec<Finding>, code: &Code, later: &[&Code]) {
     let (mut spots, mut settings) = (HashSet::<Spot>::new(), HashSet::<String>::new());
-    for refusal in findings.iter().filter(|finding| finding.code.name == code && finding.is_error()) {
+    for refusal in findings.iter().filter(|finding| finding.code == code && finding.is_error()) {
         spots.extend(spot(refusal));
         settings.extend(refusal.setting.clone());
     }
     findings.retain(|finding| {
         let Some(via) = finding.origin.via.as_deref() else { return true };
-        let is_later = finding.component.is_some() || finding.code.name == REFUSALS[1];
+        let is_later = finding.component.is_some() || later.contains(&finding.code);
         let is_same = settings.contains(via) || spot(finding).is_some_and(|spot| spots.contains(&spot));
-        !(is_later && is_same && finding.code.name != code)
+        !(is_later && is_same && finding.code != code)
     });
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::fold::{Spot, spot};
 use crate::catalog::Component;
-use crate::finding::{Finding, nearest};
-use crate::resolve::fields::UNKNOWN_FIELD;
+use crate::finding::{Cause, Finding, nearest};
+use crate::inputs::fields::UNKNOWN_FIELD;
 
 /// The keys that a cluster file, or one of its mappings, cannot do without.
 const NEEDED_KEYS: [&str; 10] =
@@ -75,8 +75,7 @@ fn drop_lacking_items(findings: &mut Vec<Finding>) {
 /// Whether it says that a written volume is mounted nowhere.
 fn loses_volume(finding: &Finding) -> bool {
     let meant = unknown_key(finding).and_then(|key| nearest(key, ["extraVolumes", "hostPath", "mountPath"]));
-    matches!(meant, Some("extraVolumes" | "mountPath"))
-        || finding.code.name == "invalid-volume" && finding.message.contains("has no `mountPath`")
+    matches!(meant, Some("extraVolumes" | "mountPath")) || finding.cause == Some(Cause::NoMountPath)
 }
 
 /// The finding about the volume names the flags, since it may not be the volume that they need.

@@ -1,6 +1,6 @@
-mod around;
 mod faults;
 mod files;
+mod hooks_addons_proxy;
 mod merging;
 mod passed_over;
 mod presets;

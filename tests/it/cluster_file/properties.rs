@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use burgee::catalog::{Catalogs, Component};
-use burgee::resolve::{Input, Options, Resolution, resolve};
+use burgee::inputs::{Input, Options, Resolution, resolve};
 use burgee::source::{Layer, MemoryFiles, Source, read_documents, to_yaml};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};

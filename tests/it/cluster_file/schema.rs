@@ -5,7 +5,7 @@ use std::path::Path;
 
 use burgee::catalog::Catalogs;
 use burgee::finding::Finding;
-use burgee::resolve::{self, Input, Options};
+use burgee::inputs::{self, Input, Options};
 use burgee::source::MemoryFiles;
 use serde_json::{Value as Json, json};
 
@@ -77,7 +77,7 @@ fn read(path: &[String], value: Json) -> Vec<Finding> {
     json_patch::merge(&mut file, &path.iter().enumerate().rfold(value, |inner, step| wrap(step, inner)));
     let (text, files) = (file.to_string(), MemoryFiles::default().with("base", BASE));
     let input = Input::File(Path::new("f"), text.as_bytes());
-    resolve::resolve(input, &Options::default(), &files, Catalogs::embedded()).findings
+    inputs::resolve(input, &Options::default(), &files, Catalogs::embedded()).findings
 }
 
 fn help_about_odd(findings: &[Finding]) -> &str {

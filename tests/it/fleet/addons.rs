@@ -123,14 +123,14 @@ fn an_invalid_object_is_refused_at_its_line_and_a_passing_refusal_is_a_note() {
     assert_eq!((codes(&plan, Error), codes(&plan, Note)), (vec![], vec!["addon-refused"]));
 
     sim.world().around.refusals.insert("login".into(), "a policy denied the request for first-word".into());
-    assert_eq!(try_apply(&sim, &with_app(APP, "")).failures[0].last_words, ["a policy denied the request for ***"]);
+    assert_eq!(try_apply(&sim, &with_app(APP, ""))[0].last_words, ["a policy denied the request for ***"]);
 }
 
 #[test]
 fn a_run_on_some_nodes_leaves_addons_out() {
     let (sim, resolved) = (plain(), with_app(APP, NO_PROXY));
     let scope = Scope { selected: ["w1".into()].into(), ..Scope::default() };
-    let plan = plan_in(&connect(&sim, &resolved), &resolved, &scope);
+    let plan = plan_in(&sim, &resolved, &scope);
     assert_eq!((plan.is_empty(), codes(&plan, Note)), (true, vec!["left-out"]));
 }
 

@@ -4,7 +4,7 @@ mod images;
 mod proxy;
 
 use burgee::adopt;
-use burgee::resolve::cluster::Ssh;
+use burgee::model::cluster::Ssh;
 
 use super::recorded::Replay;
 use super::*;
@@ -12,7 +12,7 @@ use super::*;
 /// The adopted file. Its plan must be empty.
 fn adopted(transport: &dyn Transport, skipped: &[&str]) -> String {
     let (text, resolved) = adopt_from(transport, skipped);
-    let plan = plan_in(&connect(transport, &resolved), &resolved, &scope(&resolved, skipped));
+    let plan = plan_in(transport, &resolved, &scope(&resolved, skipped));
     assert!(plan.is_empty() && codes(&plan, Severity::Error).is_empty(), "{text}\n{:#}", plan.to_json());
     text
 }
@@ -20,12 +20,12 @@ fn adopted(transport: &dyn Transport, skipped: &[&str]) -> String {
 fn adopt_from(transport: &dyn Transport, skipped: &[&str]) -> (String, Resolved) {
     let host = Target { name: "cp1".into(), ssh: Ssh { user: Some("ops".into()), ..Ssh::default() } };
     let skipped: Vec<String> = skipped.iter().map(ToString::to_string).collect();
-    let mut survey = adopt::survey(transport, &[host], &skipped).unwrap();
-    for (index, node) in survey.api.nodes.values_mut().enumerate().filter(|(_, node)| node.addresses.is_empty()) {
+    let mut discovered = adopt::discover(transport, &[host], &skipped).unwrap();
+    for (index, node) in discovered.api.nodes.values_mut().enumerate().filter(|(_, node)| node.addresses.is_empty()) {
         node.addresses = vec![format!("172.30.0.1{}", index + 1)];
     }
     let path = Path::new("cluster.yaml");
-    let imported = adopt::describe(&survey, path, Catalogs::embedded()).unwrap();
+    let imported = adopt::describe(&discovered, path, Catalogs::embedded()).unwrap();
     let text = imported.text.unwrap();
     let is_bad = |finding: &&Finding| finding.is_error() || finding.code.name == "import-differs";
     assert_eq!(imported.findings.iter().find(is_bad).map(|it| &it.message), None, "{text}");
@@ -84,7 +84,7 @@ fn a_kubelet_config_that_has_not_run_is_named() {
     let sim = plain();
     sim.world().edit("w1", "/var/lib/kubelet/config.yaml", |text| format!("{text}podsPerCore: 9\n"));
     let host = Target { name: "cp1".into(), ssh: Ssh::default() };
-    let survey = adopt::survey(&sim, &[host], &[]).unwrap();
-    let findings = adopt::describe(&survey, Path::new("cluster.yaml"), Catalogs::embedded()).unwrap().findings;
+    let discovered = adopt::discover(&sim, &[host], &[]).unwrap();
+    let findings = adopt::describe(&discovered, Path::new("cluster.yaml"), Catalogs::embedded()).unwrap().findings;
     assert!(findings.iter().any(|it| it.message.contains("edited after it started")), "{findings:#?}");
 }

@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use burgee::catalog::Component::{self, Etcd};
-use burgee::observe::ServingRequest;
-use burgee::plan::certs::{self, TIMER_PATH};
+use burgee::plan::{CertificateStep, TIMER_PATH};
+use burgee::run::{ApproveCerts, RenewCerts};
 use serde_json::json;
 
 use super::sim::pki::{self, BALANCER, DAY, KUBELET_CLIENT, KUBELET_CONF, KUBELET_SERVING, PKI};
@@ -29,25 +29,12 @@ fn end_in(sim: &Sim, node: &str, path: &str, days: i64) {
     world.nodes.get_mut(node).unwrap().set_end(path, end);
 }
 
-fn run(sim: &Sim, resolved: &Resolved, make: impl FnOnce(&Fleet) -> Plan) -> Plan {
-    let mut fleet = connect(sim, resolved);
-    fleet.lock("a test", vec!["cp1".into()]).unwrap();
-    let (plan, stop) = (make(&fleet), AtomicBool::new(false));
-    if plan.findings.iter().all(|finding| finding.severity == Severity::Note) {
-        let report =
-            Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }
-                .run(&plan);
-        assert!(report.failures.is_empty() && report.left == 0, "{report:?}");
-    }
-    plan
-}
-
 /// Carries the plan out unless it is refused.
 fn renew(sim: &Sim, resolved: &Resolved, skipped: &[&str]) -> Plan {
-    let (cluster, scope) = (resolved.cluster.as_ref().unwrap(), scope(resolved, skipped));
-    run(sim, resolved, |fleet| {
-        certs::renew(resolved, cluster, &observe(fleet, resolved, cluster, &scope).unwrap(), &scope)
-    })
+    let Outcome { first, ending, .. } =
+        carry_out_in(RenewCerts, sim, resolved, &scope(resolved, skipped), &allowing(&[]));
+    assert!(matches!(ending, Ending::Applied(_) | Ending::Unchanged | Ending::Refused(_)), "{ending:?}");
+    first
 }
 
 /// The leaves that have less than 360 days left, as "node path".
@@ -175,7 +162,7 @@ fn names_come_and_go_without_a_restart() {
     let added = with(SMALL, "certSANs: [a.example.com, '2001:db8:0::1']");
     assert!(plan_of(&sim, &added).tasks().all(|task| task.restarts().is_empty()));
     // A node that was away gets them later, though the stored configuration has them by then.
-    assert!(apply_with(&sim, &added, &scope(&added, &["cp3"]), || {}).failures.is_empty());
+    assert!(apply_with(&sim, &added, &scope(&added, &["cp3"]), || {}).is_empty());
     assert!(has("cp2", "2001:db8::1") && !has("cp3", "a.example.com"));
     apply(&sim, &added);
     assert!(has("cp3", "a.example.com"));
@@ -204,8 +191,8 @@ fn assert_points_at(sim: &Sim, url: &str) {
 fn an_endpoint_that_does_not_answer_changes_nothing() {
     let sim = cluster(ALONE);
     let settings = "endpoint: api.example.com\nrollout: {timeout: 1s}\ncomponents: {kubelet: {config: {maxPods: 90}}}";
-    let report = try_apply(&sim, &with(ALONE, settings));
-    assert!(report.failures[0].reason.contains(&format!("does not answer at {NEW}")), "{report:?}");
+    let failures = try_apply(&sim, &with(ALONE, settings));
+    assert!(failures[0].reason.contains(&format!("does not answer at {NEW}")), "{failures:?}");
     assert_eq!(sim.world().log, [""; 0]);
 }
 
@@ -236,8 +223,8 @@ fn a_node_that_missed_a_move_follows_later_and_a_local_proxy_never() {
     sim.world().pki.endpoints.push(NEW.into());
     sim.world().nodes.get_mut("w2").unwrap().set(KUBELET_CONF, "https://localhost:6443\n".into());
     let without = scope(&new, &["w1"]);
-    assert!(apply_with(&sim, &new, &without, || {}).failures.is_empty());
-    assert!(plan_in(&connect(&sim, &new), &new, &without).is_empty());
+    assert!(apply_with(&sim, &new, &without, || {}).is_empty());
+    assert!(plan_in(&sim, &new, &without).is_empty());
     assert_eq!(sim.world().nodes["w1"].server(KUBELET_CONF), BALANCER);
     apply(&sim, &new);
     assert_points_at(&sim, NEW);
@@ -286,10 +273,8 @@ fn only_a_request_that_matches_its_node_is_approved() {
         [&content(w1, nodes, &own), difference].into_iter().for_each(|part| json_patch::merge(&mut request, part));
         sim.world().pki.requests.push(request);
     }
-    let (cluster, scope) = (resolved.cluster.as_ref().unwrap(), scope(&resolved, &[]));
-    let plan = run(&sim, &resolved, |fleet| {
-        certs::approve(cluster, &scope, &cluster.nodes[0], &ServingRequest::pending(fleet, "cp1").unwrap())
-    });
+    let Outcome { first: plan, ending, .. } = carry_out(ApproveCerts, &sim, &resolved, &allowing(&[]));
+    assert!(matches!(ending, Ending::Applied(_)), "{ending:?}");
     let approved: Vec<bool> =
         sim.world().pki.requests.iter().map(|it| it["status"]["conditions"][0]["type"] == "Approved").collect();
     assert!(approved[0] && !approved[1..].contains(&true));
@@ -322,7 +307,7 @@ fn a_renewal_speaks_to_the_kubeadm_that_is_there() {
     sim.world().nodes.get_mut("cp1").unwrap().binaries = "1.30.3".parse().unwrap();
     let plan = renew(&sim, &resolved, &[]);
     let config = plan.tasks().flat_map(|task| &task.actions).find_map(|action| match action {
-        burgee::plan::Action::Certs(certs::Step::RenewCertificates { config, .. }) => Some(config),
+        burgee::plan::Action::Certs(CertificateStep::RenewCertificates { config, .. }) => Some(config),
         _ => None,
     });
     assert!(config.is_some_and(|it| it.contains("v1.30.3") && !it.contains("v1beta4") && !it.contains("extraArgs")));
@@ -331,7 +316,7 @@ fn a_renewal_speaks_to_the_kubeadm_that_is_there() {
 #[test]
 fn an_endpoint_does_not_move_past_an_api_server_unasked() {
     let (sim, new) = (cluster(SMALL), with(SMALL, "endpoint: api.example.com:6443"));
-    let plan = plan_in(&connect(&sim, &new), &new, &scope(&new, &["cp3"]));
+    let plan = plan_in(&sim, &new, &scope(&new, &["cp3"]));
     assert_eq!(codes(&plan, Severity::Warning), ["endpoint-moved"]);
 }
 

@@ -205,7 +205,7 @@ fn workers_go_one_first_and_then_in_batches() {
 fn what_reaches_every_node_waits_for_a_run_on_every_node() {
     let sim = plain();
     let wanted = file("components: {kubelet: {config: {maxPods: 42}}, kube-proxy: {config: {mode: nftables}}}");
-    let plan = plan_in(&connect(&sim, &wanted), &wanted, &Scope { selected: ["w1".into()].into(), ..Scope::default() });
+    let plan = plan_in(&sim, &wanted, &Scope { selected: ["w1".into()].into(), ..Scope::default() });
     assert_eq!((changed(&plan), codes(&plan, Severity::Note)), (vec!["w1 kubelet /maxPods".into()], vec!["left-out"]));
 }
 
@@ -218,7 +218,7 @@ fn a_drain_happens_only_where_needed_and_lifts_only_its_own_cordon() {
     let is_cordoned = |node: &str| sim.world().api.nodes[node]["spec"]["unschedulable"] == true;
 
     sim.world().api.guarded.insert("w1".into());
-    assert!(try_apply(&sim, &wanted).failures[0].reason.contains("disruption budget"));
+    assert!(try_apply(&sim, &wanted)[0].reason.contains("disruption budget"));
     assert!(!is_cordoned("w1") && !sim.world().log.contains(&"w1 arm".into()));
     sim.world().api.guarded.clear();
     apply(&sim, &wanted);

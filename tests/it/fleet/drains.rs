@@ -1,18 +1,16 @@
 //! What a plan finds out about its drains, and what a drain then refuses to delete.
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
-use burgee::execute::{Executor, Report};
+use burgee::execute::Failure;
 use burgee::finding::Severity::{self, Note, Warning};
 use burgee::observe::document;
 use burgee::observe::workloads::Workloads;
 use burgee::plan::drains::Review;
-use burgee::plan::{Action, CORDONED, Plan, Task};
+use burgee::plan::{Action, CORDONED, Plan, Task, invariants};
+use burgee::run::{self, Nodes, Policy};
 use serde_json::{Value as Json, json};
 
 use super::sim::Sim;
-use super::{connect, file, plain};
+use super::{Given, allowing_all, carry_out, failures_of, file, plain, scope};
 
 const SCRATCH: &str = "spec: {volumes: [{name: data, emptyDir: {}}, {name: settings, configMap: {}}]}";
 const UNREADY: &str = "status: {conditions: [{type: Ready, status: 'False'}]}";
@@ -62,27 +60,36 @@ fn change_node(sim: &Sim, node: &str, yaml: &str) {
     nodes.insert(node.into(), merged(nodes[node].clone(), yaml));
 }
 
-fn draining(nodes: &[&str]) -> Vec<Vec<Task>> {
+pub fn draining(nodes: &[&str]) -> Vec<Vec<Task>> {
     let actions = vec![Action::Drain { cordon: true, timeout_seconds: 0 }, Action::Uncordon];
     let task =
         |node: &str| Task { node: node.into(), gateway: "cp1".into(), actions: actions.clone(), ..Task::default() };
     nodes.iter().map(|node| vec![task(node)]).collect()
 }
 
-fn judge(review: &mut Review, sim: &Sim, mut plan: Plan) -> Plan {
-    let workloads = Workloads::read(&connect(sim, &file("{}")), "cp1", &review.unjudged(&plan), 5).unwrap();
-    review.judge(&mut plan, &workloads);
-    plan
+fn reviewed(sim: &Sim, plan: Plan) -> Plan {
+    let resolved = file("{}");
+    run::plan(Given(vec![plan]), &resolved, &scope(&resolved, &[]), sim).unwrap()
 }
 
 fn plan_for(sim: &Sim, nodes: &[&str]) -> Plan {
-    judge(&mut Review::default(), sim, Plan { stages: draining(nodes), ..Plan::default() })
+    reviewed(sim, Plan { stages: draining(nodes), ..Plan::default() })
 }
 
-fn execute(sim: &Sim, plan: &Plan) -> Report {
-    let (mut fleet, stop) = (connect(sim, &file("{}")), AtomicBool::new(false));
-    fleet.lock("a test", vec!["cp1".into()]).unwrap();
-    Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }.run(plan)
+/// The round that drains w2 after `first`. That one is not carried out, so the API is asked only by the review.
+fn round_after(sim: &Sim, first: &Plan) -> Plan {
+    let (resolved, mut review) = (file("{}"), Review::after(first));
+    let (scope, mut plan) = (scope(&resolved, &[]), Plan { stages: draining(&["w2"]), ..Plan::default() });
+    let nodes = Nodes::new(&resolved, &scope, sim).unwrap();
+    let workloads = Workloads::read(&nodes.fleet, "cp1", &review.unjudged(&plan), 5).unwrap();
+    review.judge(&mut plan, &workloads);
+    assert!(invariants::check(&plan, nodes.cluster).is_empty());
+    plan
+}
+
+fn drain(sim: &Sim, node: &str) -> Vec<Failure> {
+    let plan = Plan { stages: draining(&[node]), ..Plan::default() };
+    failures_of(carry_out(Given(vec![plan]), sim, &file("{}"), &allowing_all()))
 }
 
 /// The plan has no finding for empty words, and otherwise just one that has them.
@@ -136,13 +143,13 @@ fn two_budgets_or_no_controller_block_a_drain_that_is_only_foreseen() {
     let budgets = vec![budget([2, 0, 2], "{}"), budget([2, 0, 2], "metadata: {name: all}")];
     let sim = with(vec![pod("web-1", "w1", "{}"), pod("web-2", "w2", "{}")], budgets);
     let words = "`shop/web`, `shop/all` select the same pods, so none can be evicted on w1 w2";
-    assert_finds(&judge(&mut Review::default(), &sim, foreseen()), Warning, words);
+    assert_finds(&reviewed(&sim, foreseen()), Warning, words);
 
     let sim = with(vec![pod("debug-1", "w2", "metadata: {ownerReferences: null}")], Vec::new());
-    let plan = judge(&mut Review::default(), &sim, foreseen());
+    let plan = reviewed(&sim, foreseen());
     assert_finds(&plan, Warning, "`shop/debug-1` has no controller");
-    let report = execute(&sim, &plan_for(&sim, &["w2"]));
-    assert_eq!(report.failures[0].reason, "cannot delete the pod `shop/debug-1`, which has no controller");
+    let failures = drain(&sim, "w2");
+    assert_eq!(failures[0].reason, "cannot delete the pod `shop/debug-1`, which has no controller");
 }
 
 #[test]
@@ -190,10 +197,9 @@ fn a_budget_that_is_settling_after_our_own_drain_stops_nothing() {
     let [foreseeing, not_foreseeing] = [plan_for(&sim, &["w1", "w2"]), plan_for(&sim, &["w1"])];
     sim.world().api.budgets = vec![budget([1, 1, 2], "{}")];
     sim.world().api.listed.clear();
-    let later = |first| judge(&mut Review::after(first), &sim, Plan { stages: draining(&["w2"]), ..Plan::default() });
-    assert_finds(&later(&foreseeing), Note, "");
+    assert_finds(&round_after(&sim, &foreseeing), Note, "");
     assert_eq!(sim.world().api.listed, [""; 0]);
-    assert_finds(&later(&not_foreseeing), Note, "allows no eviction now");
+    assert_finds(&round_after(&sim, &not_foreseeing), Note, "allows no eviction now");
 
     // A run that was interrupted has left its cordon.
     change_node(&sim, "w1", &format!("metadata: {{annotations: {{{CORDONED}: 'true'}}}}"));
@@ -218,40 +224,47 @@ fn only_pods_with_data_to_lose_are_named_and_each_is_then_drained() {
     ] {
         println!("{more}");
         let sim = with(vec![merged(pod("cache-1", "w1", SCRATCH), more)], Vec::new());
-        let plan = plan_for(&sim, &["w1"]);
-        assert_finds(&plan, Warning, words);
-        assert_eq!(execute(&sim, &plan).finished, 1);
+        assert_finds(&plan_for(&sim, &["w1"]), Warning, words);
+        assert!(drain(&sim, "w1").is_empty() && sim.world().log.contains(&"w1 drain".into()));
         assert_eq!(sim.world().api.pods.len(), usize::from(more.contains("DaemonSet")));
     }
 }
 
 #[test]
 fn a_drain_follows_a_named_workload_and_stops_at_any_other() {
-    let sim = with(vec![pod("cache-1", "w1", SCRATCH)], Vec::new());
-    let first = plan_for(&sim, &["w1", "w2"]);
-    let later = judge(&mut Review::after(&first), &sim, Plan { stages: draining(&["w2"]), ..Plan::default() });
-    sim.world().api.pods = vec![pod("cache-2", "w2", SCRATCH), pod("queue-1", "w2", SCRATCH)];
-    let report = execute(&sim, &later);
-    assert_eq!(report.failures[0].reason, "the pod `shop/queue-1` has emptyDir data, and the plan did not name it");
+    let sim = plain();
+    // By the second round, the named workload has moved to w2, and another pod has come there.
+    let drain_both = |other: Json| {
+        sim.world().api.pods = vec![pod("cache-1", "w1", SCRATCH)];
+        let show = |_: &Plan| {
+            sim.world().api.pods = vec![pod("cache-2", "w2", SCRATCH), other.clone()];
+            Ok(())
+        };
+        let first = Plan { stages: draining(&["w1"]), later: draining(&["w2"]), ..Plan::default() };
+        let rounds = Given(vec![first, Plan { stages: draining(&["w2"]), ..Plan::default() }]);
+        failures_of(carry_out(rounds, &sim, &file("{}"), &Policy { show: &show, ..allowing_all() }))
+    };
+    let failures = drain_both(pod("queue-1", "w2", SCRATCH));
+    assert_eq!(failures[0].reason, "the pod `shop/queue-1` has emptyDir data, and the plan did not name it");
     assert_eq!(sim.world().api.pods.len(), 2);
     assert!(sim.world().api.nodes["w2"]["spec"]["unschedulable"].is_null());
 
-    sim.world().api.pods[1] = merged(pod("backup-1", "w2", SCRATCH), &owned_by("Job"));
-    assert!(execute(&sim, &later).failures[0].reason.starts_with("time ran out: the pod `shop/backup-1`"));
+    let job = merged(pod("backup-1", "w2", SCRATCH), &owned_by("Job"));
+    assert!(drain_both(job)[0].reason.starts_with("time ran out: the pod `shop/backup-1`"));
 
     let pending = merged(pod("queue-1", "w2", SCRATCH), "status: {phase: Pending}");
-    sim.world().api.pods[1] = merged(pending.clone(), "status: {containerStatuses: [{lastState: {terminated: {}}}]}");
-    assert!(execute(&sim, &later).failures[0].reason.contains("`shop/queue-1` has emptyDir data"));
-    sim.world().api.pods[1] = pending;
-    assert_eq!((execute(&sim, &later).finished, sim.world().api.pods.len()), (1, 0));
+    let has_run = merged(pending.clone(), "status: {containerStatuses: [{lastState: {terminated: {}}}]}");
+    assert!(drain_both(has_run)[0].reason.contains("`shop/queue-1` has emptyDir data"));
+    assert!(drain_both(pending).is_empty());
+    assert_eq!(sim.world().api.pods.len(), 0);
 }
 
 #[test]
 fn a_saved_plan_is_out_of_date_once_other_data_is_at_stake() {
     let digest = |pods| plan_for(&with(pods, Vec::new()), &["w1", "w2"]).to_json()["digest"].take();
-    let reviewed = digest(vec![pod("cache-1", "w1", SCRATCH)]);
-    assert_eq!(reviewed, digest(vec![pod("cache-2", "w2", SCRATCH)]));
-    assert_ne!(reviewed, digest(vec![pod("cache-1", "w1", SCRATCH), pod("queue-1", "w1", SCRATCH)]));
+    let saved = digest(vec![pod("cache-1", "w1", SCRATCH)]);
+    assert_eq!(saved, digest(vec![pod("cache-2", "w2", SCRATCH)]));
+    assert_ne!(saved, digest(vec![pod("cache-1", "w1", SCRATCH), pod("queue-1", "w1", SCRATCH)]));
 }
 
 #[test]

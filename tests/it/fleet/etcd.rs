@@ -63,7 +63,7 @@ fn a_cluster_that_was_never_changed_gets_a_note_and_then_the_flag_with_its_first
 #[test]
 fn the_flag_alone_never_costs_the_quorum() {
     let wanted = file(MAX_PODS);
-    let degraded = plan_in(&connect(&exposed("{}"), &wanted), &wanted, &scope(&wanted, &["cp3"]));
+    let degraded = plan_in(&exposed("{}"), &wanted, &scope(&wanted, &["cp3"]));
     let pair = exposed(TWO);
     for plan in [degraded, plan_of(&pair, &file(&format!("{TWO}{MAX_PODS}")))] {
         assert_eq!(changed(&plan), ["w1 kubelet /maxPods"]);
@@ -86,7 +86,7 @@ fn create_founds_a_cluster_once_and_leaves_no_member_that_could_again() {
     for settings in ["{}", TWO] {
         let wanted = file(settings);
         let sim = Sim::new(World::bare(&wanted));
-        grow_all(&sim, &wanted, true);
+        create(&sim, &wanted);
         let first = sim.history().into_iter().find_map(|world| Some(world.nodes["cp1"].args(Etcd)?.to_vec()));
         assert!(!first.unwrap().contains(&EXISTING.into()));
         assert!(["cp1", "cp2"].iter().all(|node| runs_with(&sim, node, Etcd, EXISTING)));

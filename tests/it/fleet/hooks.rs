@@ -44,9 +44,9 @@ fn hooks_run_around_a_drain_and_only_on_nodes_that_change() {
 #[test]
 fn a_script_is_run_by_its_own_interpreter_however_it_was_saved() {
     let stops_early = "\u{feff}#!/bin/sh -e\r\necho first\r\nfalse\r\necho second\r\n";
-    let report = try_apply(&plain(), &with_script(stops_early, "hooks: {preDrain: hook.sh}"));
-    assert_eq!(report.failures[0].reason, "the preDrain hook `hook.sh` ended with status 1");
-    assert_eq!(report.failures[0].last_words, ["first"]);
+    let failures = try_apply(&plain(), &with_script(stops_early, "hooks: {preDrain: hook.sh}"));
+    assert_eq!(failures[0].reason, "the preDrain hook `hook.sh` ended with status 1");
+    assert_eq!(failures[0].last_words, ["first"]);
     apply(&plain(), &with_script("#!/usr/bin/env cat\nexit 1\n", "hooks: {preDrain: hook.sh}"));
 }
 
@@ -57,8 +57,8 @@ fn a_failed_hook_stops_the_rollout_and_shows_no_secret() {
     let settings = "proxy: {https: 'http://me:p%2Fss@proxy.example.com:3128'}\n";
     apply(&sim, &file(settings));
     let hooks = "hooks: {preDrain: hook.sh, env: {API_TOKEN: abc}}";
-    let report = try_apply(&sim, &with_script(script, &format!("{settings}{hooks}")));
-    let words = &report.failures[0].last_words;
+    let failures = try_apply(&sim, &with_script(script, &format!("{settings}{hooks}")));
+    let words = &failures[0].last_words;
     assert_eq!(words[0], "21");
     assert_eq!(words[10..], ["http://me:***@proxy.example.com:3128 ***", "sent ***"]);
     assert!(!sim.world().log.contains(&"w1 drain".into()));
@@ -66,10 +66,10 @@ fn a_failed_hook_stops_the_rollout_and_shows_no_secret() {
 
 #[test]
 fn a_hook_that_hangs_is_stopped() {
-    let report =
+    let failures =
         try_apply(&plain(), &with_script("echo waiting; sleep 600", "hooks: {preDrain: hook.sh, timeout: 1s}"));
-    assert!(report.failures[0].reason.contains("was stopped after 1 s"), "{report:?}");
-    assert_eq!(report.failures[0].last_words, ["waiting"]);
+    assert!(failures[0].reason.contains("was stopped after 1 s"), "{failures:?}");
+    assert_eq!(failures[0].last_words, ["waiting"]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_drained_node_stays_cordoned_until_its_hook_has_passed() {
     let sim = plain();
     let is_cordoned = || sim.world().api.nodes["w1"]["spec"]["unschedulable"] == true;
     for _ in 0..2 {
-        assert_eq!(try_apply(&sim, &with_script("exit 1", "hooks: {postReady: hook.sh}")).failures.len(), 1);
+        assert_eq!(try_apply(&sim, &with_script("exit 1", "hooks: {postReady: hook.sh}")).len(), 1);
         assert!(is_cordoned());
     }
     apply(&sim, &with_script("exit 0", "hooks: {postReady: hook.sh}"));

@@ -44,7 +44,7 @@ fn a_runtime_restarts_only_while_the_control_plane_can_spare_its_node() {
     let checks = ["check etcd on 2 of the other nodes", "check kube-apiserver on 1 of the other nodes"];
     assert_eq!(first_steps("cp2"), checks);
     assert!(first_steps("w1").is_empty());
-    let without_cp3 = plan_in(&connect(&sim, &wanted), &wanted, &scope(&wanted, &["cp3"]));
+    let without_cp3 = plan_in(&sim, &wanted, &scope(&wanted, &["cp3"]));
     assert_eq!(codes(&without_cp3, Severity::Warning), ["etcd-quorum"]);
 }
 

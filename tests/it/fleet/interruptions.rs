@@ -26,8 +26,8 @@ fn assert_healed(world: &World) {
 #[test]
 fn a_crash_reaches_one_node_and_is_undone() {
     let sim = small();
-    let report = try_apply(&sim, &crashing());
-    let [failure] = &report.failures[..] else { panic!("{report:?}") };
+    let failures = try_apply(&sim, &crashing());
+    let [failure] = &failures[..] else { panic!("{failures:?}") };
     assert_eq!((&*failure.node, &failure.aftermath), ("cp1", &Aftermath::Reverted));
     assert_eq!(failure.last_words, [r#""command failed" err="too few columns""#]);
     assert!(sim.world().log.iter().all(|entry| entry.starts_with("cp1 ")));
@@ -45,7 +45,7 @@ fn a_crashing_change_that_is_cut_off_at_any_step_heals_by_itself() {
     for (step, reboots) in (1..=steps).flat_map(|step| [(step, false), (step, true)]) {
         let sim = small();
         sim.world().cut_after = Some(step);
-        assert_eq!(try_apply(&sim, &crashing()).failures[0].aftermath, Aftermath::LeftToTimer);
+        assert_eq!(try_apply(&sim, &crashing())[0].aftermath, Aftermath::LeftToTimer);
         let mut world = sim.world().without_burgee();
         if reboots {
             world.nodes.get_mut("cp1").unwrap().processes.clear();
@@ -53,7 +53,7 @@ fn a_crashing_change_that_is_cut_off_at_any_step_heals_by_itself() {
         }
         // Running again at once takes the change over, and must go back to the state before the first run.
         let retried = Sim::new(world.clone());
-        assert_eq!(try_apply(&retried, &crashing()).failures[0].aftermath, Aftermath::Reverted);
+        assert_eq!(try_apply(&retried, &crashing())[0].aftermath, Aftermath::Reverted);
         assert_healed(&retried.world());
 
         world.pass_time();
@@ -87,8 +87,8 @@ fn a_rollout_that_is_cut_off_at_any_step_is_finished_by_running_it_again() {
             assert_healed(&world);
         }
         let sim = Sim::new(world);
-        let report = try_apply(&sim, &wanted);
-        assert!(report.failures.is_empty(), "{report:?} after {:?}", state.log);
+        let failures = try_apply(&sim, &wanted);
+        assert!(failures.is_empty(), "{failures:?} after {:?}", state.log);
         let world = sim.world();
         assert_healed(&world);
         for (node, expected) in world.nodes.values().zip(end.nodes.values()) {
@@ -123,7 +123,9 @@ fn a_rollout_that_is_cut_off_at_any_step_is_finished_by_running_it_again() {
 fn a_second_run_is_refused_and_told_who_holds_the_lock() {
     let (sim, wanted) = (small(), file(SMALL));
     apply_with(&sim, &wanted, &scope(&wanted, &[]), || {
-        let errors = connect(&sim, &wanted).lock("another", vec!["cp2".into(), "cp3".into()]).unwrap_err();
+        let another = Policy { holder: "another", ..allowing_all() };
+        let second = run::carry_out(Apply::default(), &wanted, &scope(&wanted, &["cp1"]), &sim, &another, &|_| {});
+        let Err(run::Error::Nodes(errors)) = second else { panic!("the second run was let in") };
         assert_eq!(errors[0].error, Error::Locked("a test".into()));
     });
 }
@@ -133,15 +135,13 @@ fn nothing_changes_once_a_lock_is_lost_or_a_file_has_been_edited() {
     let wanted = file("pools: {b: null, a: {components: {kubelet: {config: {maxPods: 42}}}}}");
     let only_worker = Scope { selected: ["w1".into()].into(), ..Scope::default() };
     let sim = small();
-    let report = apply_with(&sim, &wanted, &only_worker, || sim.world().cut.extend(["cp3".into()]));
-    assert_eq!((&*report.failures[0].reason, sim.world().log.len()), ("the lock on cp3 was lost", 0));
+    let failures = apply_with(&sim, &wanted, &only_worker, || sim.world().cut.extend(["cp3".into()]));
+    assert_eq!((&*failures[0].reason, sim.world().log.len()), ("the lock on cp3 was lost", 0));
 
     let sim = small();
     let edit = || sim.world().edit("w1", "/var/lib/kubelet/config.yaml", |text| format!("{text}podsPerCore: 9\n"));
-    let report = apply_with(&sim, &wanted, &only_worker, edit);
-    assert!(
-        report.failures[0].reason.contains("has changed since") && report.failures[0].aftermath == Aftermath::Settled
-    );
+    let failures = apply_with(&sim, &wanted, &only_worker, edit);
+    assert!(failures[0].reason.contains("has changed since") && failures[0].aftermath == Aftermath::Settled);
     assert!(sim.world().nodes["w1"].text("/var/lib/kubelet/config.yaml").contains("podsPerCore"));
 }
 
@@ -152,8 +152,8 @@ fn a_change_to_encryption_never_reverts_by_itself() {
         format!("{{encryption-provider-config: {{$file: e, $secret: true}}, token-auth-file: {CRASHING_FILE}}}");
     let settings = format!("{SMALL}components: {{kube-apiserver: {{flags: {flags}}}}}");
     let sim = small();
-    let report = try_apply(&sim, &file_with(&settings, &MemoryFiles::default().with("e", config)));
-    assert_eq!(report.failures[0].aftermath, Aftermath::LeftPending);
+    let failures = try_apply(&sim, &file_with(&settings, &MemoryFiles::default().with("e", config)));
+    assert_eq!(failures[0].aftermath, Aftermath::LeftPending);
     sim.world().pass_time();
     assert!(sim.world().nodes["cp1"].args(ApiServer).is_none());
     apply(&sim, &file(SMALL));

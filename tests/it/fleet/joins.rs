@@ -2,66 +2,44 @@
 
 mod needs;
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
 use burgee::catalog::Component::{ApiServer, Kubelet};
-use burgee::execute::{Executor, Report};
+use burgee::execute::Failure;
 use burgee::finding::Severity;
-use burgee::observe::{Scope, observe, survey};
-use burgee::plan::{Growth, Plan, Saved, grow};
-use burgee::remote::Fleet;
+use burgee::model::Resolved;
+use burgee::observe::Scope;
+use burgee::plan::{Plan, Saved};
 use burgee::render::{Registration, join_document};
-use burgee::resolve::Resolved;
+use burgee::run::{self, Apply, Ending, Refusal, Stop};
 use burgee::source::MemoryFiles;
 use serde_json::json;
 
 use super::sim::membership::TOKEN;
 use super::sim::{Sim, World};
-use super::{changed, codes, connect, file, file_with, scope};
+use super::{allowing_all, carry_out, changed, codes, failures_of, file, file_with, scope};
 
-const CREATE: Growth = Growth { creates: true, is_prepared: false };
-const APPLY: Growth = Growth { creates: false, is_prepared: false };
+const CREATE: fn() -> Apply = Apply::creating;
+const APPLY: fn() -> Apply = Apply::default;
 const LAYERED: &str = "
 components: {kube-apiserver: {flags: {service-account-issuer: {$prepend: [https://z.example.com]}}}}
 controlPlane: {nodes: {cp3: {components: {kube-apiserver: {flags: {max-requests-inflight: 203}}}}}}
 pools: {b: {labels: {tier: b}, components: {kubelet: {flags: {max-pods: 42, runtime-cgroups: /runtime}}}}}
 ";
 
-fn plan_in(fleet: &Fleet, resolved: &Resolved, scope: &Scope, growth: Growth) -> Option<Plan> {
-    let cluster = resolved.cluster.as_ref().unwrap();
-    let mut observed = observe(fleet, resolved, cluster, scope).ok()?;
-    survey(fleet, resolved, cluster, scope, &mut observed).ok()?;
-    Some(grow(resolved, cluster, &observed, scope, growth))
+fn plan_in(sim: &Sim, resolved: &Resolved, scope: &Scope, command: fn() -> Apply) -> Plan {
+    run::plan(command(), resolved, scope, sim).unwrap()
 }
 
-fn plan_of(sim: &Sim, resolved: &Resolved, growth: Growth) -> Plan {
-    plan_in(&connect(sim, resolved), resolved, &scope(resolved, &[]), growth).unwrap()
+fn plan_of(sim: &Sim, resolved: &Resolved, command: fn() -> Apply) -> Plan {
+    plan_in(sim, resolved, &scope(resolved, &[]), command)
 }
 
-pub fn execute(fleet: &Fleet, plan: &Plan) -> Report {
-    assert_eq!(codes(plan, Severity::Error), [""; 0], "{:#?}", plan.findings);
-    let stop = AtomicBool::new(false);
-    Executor { fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }.run(plan)
+fn attempt(sim: &Sim, resolved: &Resolved, command: fn() -> Apply) -> Vec<Failure> {
+    failures_of(carry_out(command(), sim, resolved, &allowing_all()))
 }
 
-/// Runs every round, and gives the report of the last one that began.
-fn run(sim: &Sim, resolved: &Resolved, growth: Growth) -> Report {
-    let mut fleet = connect(sim, resolved);
-    fleet.lock("a test", ["cp1", "cp2", "cp3"].map(str::to_owned).into()).unwrap();
-    let mut plan = plan_in(&fleet, resolved, &scope(resolved, &[]), growth).unwrap();
-    let (scope, growth) = growth.after(&plan, scope(resolved, &[]));
-    loop {
-        let report = execute(&fleet, &plan);
-        let goes_on = report.failures.is_empty() && !plan.later.is_empty();
-        let Some(next) = goes_on.then(|| plan_in(&fleet, resolved, &scope, growth)).flatten() else { return report };
-        plan = next;
-    }
-}
-
-fn finish(sim: &Sim, resolved: &Resolved, growth: Growth) {
-    let report = run(sim, resolved, growth);
-    assert!(report.failures.is_empty(), "{report:?}");
+fn finish(sim: &Sim, resolved: &Resolved, command: fn() -> Apply) {
+    let failures = attempt(sim, resolved, command);
+    assert!(failures.is_empty(), "{failures:?}");
     let again = plan_of(sim, resolved, APPLY);
     assert!(again.is_empty() && again.findings.is_empty(), "replanning found {:#}", again.to_json());
 }
@@ -118,7 +96,7 @@ fn a_node_without_a_lease_counts_as_joined_by_a_recent_heartbeat_only() {
     for is_recent in [true, false] {
         let sim = Sim::new(World::bare(&resolved));
         sim.world().api.without_lease.insert("w1".into(), is_recent);
-        let failed: Vec<String> = run(&sim, &resolved, CREATE).failures.into_iter().map(|it| it.node).collect();
+        let failed: Vec<String> = attempt(&sim, &resolved, CREATE).into_iter().map(|it| it.node).collect();
         assert_eq!(failed, if is_recent { &[][..] } else { &["w1"] });
     }
 }
@@ -143,9 +121,9 @@ fn a_kubeadm_that_fails_halfway_shows_no_token_and_is_resumed() {
     for node in ["cp1", "cp2", "w2"] {
         let sim = Sim::new(World::bare(&resolved));
         sim.world().membership.fails_on = Some(node.into());
-        let report = run(&sim, &resolved, CREATE);
-        assert_eq!(report.failures[0].node, node);
-        assert!(node == "cp1" || !format!("{report:?}").contains(TOKEN), "{report:?}");
+        let failures = attempt(&sim, &resolved, CREATE);
+        assert_eq!(failures[0].node, node);
+        assert!(node == "cp1" || !format!("{failures:?}").contains(TOKEN), "{failures:?}");
         assert!(sim.world().membership.tokens.is_empty());
         finish(&sim, &resolved, CREATE);
         expect_layers(&sim.world());
@@ -169,7 +147,7 @@ fn a_control_plane_node_does_not_join_by_a_stale_configuration() {
     world.strip("cp3");
     let (sim, resolved) = (Sim::new(world), file("components: {kube-apiserver: {flags: {v: 3}}}"));
     let only = Scope { selected: ["cp3".to_owned()].into(), ..Scope::default() };
-    let plan = plan_in(&connect(&sim, &resolved), &resolved, &only, APPLY).unwrap();
+    let plan = plan_in(&sim, &resolved, &only, APPLY);
     assert_eq!(codes(&plan, Severity::Error), ["left-out"]);
 }
 
@@ -222,19 +200,18 @@ fn what_a_prepare_hook_may_supply_is_judged_after_it() {
     let sim = Sim::new(world);
     let first = plan_of(&sim, &resolved, CREATE);
     assert_eq!((codes(&first, Severity::Note), first.tasks().count()), (vec!["not-prepared"], 1));
-    let (_, prepared) = CREATE.after(&first, Scope::default());
-    assert_eq!(codes(&plan_of(&sim, &resolved, prepared), Severity::Error), ["not-prepared"]);
+    let outcome = carry_out(CREATE(), &sim, &resolved, &allowing_all());
+    assert!(matches!(outcome.ending, Ending::Stopped(Stop::Refused(Refusal::Errors))), "{:?}", outcome.ending);
+    assert_eq!(codes(&outcome.later[0], Severity::Error), ["not-prepared"]);
+    assert_eq!(sim.world().log, ["w1 hook"]);
 }
 
 #[test]
 fn no_second_cluster_is_made_and_no_data_is_built_on() {
     let resolved = file("{}");
-    let errors = |world: &World, skipped: &[&str], growth| {
+    let errors = |world: &World, skipped: &[&str], command: fn() -> Apply| {
         let sim = Sim::new(world.clone());
-        codes(
-            &plan_in(&connect(&sim, &resolved), &resolved, &scope(&resolved, skipped), growth).unwrap(),
-            Severity::Error,
-        )
+        codes(&plan_in(&sim, &resolved, &scope(&resolved, skipped), command), Severity::Error)
     };
     let mut world = World::new(&resolved);
     assert_eq!(errors(&world, &[], CREATE), ["cluster-exists"]);
@@ -296,9 +273,9 @@ fn a_second_create_joins_before_it_applies_addons_or_waits_for_ready() {
     let sim = Sim::new(World::bare(&resolved));
     sim.world().membership.fails_on = Some("cp2".into());
     // Workers would race with the failure.
-    assert_eq!(run(&sim, &with("addons: [a.yaml]\npools: null"), CREATE).failures.len(), 1);
-    for growth in [CREATE, APPLY] {
-        let plan = plan_of(&sim, &resolved, growth);
+    assert_eq!(attempt(&sim, &with("addons: [a.yaml]\npools: null"), CREATE).len(), 1);
+    for command in [CREATE, APPLY] {
+        let plan = plan_of(&sim, &resolved, command);
         assert_eq!(plan.tasks().map(|task| &*task.node).collect::<Vec<_>>(), ["cp2", "w1", "w2", "cp3"]);
     }
     finish(&sim, &resolved, APPLY);
@@ -325,6 +302,6 @@ fn an_addon_that_is_off_by_its_phase_does_not_hold_up_a_join_of_one_node() {
     super::apply(&sim, &resolved);
     sim.world().strip("cp3");
     let scope = Scope { selected: ["cp3".into()].into(), ..Scope::default() };
-    let plan = plan_in(&connect(&sim, &resolved), &resolved, &scope, APPLY).unwrap();
+    let plan = plan_in(&sim, &resolved, &scope, APPLY);
     assert!(codes(&plan, Severity::Error).is_empty() && !plan.is_empty(), "{:#}", plan.to_json());
 }

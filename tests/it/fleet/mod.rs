@@ -9,21 +9,23 @@ mod etcd;
 mod hooks;
 mod http_proxy;
 mod interruptions;
+mod invariants;
 mod joins;
 mod kubelet_edits;
 mod kubelet_units;
 mod offline;
-mod pending;
+mod phases;
 mod proxy_changes;
 mod recorded;
 mod removals;
+mod renewal_drains;
 mod reports;
 mod risks;
+mod runs;
 mod runtimes;
-mod scripts;
+mod saved_plans;
 mod secrets;
 pub mod sim;
-mod stand_ins;
 mod transport;
 mod upgrade;
 
@@ -32,12 +34,14 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use burgee::catalog::Catalogs;
-use burgee::execute::{Executor, Report};
+use burgee::execute::Failure;
 use burgee::finding::{Finding, Severity};
-use burgee::observe::{Scope, document, observe, survey};
-use burgee::plan::{Growth, Plan, grow, plan};
-use burgee::remote::{Fleet, Target, Transport};
-use burgee::resolve::{Input, Options, Resolved, Role, resolve};
+use burgee::inputs::{Input, Options, resolve};
+use burgee::model::Resolved;
+use burgee::observe::{Scope, document};
+use burgee::plan::{Plan, RISKS};
+use burgee::remote::{Target, Transport};
+use burgee::run::{self, Apply, Ending, Nodes, Operation, Outcome, Policy, Stop};
 use burgee::source::{MemoryFiles, to_yaml};
 
 use self::sim::{Sim, World};
@@ -83,63 +87,95 @@ pub fn scope(resolved: &Resolved, skipped: &[&str]) -> Scope {
     Scope { selected, skipped }
 }
 
-pub fn connect<'a>(transport: &'a dyn Transport, resolved: &Resolved) -> Fleet<'a> {
-    let nodes = resolved.cluster.as_ref().unwrap().nodes.iter();
-    Fleet::new(transport, nodes.map(|node| Target { name: node.name.clone(), ssh: node.ssh.clone() }))
+/// An operation whose plans are written by hand, one for each round.
+pub struct Given(pub Vec<Plan>);
+
+impl Operation for Given {
+    fn plan(&mut self, _: &Nodes) -> Result<Plan, run::Error> {
+        Ok(self.0.remove(0))
+    }
 }
 
-pub fn plan_in(fleet: &Fleet, resolved: &Resolved, scope: &Scope) -> Plan {
-    let cluster = resolved.cluster.as_ref().unwrap();
-    plan(resolved, cluster, &observe(fleet, resolved, cluster, scope).unwrap(), scope)
+/// Says yes, and never stops.
+pub fn allowing<'a>(risks: &[&'a str]) -> Policy<'a> {
+    static NEVER: AtomicBool = AtomicBool::new(false);
+    Policy {
+        holder: "a test",
+        allowed: risks.to_vec(),
+        saved: None,
+        show: &|_| Ok(()),
+        ask: &|_| Ok(true),
+        stop: &NEVER,
+        poll: Duration::ZERO,
+    }
+}
+
+pub fn allowing_all<'a>() -> Policy<'a> {
+    allowing(&Vec::from_iter(RISKS.iter().map(|code| code.name)))
+}
+
+/// On every node of the file.
+pub fn carry_out(operation: impl Operation, sim: &Sim, resolved: &Resolved, policy: &Policy) -> Outcome {
+    carry_out_in(operation, sim, resolved, &scope(resolved, &[]), policy)
+}
+
+pub fn carry_out_in(
+    operation: impl Operation,
+    sim: &Sim,
+    resolved: &Resolved,
+    scope: &Scope,
+    policy: &Policy,
+) -> Outcome {
+    run::carry_out(operation, resolved, scope, sim, policy, &|_| {}).unwrap()
+}
+
+/// Of a run that must not have been refused, or have stopped for another reason.
+#[track_caller]
+pub fn failures_of(outcome: Outcome) -> Vec<Failure> {
+    match outcome.ending {
+        Ending::Applied(_) | Ending::Unchanged => Vec::new(),
+        Ending::Stopped(Stop::Failed(failures)) => failures,
+        other => panic!("{other:?}: {:#}", outcome.later.last().unwrap_or(&outcome.first).to_json()),
+    }
+}
+
+#[track_caller]
+pub fn assert_finished(outcome: Outcome) {
+    let failures = failures_of(outcome);
+    assert!(failures.is_empty(), "{failures:?}");
+}
+
+pub fn plan_in(transport: &dyn Transport, resolved: &Resolved, scope: &Scope) -> Plan {
+    run::plan(Apply::default(), resolved, scope, transport).unwrap()
 }
 
 pub fn plan_of(transport: &dyn Transport, resolved: &Resolved) -> Plan {
-    plan_in(&connect(transport, resolved), resolved, &scope(resolved, &[]))
+    plan_in(transport, resolved, &scope(resolved, &[]))
 }
 
-/// Locks, plans, calls `meanwhile` and executes, with every risk allowed.
-pub fn apply_with(sim: &Sim, resolved: &Resolved, scope: &Scope, meanwhile: impl FnOnce()) -> Report {
-    let mut fleet = connect(sim, resolved);
-    let nodes = resolved.cluster.as_ref().unwrap().nodes.iter();
-    let anchors = nodes.filter(|node| node.role == Role::ControlPlane && scope.reads(node));
-    fleet.lock("a test", anchors.map(|node| node.name.clone()).collect()).unwrap();
-    let plan = plan_in(&fleet, resolved, scope);
-    assert_eq!(codes(&plan, Severity::Error), [""; 0], "{:#?}", plan.findings);
-    meanwhile();
-    let stop = AtomicBool::new(false);
-    Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }.run(&plan)
+/// Allows every risk, and calls `meanwhile` once the plan is made.
+pub fn apply_with(sim: &Sim, resolved: &Resolved, scope: &Scope, meanwhile: impl Fn()) -> Vec<Failure> {
+    let show = |_: &Plan| {
+        meanwhile();
+        Ok(())
+    };
+    failures_of(carry_out_in(Apply::default(), sim, resolved, scope, &Policy { show: &show, ..allowing_all() }))
 }
 
-pub fn try_apply(sim: &Sim, resolved: &Resolved) -> Report {
+pub fn try_apply(sim: &Sim, resolved: &Resolved) -> Vec<Failure> {
     apply_with(sim, resolved, &scope(resolved, &[]), || {})
 }
 
 /// Applies, which must succeed and leave nothing to plan.
 pub fn apply(sim: &Sim, resolved: &Resolved) {
-    let report = try_apply(sim, resolved);
-    assert!(report.failures.is_empty() && report.left == 0, "{report:?}");
+    assert_finished(carry_out(Apply::default(), sim, resolved, &allowing_all()));
     let again = plan_of(sim, resolved);
     assert!(again.is_empty(), "replanning found {:#}", again.to_json());
 }
 
-/// Runs every round of `create`, or of an `apply` that joins nodes. No round may hold a risk.
-pub fn grow_all(sim: &Sim, resolved: &Resolved, creates: bool) {
-    let (cluster, mut fleet) = (resolved.cluster.as_ref().unwrap(), connect(sim, resolved));
-    let anchors = cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane);
-    fleet.lock("a test", anchors.map(|node| node.name.clone()).collect()).unwrap();
-    let (mut scope, mut growth) = (scope(resolved, &[]), Growth { creates, is_prepared: false });
-    loop {
-        let mut observed = observe(&fleet, resolved, cluster, &scope).unwrap();
-        survey(&fleet, resolved, cluster, &scope, &mut observed).unwrap();
-        let plan = grow(resolved, cluster, &observed, &scope, growth);
-        assert_eq!(codes(&plan, Severity::Warning), [""; 0]);
-        let report = joins::execute(&fleet, &plan);
-        assert!(report.failures.is_empty(), "{report:?}");
-        if plan.later.is_empty() {
-            return;
-        }
-        (scope, growth) = growth.after(&plan, scope);
-    }
+/// No round may hold a risk.
+pub fn create(sim: &Sim, resolved: &Resolved) {
+    assert_finished(carry_out(Apply::creating(), sim, resolved, &allowing(&[])));
 }
 
 pub fn codes(plan: &Plan, severity: Severity) -> Vec<&'static str> {

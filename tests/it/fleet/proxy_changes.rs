@@ -44,13 +44,13 @@ fn a_repair_without_the_api_leaves_the_change_for_the_next_run() {
     let sim = interrupted();
     ["cp1", "cp2", "cp3"].into_iter().for_each(|node| break_api_server(&sim, node));
     let began = sim.world().clock;
-    assert!(try_apply(&sim, &file(MODE)).failures.is_empty());
+    assert!(try_apply(&sim, &file(MODE)).is_empty());
     assert!(sim.world().nodes["cp1"].is_serving() && !has_rolled_since(&sim, began));
 
     // It still knows what to go back to.
     let failing = Sim::new(sim.world().without_burgee());
     failing.world().api.is_proxy_crashing = true;
-    assert_eq!(try_apply(&failing, &file(MODE)).failures.len(), 1);
+    assert_eq!(try_apply(&failing, &file(MODE)).len(), 1);
     assert!(!failing.world().api.object("configmap", "kube-proxy").to_string().contains("nftables"));
 
     apply(&sim, &file(MODE));
@@ -61,8 +61,8 @@ fn a_repair_without_the_api_leaves_the_change_for_the_next_run() {
 fn the_node_can_be_changed_alone() {
     let sim = interrupted();
     let wanted = file(&format!("{MODE}controlPlane: {{components: {{kubelet: {{config: {{maxPods: 42}}}}}}}}"));
-    let report = apply_with(&sim, &wanted, &Scope { selected: ["cp1".into()].into(), ..Scope::default() }, || {});
-    assert!(report.failures.is_empty(), "{report:?}");
+    let failures = apply_with(&sim, &wanted, &Scope { selected: ["cp1".into()].into(), ..Scope::default() }, || {});
+    assert!(failures.is_empty(), "{failures:?}");
     let began = sim.world().clock;
     apply(&sim, &wanted);
     assert!(has_rolled_since(&sim, began));

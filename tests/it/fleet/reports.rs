@@ -1,45 +1,22 @@
 //! What a run that failed says it has changed, and which changes of an upgrade are kubeadm's own.
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
-use burgee::execute::{Executor, Ledger};
-use burgee::observe::Survey;
-use burgee::plan::upgrade::Rounds;
-use burgee::plan::{Change, Plan, own_edits};
-use burgee::remote::Fleet;
-use burgee::resolve::Resolved;
+use burgee::model::Resolved;
+use burgee::plan::{Change, own_edits};
+use burgee::run::{self, Apply, Policy, Upgrade};
 use burgee::source::MemoryFiles;
 use serde_json::{Value as Json, json};
 
 use super::sim::upgrade::INSTALL;
 use super::sim::{CRASHING_FILE, Sim};
-use super::{apply, connect, file, file_with, plain, plan_of, scope, try_apply};
+use super::{allowing_all, apply, carry_out, file, file_with, plain, scope};
 
 fn next_minor(more: &str) -> Resolved {
     let settings = format!("kubernetes: 1.34.3\nhooks: {{prepare: prepare.sh}}\n{more}");
     file_with(&settings, &MemoryFiles::default().with("prepare.sh", INSTALL))
 }
 
-fn round(rounds: &mut Rounds, fleet: &Fleet, resolved: &Resolved) -> Plan {
-    let (cluster, scope) = (resolved.cluster.as_ref().unwrap(), scope(resolved, &[]));
-    rounds.plan(resolved, cluster, Survey::read(fleet, resolved, cluster, &scope).unwrap(), &scope)
-}
-
 fn after_upgrade(sim: &Sim, resolved: &Resolved) -> Json {
-    let (mut fleet, stop) = (connect(sim, resolved), AtomicBool::new(false));
-    fleet.lock("a test", ["cp1", "cp2", "cp3"].map(String::from).into()).unwrap();
-    let executor =
-        Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() };
-    let (mut rounds, mut ledger) = (Rounds::default(), Ledger::default());
-    loop {
-        let plan = round(&mut rounds, &fleet, resolved);
-        let report = executor.run(&plan);
-        ledger.enter(&plan, &report.trails);
-        if !report.failures.is_empty() || plan.later.is_empty() {
-            return json!(ledger.progress());
-        }
-    }
+    json!(carry_out(Upgrade::default(), sim, resolved, &allowing_all()).ledger.progress())
 }
 
 fn has(steps: &Json, step: &str) -> bool {
@@ -67,11 +44,9 @@ fn a_failed_apply_tells_finished_undone_and_untouched_nodes_apart() {
     let crashing = format!("{{components: {{kube-apiserver: {{flags: {{token-auth-file: {CRASHING_FILE}}}}}}}}}");
     let settings = "components: {kubelet: {config: {maxPods: 42}}}";
     let (sim, wanted) = (plain(), file(&format!("{settings}\ncontrolPlane: {{nodes: {{cp2: {crashing}}}}}")));
-    let (plan, mut ledger) = (plan_of(&sim, &wanted), Ledger::default());
-    ledger.enter(&plan, &[]);
-    assert!(!ledger.progress().has_changed());
-    ledger.enter(&plan, &try_apply(&sim, &wanted).trails);
-    let progress = json!(ledger.progress());
+    let declined = carry_out(Apply::default(), &sim, &wanted, &Policy { ask: &|_| Ok(false), ..allowing_all() });
+    assert!(!declined.ledger.progress().has_changed());
+    let progress = json!(carry_out(Apply::default(), &sim, &wanted, &allowing_all()).ledger.progress());
     assert_eq!(json!([progress["finished"], progress["untouched"]]), json!([["cp1"], ["cp3", "w1", "w2"]]));
     let failed = &progress["unfinished"][0];
     assert_eq!(json!([failed["node"], failed["done"]]), json!(["cp2", []]));
@@ -85,8 +60,7 @@ fn only_what_the_two_kubeadms_write_differently_is_kubeadms_own() {
     let manifest = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
     sim.world().edit("cp2", manifest, |text| text.replacen("port: 10257", "port: 10999", 1));
     let wanted = next_minor("components: {kube-apiserver: {flags: {v: 2}}}\nkubeadm: null");
-    let mut plan = round(&mut Rounds::default(), &connect(&sim, &wanted), &wanted);
-    own_edits::mark(&mut plan, &wanted);
+    let plan = run::plan(Upgrade::default(), &wanted, &scope(&wanted, &[]), &sim).unwrap();
 
     let of = |node: &'static str| plan.changes.iter().filter(move |it| it.node.as_deref() == Some(node));
     let shown = |node| {

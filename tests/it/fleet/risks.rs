@@ -92,7 +92,7 @@ fn a_restart_that_the_control_plane_cannot_spare_is_a_risk() {
     let sim = plain();
     let risks = |settings: &str, skipped: &[&str]| {
         let wanted = file(settings);
-        codes(&plan_in(&connect(&sim, &wanted), &wanted, &scope(&wanted, skipped)), Warning)
+        codes(&plan_in(&sim, &wanted, &scope(&wanted, skipped)), Warning)
     };
     let etcd = "components: {etcd: {flags: {snapshot-count: 5000}}}";
     assert_eq!((risks(etcd, &[]), risks(etcd, &["cp3"])), (vec![], vec!["etcd-quorum"]));

@@ -47,7 +47,7 @@ fn apply_gives_them_only_to_private_files() {
 #[test]
 fn create_does_too_and_closes_the_config_file_before_kubeadm_writes_it() {
     let sim = Sim::new(World::bare(&file(SECRETS)));
-    grow_all(&sim, &file(SECRETS), true);
+    create(&sim, &file(SECRETS));
     expect_only_in_private_files(&sim);
     let before_join = sim.history().into_iter().find(|world| world.log.last().unwrap() == "w1 place").unwrap();
     assert_eq!(before_join.nodes["w1"].files[CONFIG].mode, 0o600);

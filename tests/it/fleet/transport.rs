@@ -3,8 +3,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use burgee::model::cluster::Ssh;
 use burgee::remote::{Call, Error, OpenSsh, Patience, Script, Session};
-use burgee::resolve::cluster::Ssh;
 
 use super::*;
 
@@ -71,6 +71,24 @@ fn a_failed_login_names_its_cause() {
     assert_eq!(failure("echo 'Host key verification failed.' >&2", None), Error::UnknownHostKey);
     assert!(matches!(failure("echo 'ops@n: Permission denied (publickey).' >&2", None), Error::Denied(_)));
     assert!(matches!(failure("exec yes", None), Error::Denied(_)));
+}
+
+#[test]
+fn a_connection_that_times_out_during_the_login_is_no_fault_of_sudo_or_the_user() {
+    const SHELL: &str = "echo burgee:shell; echo burgee:shell >&2";
+    let failure = |before: &str, words: &str| log_in(&format!("{before}; echo '{words}' >&2; exit 255"), None).err();
+    for words in [
+        "Timeout, server 192.0.2.1 not responding.",
+        "Read from remote host 192.0.2.1: Connection timed out",
+        "client_loop: send disconnect: Broken pipe",
+        "Connection to 192.0.2.1 closed by remote host.",
+    ] {
+        for before in [SHELL, "echo a login script talks"] {
+            assert_eq!(failure(before, words), Some(Error::Unreachable(words.into())), "{before}");
+        }
+    }
+    let of_sudo = "sudo: timed out reading password";
+    assert_eq!(failure(SHELL, of_sudo), Some(Error::NoRoot(of_sudo.into())));
 }
 
 #[test]

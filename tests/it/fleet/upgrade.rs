@@ -5,26 +5,23 @@ mod checks;
 mod etcd;
 mod interruptions;
 mod kept;
-mod scripts;
 mod secret_files;
-
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use burgee::catalog::Component::{ApiServer, Kubelet};
 use burgee::catalog::Version;
-use burgee::execute::{Executor, Failure};
+use burgee::execute::Failure;
 use burgee::finding::Severity;
-use burgee::observe::{PROGRESS_PATH, Scope, Survey};
-use burgee::plan::upgrade::{Rounds, SNAPSHOTS};
+use burgee::model::Resolved;
+use burgee::observe::{PROGRESS_PATH, Scope};
+use burgee::plan::SNAPSHOTS;
 use burgee::plan::{Action, Plan};
-use burgee::resolve::{Resolved, Role};
+use burgee::run::{self, Upgrade};
 use burgee::source::MemoryFiles;
 use serde_json::{Value as Json, json};
 
 use super::sim::upgrade::{FACTS, INSTALL, REFUSED_FLAG};
 use super::sim::{CRASHING_FILE, Sim, World};
-use super::{apply, apply_with, changed, codes, connect, file_with, plan_of, scope};
+use super::{allowing, apply, apply_with, carry_out_in, changed, codes, failures_of, file_with, plan_of, scope};
 use crate::support::Folder;
 
 const SETTINGS: &str = "
@@ -58,8 +55,8 @@ fn overlay(below: &mut Json, above: Json) {
 fn cluster(version: &str, more: &str) -> Sim {
     let old = file(version, more);
     let sim = Sim::new(World::new(&old));
-    let report = apply_with(&sim, &old, &scope(&old, &[]), || {});
-    assert!(report.failures.is_empty(), "{report:?}");
+    let failures = apply_with(&sim, &old, &scope(&old, &[]), || {});
+    assert!(failures.is_empty(), "{failures:?}");
     Sim::new(sim.world().without_burgee())
 }
 
@@ -68,13 +65,7 @@ fn only(resolved: &Resolved, nodes: &[&str]) -> Scope {
 }
 
 fn preview_in(sim: &Sim, resolved: &Resolved, scope: &Scope) -> Plan {
-    let cluster = resolved.cluster.as_ref().unwrap();
-    Rounds::default().plan(
-        resolved,
-        cluster,
-        Survey::read(&connect(sim, resolved), resolved, cluster, scope).unwrap(),
-        scope,
-    )
+    run::plan(Upgrade::default(), resolved, scope, sim).unwrap()
 }
 
 fn preview(sim: &Sim, resolved: &Resolved) -> Plan {
@@ -83,28 +74,12 @@ fn preview(sim: &Sim, resolved: &Resolved) -> Plan {
 
 /// Runs every round, with no risk allowed but that of an etcd of two. Gives each step that was run, as "node step".
 fn try_upgrade(sim: &Sim, resolved: &Resolved, scope: &Scope) -> Result<Vec<String>, Vec<Failure>> {
-    let (cluster, mut fleet) = (resolved.cluster.as_ref().unwrap(), connect(sim, resolved));
-    let anchors = cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane);
-    fleet.lock("a test", anchors.map(|node| node.name.clone()).collect()).unwrap();
-    let (mut rounds, mut steps, stop) = (Rounds::default(), Vec::new(), AtomicBool::new(false));
-    loop {
-        let plan = rounds.plan(resolved, cluster, Survey::read(&fleet, resolved, cluster, scope).unwrap(), scope);
-        assert!(
-            plan.findings.iter().all(|it| it.severity == Severity::Note || it.code.name == "etcd-quorum"),
-            "{:#}",
-            plan.to_json()
-        );
-        let report =
-            Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }
-                .run(&plan);
-        if !report.failures.is_empty() {
-            return Err(report.failures);
-        }
-        steps.extend(plan.tasks().flat_map(|task| task.actions.iter().map(|action| format!("{} {action}", task.node))));
-        if plan.later.is_empty() {
-            return Ok(steps);
-        }
-    }
+    let outcome = carry_out_in(Upgrade::default(), sim, resolved, scope, &allowing(&["etcd-quorum"]));
+    let tasks = outcome.first.tasks().chain(outcome.later.iter().flat_map(Plan::tasks));
+    let steps: Vec<String> =
+        tasks.flat_map(|task| task.actions.iter().map(|action| format!("{} {action}", task.node))).collect();
+    let failures = failures_of(outcome);
+    if failures.is_empty() { Ok(steps) } else { Err(failures) }
 }
 
 /// Upgrades, which must succeed and leave every node new, schedulable and as the file has it.

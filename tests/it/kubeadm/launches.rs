@@ -2,8 +2,8 @@ use std::fs;
 use std::path::Path;
 
 use burgee::catalog::Component;
+use burgee::inputs::Resolution;
 use burgee::kubeadm::{Launch, container, without_host_folders};
-use burgee::resolve::Resolution;
 use burgee::source::{Layer, MemoryFiles, Origin, Tree, to_yaml, unknown};
 use serde_json::Value as Json;
 use similar::TextDiff;

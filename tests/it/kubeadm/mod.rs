@@ -14,8 +14,8 @@ use std::path::Path;
 
 use burgee::catalog::{Catalogs, Version};
 use burgee::finding::Severity;
+use burgee::inputs::{self, Given, Input, Options, Resolution};
 use burgee::kubeadm::release;
-use burgee::resolve::{self, Options, Resolution};
 use burgee::source::{Layer, MemoryFiles, Source, Tree, read_documents};
 use serde_json::Value as Json;
 
@@ -24,8 +24,9 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/kube
 fn resolve_with(text: &str, version: Option<Version>, files: &MemoryFiles) -> Resolution {
     let source = Source::new("kubeadm.yaml", text);
     let documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
-    let options = Options { kubernetes: version, ..Options::default() };
-    resolve::kubeadm::resolve(&source, documents, &options, files, Catalogs::embedded())
+    let options = &Options { kubernetes: version, ..Options::default() };
+    let (input, catalogs) = (Input::File(Path::new("kubeadm.yaml"), text.as_bytes()), Catalogs::embedded());
+    inputs::kubeadm::resolve(Given { input, source, documents, fault: None, options, files, catalogs })
 }
 
 fn resolve(text: &str) -> Resolution {

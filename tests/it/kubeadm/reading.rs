@@ -1,6 +1,7 @@
 use burgee::catalog::{Component, Version};
+use burgee::inputs::Resolution;
 use burgee::kubeadm::{MAX_DOCUMENT_VALUES, convert};
-use burgee::resolve::{Resolution, Role};
+use burgee::model::Role;
 use burgee::source::{Layer, MemoryFiles, Source, read_documents};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 use burgee::catalog::{Catalogs, Component, Version};
 use burgee::kubeadm::{Arg, Launch};
-use burgee::resolve::settle::settle;
-use burgee::resolve::{Setting, Settings};
+use burgee::model::settle::settle;
+use burgee::model::{Setting, Settings};
 use burgee::source::{Layer, Origin, Tree, unknown};
 use serde_json::{Value as Json, json};
 

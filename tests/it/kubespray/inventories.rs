@@ -2,7 +2,7 @@
 
 use burgee::catalog::Catalogs;
 use burgee::cli::disk::Disk;
-use burgee::resolve::{Options, kubespray};
+use burgee::inputs::{Input, Options, resolve};
 
 use super::*;
 
@@ -76,7 +76,8 @@ fn hosts_with_equal_settings_share_a_group_named_after_their_own() {
     );
     let inventory = Inventory::with("").file("hosts", &hosts).file("group_vars/gpu.yml", "kubelet_max_pods: 30\n");
     let options = Options { kubespray: Some(format!("{FIXTURES}/checkout").into()), ..Options::default() };
-    let resolution = kubespray::resolve(&inventory.0.path("hosts"), &options, &Disk, Catalogs::embedded());
+    let path = inventory.0.path("hosts");
+    let resolution = resolve(Input::File(&path, hosts.as_bytes()), &options, &Disk, Catalogs::embedded());
     let groups = resolution.resolved.unwrap().groups;
     let sizes: Vec<_> = groups.iter().map(|group| (group.pool.as_deref(), group.nodes.len())).collect();
     assert_eq!(sizes, [(None, 1), (Some("web"), 199), (Some("web"), 1), (Some("gpu"), 3)]);

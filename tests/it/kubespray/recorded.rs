@@ -2,7 +2,7 @@
 
 use burgee::catalog::{Catalogs, Component};
 use burgee::cli::disk::Disk;
-use burgee::resolve::{Input, Options, resolve};
+use burgee::inputs::{Input, Options, resolve};
 use burgee::source::{Layer, Source, Tree, read_documents};
 
 use super::*;

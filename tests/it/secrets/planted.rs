@@ -7,10 +7,10 @@ use std::path::Path;
 use burgee::catalog::Catalogs;
 use burgee::explain::{self, AsJson, Query};
 use burgee::finding::Finding;
+use burgee::inputs::{self, Input, Options, Resolution};
 use burgee::report::{self, Checked};
-use burgee::resolve::{self, Input, InputKind, Options, Resolution};
 use burgee::source::{Files, MemoryFiles, pointer_join, to_yaml};
-use burgee::{check, import, observe, plan, render};
+use burgee::{import, observe, plan, render};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -180,20 +180,19 @@ fn outputs(path: &Path, files: &MemoryFiles) -> Vec<String> {
     let (bytes, catalogs) = (files.read(path).unwrap(), Catalogs::embedded());
     let options =
         Options { kubespray: files.exists(Path::new("checkout")).then(|| "checkout".into()), ..Options::default() };
-    let Resolution { resolved, mut findings } = resolve::resolve(Input::File(path, &bytes), &options, files, catalogs);
-    findings.extend(resolved.iter().flat_map(check::run));
+    let Resolution { resolved, findings } = inputs::check(Input::File(path, &bytes), &options, files, catalogs);
     let findings = report::select(findings, &[], &[]);
     let mut outputs = in_every_format(path, findings.clone());
     let Some(resolved) = resolved else { return outputs };
     if let Ok(explanation) = explain::explain(&resolved, &Query::default()) {
         outputs.extend([explain::to_table(&explanation), serde_json::to_string_pretty(&AsJson(&explanation)).unwrap()]);
     }
-    if resolved.kind != InputKind::ClusterFile {
+    if resolved.cluster.is_none() {
         let imported = import::import(Input::File(path, &bytes), Path::new("new.yaml"), &options, files, catalogs);
         outputs.extend(imported.text.into_iter().chain(in_every_format(path, imported.findings)));
     }
     let Some(cluster) = &resolved.cluster else { return outputs };
-    let bare = resolve::resolve(Input::File(path, CLUSTER.as_bytes()), &options, files, catalogs).resolved.unwrap();
+    let bare = inputs::resolve(Input::File(path, CLUSTER.as_bytes()), &options, files, catalogs).resolved.unwrap();
     let (old, new) = ((&bare, bare.cluster.as_ref().unwrap()), (&resolved, cluster));
     // The old file of a review may have errors, and the new one may not.
     let is_sound = !findings.iter().any(Finding::is_error);

@@ -11,12 +11,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use burgee::catalog::Catalogs;
-use burgee::observe::{Scope, observe, survey};
-use burgee::plan::{Growth, Plan, grow};
-use burgee::remote::{Call, Error, Fleet, Output, Session, Target, Transport};
-use burgee::resolve::{Input, Options, Resolved, resolve};
+use burgee::inputs::{Input, Options, resolve};
+use burgee::model::Resolved;
+use burgee::observe::Scope;
+use burgee::plan::Plan;
+use burgee::remote::{Call, Error, Output, Session, Target, Transport};
+use burgee::run::{self, Apply};
 use burgee::source::MemoryFiles;
 
 use self::sim::{Sim, World};
@@ -121,10 +123,5 @@ fn plan(transport: &dyn Transport, text: &str) -> Result<Plan> {
     ensure!(!burgee::check::run(&resolved).iter().any(|it| it.is_error()), "the cluster file has an error");
     let cluster = resolved.cluster.as_ref().context("it is no cluster file")?;
     let scope = Scope { selected: cluster.nodes.iter().map(|node| node.name.clone()).collect(), ..Scope::default() };
-    let targets = cluster.nodes.iter().map(|node| Target { name: node.name.clone(), ssh: node.ssh.clone() });
-    let fleet = Fleet::new(transport, targets);
-    let unread = |errors| anyhow!("some nodes were not read: {errors:?}");
-    let mut observed = observe(&fleet, &resolved, cluster, &scope).map_err(unread)?;
-    survey(&fleet, &resolved, cluster, &scope, &mut observed).map_err(unread)?;
-    Ok(grow(&resolved, cluster, &observed, &scope, Growth::default()))
+    Ok(run::plan(Apply::default(), &resolved, &scope, transport)?)
 }

@@ -2,7 +2,7 @@
 
 use burgee::catalog::Component;
 use burgee::kubeadm::{command_line, without_host_folders};
-use burgee::resolve::{Group, Resolved};
+use burgee::model::{Group, Resolved};
 use burgee::source::{Origin, Tree, to_yaml, unknown};
 use serde_json::Value as Json;
 use similar::TextDiff;

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use burgee::catalog::{Catalogs, Component, Version};
+use burgee::inputs::{self, Input, Options};
+use burgee::model::cluster::{Node, PATCHES_DIR};
+use burgee::model::{Resolved, Role};
 use burgee::render;
-use burgee::resolve::cluster::{Node, PATCHES_DIR};
-use burgee::resolve::{self, Input, Options, Resolved, Role};
 use burgee::source::{MemoryFiles, to_yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -75,7 +76,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn resolved(case: &Case) -> Result<Resolved> {
     let (text, files) = (to_yaml(&case.file), MemoryFiles::default().with(LOCAL_FILE.0, LOCAL_FILE.1));
     let input = Input::File(Path::new("cluster.yaml"), text.as_bytes());
-    let resolution = resolve::resolve(input, &Options::default(), &files, Catalogs::embedded());
+    let resolution = inputs::resolve(input, &Options::default(), &files, Catalogs::embedded());
     if let Some(error) = resolution.findings.iter().find(|finding| finding.is_error()) {
         bail!("{text}\n{}: {}", error.origin, error.message);
     }

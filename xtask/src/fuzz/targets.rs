@@ -7,12 +7,14 @@ use anyhow::Result;
 use burgee::catalog::{Catalogs, Component, FieldType, Flag, FlagType, Version, learn};
 use burgee::explain::{Query, explain, to_table};
 use burgee::finding::Finding;
-use burgee::observe::{Scope, observe};
-use burgee::plan::{self, Plan, Saved};
-use burgee::remote::{self, Call, Error, Fleet, Output, Session, Transport};
-use burgee::resolve::{Input, Options, Resolution, Resolved, resolve};
+use burgee::inputs::{Input, Options, Resolution, check};
+use burgee::model::Resolved;
+use burgee::observe::Scope;
+use burgee::plan::{Plan, Saved};
+use burgee::remote::{self, Call, Error, Output, Session, Transport};
+use burgee::run::{self, Apply};
 use burgee::source::{Layer, Source, read_documents, to_yaml};
-use burgee::{adopt, check, import, render, report};
+use burgee::{adopt, import, render, report};
 use serde_json::json;
 
 use super::samples::{self, Sample};
@@ -68,7 +70,7 @@ fn resolution(sample: &Sample) -> (Input<'_>, Options, Resolution) {
     let file = sample.files.get(&sample.input).map(|bytes| Input::File(&sample.input, bytes));
     let options = Options { kubespray: file.is_none().then(|| "checkout".into()), ..Options::default() };
     let input = file.unwrap_or(Input::Folder(&sample.input));
-    let resolution = resolve(input, &options, &sample.in_memory(), CATALOGS);
+    let resolution = check(input, &options, &sample.in_memory(), CATALOGS);
     assert!(
         resolution.resolved.is_some() || resolution.findings.iter().any(Finding::is_error),
         "refused with no error"
@@ -80,7 +82,6 @@ fn resolution(sample: &Sample) -> (Input<'_>, Options, Resolution) {
 fn input(sample: &Sample) -> Vec<String> {
     let (input, options, Resolution { resolved, mut findings }) = resolution(sample);
     let Some(resolved) = resolved else { return shown(findings) };
-    findings.extend(check::run(&resolved));
     drop(explain(&resolved, &Query::default()).map(|explanation| to_table(&explanation)));
     match &resolved.cluster {
         Some(_) if findings.iter().any(Finding::is_error) => {}
@@ -93,12 +94,12 @@ fn input(sample: &Sample) -> Vec<String> {
 }
 
 fn template(sample: &Sample) -> Vec<String> {
-    static AROUND: LazyLock<Sample> = LazyLock::new(|| {
+    static INVENTORY: LazyLock<Sample> = LazyLock::new(|| {
         let has_variables = |it: &Sample| it.files.contains_key(Path::new("inventory/group_vars/all.yml"));
         let all = samples::inventories().expect("the fixtures were read before").into_iter().filter(has_variables);
         all.max_by_key(|it| it.files.values().map(Vec::len).sum::<usize>()).expect("one has variables")
     });
-    let mut inventory = AROUND.clone();
+    let mut inventory = INVENTORY.clone();
     let variables = json!({"kube_kubeadm_apiserver_extra_args": {"oidc-client-id": sample.text()}});
     inventory.files.insert("inventory/group_vars/kube_control_plane.yml".into(), to_yaml(&variables).into());
     shown(resolution(&inventory).2.findings)
@@ -161,17 +162,19 @@ fn plan_of(nodes: &Replay) -> Result<Plan, String> {
     });
     let cluster = FILE.cluster.as_ref().expect("a cluster file");
     let scope = Scope { selected: cluster.nodes.iter().map(|node| node.name.clone()).collect(), ..Scope::default() };
-    let targets = cluster.nodes.iter().map(|node| remote::Target { name: node.name.clone(), ssh: node.ssh.clone() });
-    let observed = observe(&Fleet::new(nodes, targets), &FILE, cluster, &scope).map_err(|all| all[0].to_string())?;
-    Ok(plan::plan(&FILE, cluster, &observed, &scope))
+    match run::plan(Apply::default(), &FILE, &scope, nodes) {
+        Ok(plan) => Ok(plan),
+        Err(run::Error::Nodes(errors)) => Err(errors[0].to_string()),
+        Err(error) => panic!("{error}"),
+    }
 }
 
 /// `adopt` and `plan`.
 fn answers(sample: &Sample) -> Vec<String> {
     let nodes = Replay(Arc::new(sample.clone()), String::new());
     let first = remote::Target { name: "cp1".into(), ssh: Default::default() };
-    let survey = adopt::survey(&nodes, &[first], &["cp3".into(), "w2".into()]);
-    let mut drawn = match survey.and_then(|survey| adopt::describe(&survey, Path::new("new"), CATALOGS)) {
+    let found = adopt::discover(&nodes, &[first], &["cp3".into(), "w2".into()]);
+    let mut drawn = match found.and_then(|found| adopt::describe(&found, Path::new("new"), CATALOGS)) {
         Ok(adopted) => shown(adopted.findings),
         Err(error) => vec![kind_of(&error.to_string())],
     };

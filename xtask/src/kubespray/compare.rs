@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 use burgee::catalog::Component;
-use burgee::resolve::{Group, Resolved, Role, kubeadm};
+use burgee::inputs::kubeadm;
+use burgee::model::{Group, Resolved, Role};
 use burgee::source::{Layer, Source, Tree, read_documents, unknown};
 use serde_json::{Value as Json, json};
 

@@ -12,7 +12,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use burgee::catalog::Catalogs;
 use burgee::cli::disk::Disk;
-use burgee::resolve::{Options, kubespray};
+use burgee::inputs::{self, Input, Options};
 use tempfile::TempDir;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/kubespray");
@@ -77,7 +77,9 @@ pub fn diff(args: &DiffArgs) -> Result<()> {
         Options { kubespray: Some(args.checkout.clone()), extra_vars: args.extra_vars.clone(), ..Options::default() };
     let (mut agreed, mut unknown, mut differing) = (0, 0, 0);
     for inventory in &inventories {
-        let resolution = kubespray::resolve(inventory, &options, &Disk, Catalogs::embedded());
+        let bytes = fs::read(inventory);
+        let input = bytes.as_ref().map_or(Input::Folder(inventory), |bytes| Input::File(inventory, bytes));
+        let resolution = inputs::resolve(input, &options, &Disk, Catalogs::embedded());
         let resolved = resolution.resolved.with_context(|| format!("burgee cannot resolve {}", inventory.display()))?;
         let tally = compare::compare(&resolved, &ansible::render(&args.checkout, inventory, &args.extra_vars)?)?;
         let name = inventory.strip_prefix(FIXTURES).unwrap_or(inventory).display();

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use burgee::catalog::Catalogs;
-use burgee::observe::{Scope, observe};
-use burgee::remote::{Call, Error, Fleet, OpenSsh, Output, Session, Target, Transport};
-use burgee::resolve::{Input, Options, resolve};
+use burgee::inputs::{Input, Options, resolve};
+use burgee::observe::Scope;
+use burgee::remote::{Call, Error, OpenSsh, Output, Session, Target, Transport};
+use burgee::run::{self, Apply};
 use burgee::source::MemoryFiles;
 
 use super::Program;
@@ -33,7 +34,7 @@ struct Recording(Box<dyn Session>, String);
 
 pub fn record(args: &RecordArgs) -> Result<()> {
     if let Some(path) = &args.inside {
-        return observe_from_inside(path, root().join("tests/fixtures/lab").join(&args.into));
+        return plan_from_inside(path, root().join("tests/fixtures/lab").join(&args.into));
     }
     let lab = Lab::start(&args.program.path()?, Shape::new(3, 1, PLAIN))?;
     lab.describe(&serde_json::json!({}))?;
@@ -47,7 +48,7 @@ pub fn record_plan(lab: &Lab, into: &str) -> Result<()> {
     lab.spawn(&command)?.wait()?.expect(0, &[]).map(drop)
 }
 
-fn observe_from_inside(path: &Path, folder: PathBuf) -> Result<()> {
+fn plan_from_inside(path: &Path, folder: PathBuf) -> Result<()> {
     std::fs::create_dir_all(&folder)?;
     let bytes = std::fs::read(path)?;
     let resolution =
@@ -56,9 +57,8 @@ fn observe_from_inside(path: &Path, folder: PathBuf) -> Result<()> {
     let cluster = resolved.cluster.as_ref().context("it is not a cluster file")?;
     let (selected, skipped) = cluster.nodes.iter().map(|it| it.name.clone()).partition(|it| RECORDED.contains(&&**it));
     let recorder = Recorder(OpenSsh::default(), folder);
-    let fleet =
-        Fleet::new(&recorder, cluster.nodes.iter().map(|it| Target { name: it.name.clone(), ssh: it.ssh.clone() }));
-    observe(&fleet, &resolved, cluster, &Scope { selected, skipped }).map(drop).map_err(|errors| anyhow!("{errors:?}"))
+    run::plan(Apply::default(), &resolved, &Scope { selected, skipped }, &recorder)?;
+    Ok(())
 }
 
 impl Transport for Recorder {

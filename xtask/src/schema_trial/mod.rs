@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use burgee::catalog::{Catalogs, Component, Version};
-use burgee::resolve::{self, Input, Options, cluster};
+use burgee::inputs::{self, Input, Options, cluster};
 use burgee::source::{MemoryFiles, Tree, to_yaml};
 use serde_json::{Value as Json, json};
 
@@ -49,8 +49,7 @@ fn written_cases() -> Result<Vec<Case>> {
         let rest = header.into_iter().filter(|line| line.split(':').next() != own.split(':').next());
         let text = rest.chain([&*own, ""]).collect::<Vec<_>>().join("\n");
         let input = Input::File(Path::new("cluster.yaml"), text.as_bytes());
-        let mut resolution = resolve::resolve(input, &Options::default(), &files, Catalogs::embedded());
-        resolution.findings.extend(resolution.resolved.iter().flat_map(burgee::check::run));
+        let resolution = inputs::check(input, &Options::default(), &files, Catalogs::embedded());
         let error = resolution.findings.iter().find(|finding| finding.is_error());
         disputed.extend((error.is_none() != is_valid).then(|| format!("{line}: {:?}", error.map(|it| &it.message))));
         cases.push(Case { text, is_valid });

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use burgee::catalog::{Catalogs, Component, Version};
 use burgee::finding::Finding;
+use burgee::inputs::{self, Input, Options};
 use burgee::kubeadm::release;
-use burgee::resolve::{self, Input, Options};
 use burgee::source::{Layer, MemoryFiles, Origin, Source, Tree, read_documents, to_yaml};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
@@ -87,8 +87,7 @@ impl Trial {
     pub fn findings(&self) -> Result<Vec<Finding>> {
         let text = self.burgee_file()?;
         let input = Input::File(Path::new("trial.yaml"), text.as_bytes());
-        let resolution = resolve::resolve(input, &Options::default(), &MemoryFiles::default(), Catalogs::embedded());
-        Ok(resolution.findings.into_iter().chain(resolution.resolved.iter().flat_map(burgee::check::run)).collect())
+        Ok(inputs::check(input, &Options::default(), &MemoryFiles::default(), Catalogs::embedded()).findings)
     }
 
     /// kubeadm's input cannot hold the scheduler's config file, so burgee gets that in a cluster file.

@@ -1,7 +1,6 @@
 //! No `apply` of an adopted file takes a proxy away.
 
-use burgee::observe::survey;
-use burgee::plan::{Action, Growth, RISKS, grow};
+use burgee::plan::Action;
 use serde_json::{Value as Json, json};
 
 use super::*;
@@ -56,21 +55,14 @@ fn a_password_goes_to_no_other_server() {
     assert_eq!(codes(&plan, Severity::Error), ["unsupported-change"]);
 }
 
-fn growth(sim: &Sim, resolved: &Resolved, creates: bool) -> Plan {
-    let (fleet, scope, cluster) = (connect(sim, resolved), scope(resolved, &[]), resolved.cluster.as_ref().unwrap());
-    let mut observed = observe(&fleet, resolved, cluster, &scope).unwrap();
-    survey(&fleet, resolved, cluster, &scope, &mut observed).unwrap();
-    grow(resolved, cluster, &observed, &scope, Growth { creates, is_prepared: false })
-}
-
 #[test]
 fn a_new_node_gets_the_password_from_the_others() {
     let sim = plain();
     sim.world().strip("w2");
     apply(&sim, &file(&format!("{SECRET}pools: {{b: null}}")));
-    let plan = growth(&sim, &file(KEPT), false);
+    let plan = plan_of(&sim, &file(KEPT));
     let given = plan.tasks().filter(|task| task.node == "w2").flat_map(|task| &task.actions).find_map(|it| match it {
-        Action::ServiceProxy(step) => step.environment.clone(),
+        Action::Script(script) => script.call.inputs.first().map(|(_, text)| String::from_utf8_lossy(text)),
         _ => None,
     });
     assert!(given.unwrap().contains("me:hunter"));
@@ -79,7 +71,8 @@ fn a_new_node_gets_the_password_from_the_others() {
 #[test]
 fn a_new_cluster_and_a_hook_need_the_password_itself() {
     let sim = Sim::new(World::bare(&file(KEPT)));
-    assert_eq!(codes(&growth(&sim, &file(KEPT), true), Severity::Error), ["unsupported-change"]);
+    let plan = run::plan(Apply::creating(), &file(KEPT), &scope(&file(KEPT), &[]), &sim).unwrap();
+    assert_eq!(codes(&plan, Severity::Error), ["unsupported-change"]);
     let folder = crate::support::Folder::new().with("hook.sh", "true\n");
     let ran =
         folder.with("cluster.yaml", text(&format!("{KEPT}hooks: {{prepare: hook.sh}}"))).run("check cluster.yaml");

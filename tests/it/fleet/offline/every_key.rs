@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use burgee::catalog::Catalogs;
+use burgee::inputs::cluster::json_schema;
+use burgee::inputs::{Input, Options, resolve};
+use burgee::model::Resolved;
 use burgee::observe::document;
 use burgee::plan::against;
-use burgee::resolve::cluster::json_schema;
-use burgee::resolve::{Input, Options, Resolved, resolve};
 use burgee::source::MemoryFiles;
 use serde_json::{Value as Json, json};
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, UNIX_EPOCH};
 
 use burgee::catalog::Component;
-use burgee::plan::REVISION;
+use burgee::model::Role;
+use burgee::observe::REVISION;
 use burgee::remote::{Call, Records};
-use burgee::resolve::Role;
 use serde_json::{Value as Json, json};
 
 use super::kubeadm::{Made, config_map, daemon_set};
@@ -50,9 +50,13 @@ impl Api {
     }
 
     pub fn object(&mut self, kind: &str, name: &str) -> &mut Json {
+        self.find(kind, name).unwrap()
+    }
+
+    pub(super) fn find(&mut self, kind: &str, name: &str) -> Option<&mut Json> {
         let is_it =
             |it: &&mut Json| it["kind"].as_str().unwrap().eq_ignore_ascii_case(kind) && it["metadata"]["name"] == name;
-        self.objects.iter_mut().find(is_it).unwrap()
+        self.objects.iter_mut().find(is_it)
     }
 
     pub fn patch(&mut self, kind: &str, name: &str, patch: &[u8]) {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use burgee::catalog::Component;
+use burgee::model::cluster::ObjectId;
 use burgee::observe::digest;
 use burgee::remote::{Call, Records};
-use burgee::resolve::cluster::ObjectId;
 use serde_json::{Value as Json, json};
 
 use super::kubeadm::{self, config_map, daemon_set};
@@ -42,12 +42,17 @@ impl Around {
             [("containerd", self.running.get(&node.name).cloned()), ("kubelet", Some(node.text(KUBELET_PROXY)))];
         let mut said = String::new();
         for (unit, environment) in running {
-            let variables = environment.unwrap_or_default().replace(['"', '\\'], "");
+            let environment = environment.unwrap_or_default().replace(['"', '\\'], "");
+            let is_read = |line: &&str| line.starts_with(|c: char| c.is_ascii_uppercase());
+            let variables: String = environment.split_inclusive('\n').filter(is_read).collect();
             said += &(Records::line("service", unit, "") + &Records::line("proxies", unit, variables));
         }
-        for (end, text) in self.stored.get(&node.name).into_iter().flat_map(|text| [("conf", ""), ("env", &**text)]) {
-            let path = format!("/etc/systemd/system/containerd.service.d/burgee-proxy.{end}");
-            said += &Records::line("stat", &path, format!("600 0 {}", digest(text)));
+        let Some(stored) = self.stored.get(&node.name) else { return said };
+        let stem = "/etc/systemd/system/containerd.service.d/burgee-proxy";
+        let drop_in = format!("[Service]\nEnvironmentFile=-{stem}.env\n");
+        for (end, mode, text) in [("conf", 644, &drop_in), ("env", 600, stored)] {
+            let path = format!("{stem}.{end}");
+            said += &Records::line("stat", &path, format!("{mode} 0 {}", digest(text)));
             said += &Records::line("content", &path, text);
         }
         said

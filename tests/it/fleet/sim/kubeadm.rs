@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use burgee::catalog::{Catalogs, Component, Version};
+use burgee::inputs::kubeadm::{read, read_patch_file};
 use burgee::kubeadm::{self, Inputs};
 use burgee::observe::documents;
 use burgee::render::yaml_text;
-use burgee::resolve::kubeadm::{read, read_patch_file};
 use burgee::source::Source;
 use serde_json::{Value as Json, json};
 

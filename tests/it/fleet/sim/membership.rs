@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use burgee::catalog::Component;
+use burgee::model::cluster::PATCHES_DIR;
+use burgee::model::{Resolved, Role};
 use burgee::observe::JOINING_PATH;
 use burgee::remote::{Call, Records};
-use burgee::resolve::cluster::PATCHES_DIR;
-use burgee::resolve::{Resolved, Role};
 use serde_json::{Value as Json, json};
 
 use super::{Api, World, input, kubeadm};
@@ -88,7 +88,14 @@ impl World {
             ("bind_kubelet_client", _) => self.membership.has_kubelet_binding = true,
             ("enrol", _) => return Some(self.enrol(name, call)),
             ("expel", [id]) => drop(self.membership.expelled.insert(id["id".len()..].into())),
-            ("forget", _) => self.nodes.get_mut(name)?.files.retain(|path, _| !path.contains("/burgee/")),
+            ("forget", secrets) => {
+                let is_burgees = |path: &str| path.contains("/burgee/") || path.contains("/burgee-");
+                self.nodes
+                    .get_mut(name)?
+                    .files
+                    .retain(|path, _| !is_burgees(path) && !secrets.contains(&path.as_str()));
+                self.around.stored.remove(name);
+            }
             ("kubeadm", ["reset", ..]) => {
                 assert!(!self.members().contains(&name), "{name} was reset while etcd counted on it");
                 self.reset(name);

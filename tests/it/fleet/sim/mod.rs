@@ -1,6 +1,7 @@
 //! A simulated fleet that stands in for ssh. It answers each script by name, as a node would.
 //!
-//! kubeadm is played by the project's model of it. The scripts themselves are proved in the lab.
+//! kubeadm is played by the project's model of it. `node_scripts/contract.rs` holds the answers to those of the real
+//! scripts.
 
 mod api;
 pub mod around;
@@ -13,8 +14,8 @@ pub mod upgrade;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use burgee::model::{Resolved, Role};
 use burgee::remote::{Call, Error, Output, Session, Target, Transport};
-use burgee::resolve::{Resolved, Role};
 
 pub use api::Api;
 pub use node::{CRASHING_FILE, Node};

@@ -8,16 +8,18 @@ use burgee::catalog::Component::{self, ApiServer, Etcd, Kubelet};
 use burgee::catalog::{Catalogs, Version};
 use burgee::kubeadm::command_line;
 use burgee::observe::unit::Unit;
-use burgee::observe::{digest, document};
+use burgee::observe::{JOINING_PATH, NEW_PATH, RECORD_PATH, digest, document};
 use burgee::remote::{Call, Records};
 use burgee::source::{Origin, Tree};
 use serde_json::json;
 
 use super::kubeadm::{self, Made, config_map, daemon_set};
+use super::pki::KUBELET_CONF;
 use super::{Api, input, inputs_in};
 
 /// A component that is given this path crashes, as an API server does on a token file of one column.
 pub const CRASHING_FILE: &str = "/etc/kubernetes/pki/crash.csv";
+pub(super) const RUN_AGAIN: &str = "run the command again";
 const UNIT: &str = "[Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
@@ -66,7 +68,10 @@ pub struct Pending {
     changed: BTreeSet<String>,
     restarted: BTreeSet<Component>,
     objects: BTreeMap<String, String>,
+    /// The kubelet's files that go whenever it restarts for this change.
+    checkpoints: BTreeSet<String>,
     is_manual: bool,
+    has_timer: bool,
 }
 
 impl Node {
@@ -120,7 +125,7 @@ impl Node {
     }
 
     pub fn has_timer(&self) -> bool {
-        self.pending.as_ref().is_some_and(|pending| !pending.is_manual)
+        self.pending.as_ref().is_some_and(|pending| pending.has_timer)
     }
 
     fn unit_files(&self) -> Vec<String> {
@@ -168,8 +173,11 @@ impl Node {
         }
         match call.script.name {
             "new_etcd" => self.start_kubelet(now),
-            "shelve" if call.args[0] == "back" => self.pending = self.shelved.take(),
-            "shelve" => self.shelved = self.pending.take_if(|pending| pending.changed.contains("kube-proxy")),
+            "shelve" if call.args[0] == "away" => self.shelve(),
+            "shelve" if self.pending.is_some() => {
+                return Err(format!("an earlier change was begun since the node was read; {RUN_AGAIN}"));
+            }
+            "shelve" => self.pending = self.shelved.take(),
             "machine" => said += &self.describe(),
             "stage" => said += &self.stage(call),
             "probe" if self.args(component()).is_some() => said += &self.describe_process(component()),
@@ -177,11 +185,7 @@ impl Node {
             "logs" => return Ok("E0101 00:00:00.0 1 run.go:72] \"command failed\" err=\"too few columns\"\n".into()),
             "arm" => self.arm(call)?,
             "write" | "place" => self.write(call, now),
-            "restart" if component() == Kubelet => self.start_kubelet(now),
-            "restart" => {
-                self.pending.as_mut().unwrap().restarted.insert(component());
-                self.processes.get_mut(&component()).unwrap().started = now;
-            }
+            "restart" => self.restart(component(), now),
             "hold" => {}
             "confirm" => {
                 self.pending = None;
@@ -230,8 +234,6 @@ impl Node {
         let facts = [
             ("hostname", &*self.name),
             ("kubeadm", &format!("v{}", self.binaries)),
-            ("running-kubelet", &format!("v{}", self.running_kubelet)),
-            ("waiting-kubelet", &format!("v{}", self.binaries)),
             ("kubectl", "kubectl"),
             ("salt", &self.authority),
             ("joined", "yes"),
@@ -241,10 +243,14 @@ impl Node {
             ("authority", &self.authority),
         ];
         let mut said: String = facts.map(|(kind, text)| Records::line(kind, "", text)).concat();
+        if self.running_kubelet != self.binaries {
+            said += &Records::line("running-kubelet", "", format!("v{}", self.running_kubelet));
+            said += &Records::line("waiting-kubelet", "", format!("v{}", self.binaries));
+        }
         said.extend(Component::ALL.map(|component| self.describe_process(component)));
         said.extend(self.unit_files().iter().map(|path| Records::line("unit", path, "")));
-        let is_own = |path: &&String| ["kubelet", "/manifests/", "/burgee/"].iter().any(|part| path.contains(part));
-        said.extend(self.files.keys().filter(is_own).map(|path| self.describe_file(path, !path.contains("/files/"))));
+        let reported = self.files.keys().filter(|path| is_reported(path));
+        said.extend(reported.map(|path| self.describe_file(path, !path.contains("/files/"))));
         if let Some(pending) = &self.pending {
             said += &Records::line("pending", "", "yes");
             said.extend(pending.is_manual.then(|| Records::line("manual", "", "yes")));
@@ -282,13 +288,13 @@ impl Node {
 
     fn arm(&mut self, call: &Call) -> Result<(), String> {
         if call.args[1] != self.pending.is_some().to_string() {
-            return Err("an earlier change was begun or undone since the node was read".into());
+            return Err(format!("an earlier change was begun or undone since the node was read; {RUN_AGAIN}"));
         }
         let mut pending = self.pending.clone().unwrap_or_default();
         for pair in call.args[2..].chunks(2) {
             let file = self.files.get(&pair[0]);
             if file.map_or("none".into(), |file| digest(&file.content)) != pair[1] {
-                return Err(format!("{} has changed since it was read", pair[0]));
+                return Err(format!("{} has changed since it was read; {RUN_AGAIN}", pair[0]));
             }
             pending.saved.entry(pair[0].clone()).or_insert(file.cloned());
         }
@@ -296,9 +302,32 @@ impl Node {
         for (object, patch) in inputs_in(call, "change/objects/") {
             pending.objects.entry(object.into()).or_insert(patch.into());
         }
+        pending
+            .checkpoints
+            .extend(String::from_utf8_lossy(input(call, "change/checkpoints")).lines().map(String::from));
         pending.is_manual |= call.args[0] == "manual";
+        pending.has_timer = !pending.is_manual;
         self.pending = Some(pending);
         Ok(())
+    }
+
+    /// What was set aside before is older, so it stands. Its timer is off until it is taken over.
+    fn shelve(&mut self) {
+        if let Some(pending) = self.pending.take_if(|pending| pending.changed.contains("kube-proxy")) {
+            self.shelved.get_or_insert(Pending { has_timer: false, ..pending });
+        }
+    }
+
+    /// As a part of the pending change.
+    pub(super) fn restart(&mut self, component: Component, now: u64) {
+        let pending = self.pending.as_mut().unwrap();
+        if component == Kubelet {
+            self.files.retain(|path, _| !pending.checkpoints.contains(path));
+            self.start_kubelet(now);
+        } else {
+            pending.restarted.insert(component);
+            self.processes.get_mut(&component).unwrap().started = now;
+        }
     }
 
     /// Adds a file to the pending change, unless it is there.
@@ -327,13 +356,30 @@ impl Node {
 
     pub fn revert(&mut self, api: &mut Api, now: u64) {
         let Some(pending) = self.pending.take() else { return };
+        let has_only_objects = pending.saved.is_empty() && !pending.objects.is_empty();
         self.files.retain(|path, _| !pending.saved.contains_key(path));
         self.files.extend(pending.saved.into_iter().filter_map(|(path, file)| Some((path, file?))));
         self.processes.retain(|component, _| !pending.restarted.contains(component));
-        self.start_kubelet(now);
+        if has_only_objects {
+            self.follow_manifests(now);
+        } else {
+            self.files.retain(|path, _| !pending.checkpoints.contains(path));
+            self.start_kubelet(now);
+        }
         for (object, patch) in &pending.objects {
             let (kind, name) = object.split_once('.').unwrap();
-            api.patch(kind, name, patch.as_bytes());
+            if api.find(kind, name).is_some() {
+                api.patch(kind, name, patch.as_bytes());
+            }
         }
     }
+}
+
+/// Whether `machine.sh` tells of a file. It leaves out the kubelet's credentials, and most of burgee's own state.
+fn is_reported(path: &str) -> bool {
+    if path.starts_with("/var/lib/burgee/") {
+        return [RECORD_PATH, JOINING_PATH, NEW_PATH].contains(&path);
+    }
+    let is_credential = path == KUBELET_CONF || path.starts_with("/var/lib/kubelet/pki/");
+    !is_credential && ["kubelet", "/manifests/", "/burgee/"].iter().any(|part| path.contains(part))
 }

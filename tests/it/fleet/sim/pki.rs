@@ -2,12 +2,13 @@
 //!
 //! A kubeconfig is its server on one line, and then its certificate.
 
-use burgee::catalog::Component::{self, Kubelet};
+use burgee::catalog::Component;
 use burgee::observe::{Certificate, document};
 use burgee::remote::{Call, Records};
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, PublicKeyData, SignatureAlgorithm, SigningKey};
 use serde_json::Value as Json;
 
+use super::node::RUN_AGAIN;
 use super::{Node, World, input};
 
 pub const DAY: i64 = 86400;
@@ -132,7 +133,10 @@ impl Node {
                 said += &Records::line(kind, path, &file.content);
             }
             if file.content.starts_with(b"https://") {
-                said += &(Records::line("server", path, self.server(path)) + &self.describe_file(path, false));
+                said += &Records::line("server", path, self.server(path));
+            }
+            if path.ends_with("/controller-manager.conf") || path.ends_with("/scheduler.conf") {
+                said += &self.describe_file(path, false);
             }
             said.extend(path.strip_suffix(".key").map(|stem| Records::line("has-key", &format!("{stem}.crt"), "")));
             said.extend(path.contains("/system/burgee-renew").then(|| self.describe_file(path, true)));
@@ -272,14 +276,14 @@ impl World {
             }
             ("repoint", [url, components, pairs @ ..]) => {
                 for pair in pairs.chunks(2) {
+                    if !node.text(pair[0]).contains(pair[1]) {
+                        return Err(format!("{} has changed since it was read; {RUN_AGAIN}", pair[0]));
+                    }
                     node.keep(pair[0])?;
                     node.set(pair[0], node.text(pair[0]).replacen(pair[1], url, 1));
                 }
                 for component in components.split_whitespace().filter_map(Component::named) {
-                    match component {
-                        Kubelet => node.start_kubelet(now),
-                        _ => node.processes.get_mut(&component).unwrap().started = now,
-                    }
+                    node.restart(component, now);
                 }
             }
             other => panic!("the simulated node cannot run {other:?}"),

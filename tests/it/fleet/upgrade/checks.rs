@@ -208,6 +208,6 @@ fn a_change_of_kube_proxy_that_was_set_aside_must_be_finished_first() {
     let sim = Sim::new(cut.unwrap().without_burgee());
     let other =
         file("1.33.4", &format!("{mode}\ncontrolPlane: {{components: {{kubelet: {{config: {{maxPods: 42}}}}}}}}"));
-    assert!(apply_with(&sim, &other, &only(&other, &["cp1"]), || {}).failures.is_empty());
+    assert!(apply_with(&sim, &other, &only(&other, &["cp1"]), || {}).is_empty());
     assert_refused(&preview(&sim, &file("1.34.3", mode)), "upgrade-blocked", "set aside");
 }

@@ -1,6 +1,6 @@
 //! What `kubeadm upgrade` does beyond the new version, and must not.
 
-use burgee::plan::REVISION;
+use burgee::observe::REVISION;
 
 use super::*;
 

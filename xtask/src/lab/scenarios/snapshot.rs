@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use burgee::catalog::Catalogs;
-use burgee::execute::Executor;
-use burgee::plan::upgrade::{SNAPSHOTS, Step};
+use burgee::inputs::{Input, Options, resolve};
+use burgee::observe::Scope;
 use burgee::plan::{Action, Plan, Task};
-use burgee::remote::{Fleet, OpenSsh, Target, concurrently};
-use burgee::resolve::{Input, Options, resolve};
+use burgee::plan::{SNAPSHOTS, UpgradeStep};
+use burgee::remote::{OpenSsh, concurrently};
+use burgee::run::{self, Ending, Nodes, Operation, Policy};
 use burgee::source::MemoryFiles;
 
 use crate::lab::harness::{Lab, eventually, root};
@@ -59,20 +60,34 @@ fn restore_blocks() -> Result<Vec<String>> {
     Ok(blocks)
 }
 
-/// Carries out a plan that has only `upgrade`'s snapshot step. It must run in the lab's network.
+/// Has only `upgrade`'s snapshot step.
+struct Snapshot;
+
+impl Operation for Snapshot {
+    fn plan(&mut self, nodes: &Nodes) -> Result<Plan, run::Error> {
+        let node = &nodes.cluster.nodes[0];
+        let actions = vec![Action::Upgrade(UpgradeStep::snapshot(node, "scenario".into()))];
+        let task = Task { node: node.name.clone(), gateway: node.name.clone(), actions, ..Task::default() };
+        Ok(Plan { stages: vec![vec![task]], ..Plan::default() })
+    }
+}
+
+/// It must run in the lab's network.
 pub fn save(file: &Path) -> Result<()> {
     let bytes = fs::read(file)?;
     let resolution =
         resolve(Input::File(file, &bytes), &Options::default(), &MemoryFiles::default(), Catalogs::embedded());
-    let cluster = resolution.resolved.and_then(|it| it.cluster).context("the cluster file has errors")?;
-    let (node, ssh) = (&cluster.nodes[0], OpenSsh::default());
-    let fleet = Fleet::new(&ssh, [Target { name: node.name.clone(), ssh: node.ssh.clone() }]);
-    let actions = vec![Action::Upgrade(Step::snapshot(node, "scenario".into()))];
-    let plan =
-        Plan { stages: vec![vec![Task { node: node.name.clone(), actions, ..Task::default() }]], ..Plan::default() };
-    let stop = AtomicBool::new(false);
-    let report = Executor { fleet: &fleet, progress: &|_| {}, stop: &stop, poll: Duration::ZERO, secrets: Vec::new() }
-        .run(&plan);
-    ensure!(report.finished == 1, "{report:?}");
+    let resolved = resolution.resolved.filter(|it| it.cluster.is_some()).context("the cluster file has errors")?;
+    let policy = Policy {
+        holder: "the snapshot scenario",
+        allowed: Vec::new(),
+        saved: None,
+        show: &|_| Ok(()),
+        ask: &|_| Ok(true),
+        stop: &AtomicBool::new(false),
+        poll: Duration::ZERO,
+    };
+    let ending = run::carry_out(Snapshot, &resolved, &Scope::default(), &OpenSsh::default(), &policy, &|_| {})?.ending;
+    ensure!(matches!(ending, Ending::Applied(_)), "{ending:?}");
     Ok(())
 }

@@ -1,0 +1,168 @@
+//! Reads the patches folder as kubeadm does.
+
+mod effects;
+mod pod_schema;
+mod refusals;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use effects::check_patches;
+
+use super::codes::{PATCH_FAILS, PATCH_SKIPPED, PATCHES_NOT_READ};
+use super::decode;
+use super::stream::{self, Separators};
+use crate::catalog::Version;
+use crate::finding::{Finding, MALFORMED, Severity, nearest};
+use crate::inputs::Options;
+use crate::kubeadm::Patch;
+use crate::kubeadm::patch::{FileName, targets};
+use crate::source::{Files, GoYaml, Layer, MAX_VALUES, Origin, Source, Tree};
+
+const FIELD: &str = "patches.directory";
+
+/// A folder that is named by mistake, such as `/`, is refused quickly.
+const MAX_NAMES: usize = 2_000;
+const MAX_FOLDER_VALUES: usize = 20_000;
+
+pub(super) fn read_folder(
+    input: &Source,
+    node: &Tree,
+    options: &Options,
+    files: &dyn Files,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    let written = node.at("/patches/directory").filter(|folder| folder.text().is_some_and(|text| !text.is_empty()));
+    let beside_input = |folder: &Tree| Some(input.path().parent().unwrap_or(Path::new("")).join(folder.text()?));
+    let Some(folder) = options.patches.clone().or_else(|| beside_input(written?)) else { return Vec::new() };
+    let at = match written {
+        Some(folder) if options.patches.is_none() => folder.origin.clone(),
+        _ => Default::default(),
+    };
+    let mut paths = Vec::new();
+    if let Err(reason) = walk(&folder, files, &mut paths, &mut 0) {
+        let severity = match written.and_then(Tree::text) {
+            _ if options.patches.is_some() => Severity::Error,
+            Some(text) if text.starts_with('/') => Severity::Note,
+            _ => Severity::Warning,
+        };
+        let message = format!("the patches in `{}` are left out: {reason}", folder.display());
+        let help = "pass the folder, or a copy of it, with `--patches`";
+        findings.push(PATCHES_NOT_READ.finding(severity, &at, message).setting(FIELD).help(help));
+        return Vec::new();
+    }
+    let (mut patches, mut values, mut parsed) = (Vec::new(), 0, 0);
+    for path in paths.iter().filter(|path| *path != input.path()) {
+        // kubeadm does not open a file that it skips.
+        let is_patch = matches!(FileName::parse(&file_name(path), version), FileName::Patch(..));
+        match files.read(path).map(|bytes| Source::from_bytes(path, &bytes)) {
+            Ok(Ok(source)) => {
+                let mut yaml = GoYaml::new(&source, Layer::Patch);
+                let own = read_patches(&source, &mut yaml, version, findings);
+                // A file that is refused has taken its time too.
+                parsed += yaml.count();
+                values += own.iter().map(|patch| patch.body.size()).sum::<usize>();
+                if values > MAX_FOLDER_VALUES || parsed > MAX_VALUES {
+                    let message = format!("the patches hold more than {MAX_FOLDER_VALUES} values in all");
+                    findings.push(MALFORMED.error(&Origin::at(Layer::Patch, source.place(0..0)), message));
+                    return Vec::new();
+                }
+                patches.extend(own);
+            }
+            _ if !is_patch => patches.extend(read_patch_file(&Source::new(path, ""), version, findings)),
+            Ok(Err(error)) => findings.push(error.into()),
+            Err(error) => {
+                let finding = PATCHES_NOT_READ.error(&at, format!("cannot read `{}`: {error}", path.display()));
+                findings.push(finding.setting(FIELD).help("make it a readable file, or remove it"));
+            }
+        }
+    }
+    patches
+}
+
+/// Every file below a folder, in the order of their names. kubeadm goes into folders too.
+fn walk(folder: &Path, files: &dyn Files, paths: &mut Vec<PathBuf>, names: &mut usize) -> Result<(), String> {
+    if !files.is_folder(folder) {
+        return Err("there is no such folder here".to_owned());
+    }
+    for name in files.list(folder).map_err(|error| error.to_string())? {
+        *names += 1;
+        if *names > MAX_NAMES {
+            return Err(format!("the folder holds more than {MAX_NAMES} files"));
+        }
+        let path = folder.join(&name);
+        if !files.is_folder(&path) {
+            paths.push(path);
+        } else if name != ".git" {
+            walk(&path, files, paths, names)?;
+        }
+    }
+    Ok(())
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The patches in one file, whose name gives their target and type.
+pub fn read_patch_file(source: &Arc<Source>, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+    read_patches(source, &mut GoYaml::new(source, Layer::Patch), version, findings)
+}
+
+fn read_patches(source: &Arc<Source>, yaml: &mut GoYaml, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+    let name = file_name(source.path());
+    let start = Origin::at(Layer::Patch, source.place(source.line_range(1)));
+    let (target, kind) = match FileName::parse(&name, version) {
+        FileName::Patch(target, kind) => (target, kind),
+        FileName::UnknownKind => {
+            let finding = PATCH_FAILS.error(&start, format!("`{name}` has no patch type after its `+`"));
+            findings.push(finding.setting(&name).help("write `+strategic`, `+merge` or `+json`"));
+            return Vec::new();
+        }
+        FileName::WrongExtension | FileName::UnknownTarget => {
+            findings.extend(skipped(&name, &start, version));
+            return Vec::new();
+        }
+    };
+    let stream = stream::patches(source, yaml, &name, kind, Separators::of(version));
+    if let Some(refusal) = stream.refusal {
+        findings.push(refusal);
+        return Vec::new();
+    }
+    findings.extend(stream.findings);
+    let bodies = stream.documents;
+    if let Some(finding) = decode::too_large(&bodies) {
+        findings.push(finding);
+        return Vec::new();
+    }
+    let patch = |mut body: Tree| {
+        findings.extend(decode::repeated_keys(&body));
+        decode::drop_repeats(&mut body);
+        Some(Patch { target: target?, kind, body })
+    };
+    bodies.into_iter().filter_map(patch).collect()
+}
+
+/// A README, a backup or a hidden file was not meant as a patch.
+fn skipped(name: &str, at: &Origin, version: Version) -> Option<Finding> {
+    let known: Vec<_> = targets(version).map(|(target, _)| target).collect();
+    let has_target = known.iter().any(|target| name.starts_with(target));
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_data = ["yaml", "yml", "json"].contains(&extension.to_lowercase().as_str());
+    if name.starts_with('.') || !(is_data || (has_target && extension.is_empty())) {
+        return None;
+    }
+    let (reason, help) = if has_target {
+        ("ends in neither `.yaml` nor `.json`", format!("rename it to `{stem}.yaml`"))
+    } else {
+        let word = stem.split('+').next().unwrap_or_default();
+        let inside = known.iter().find(|target| word.contains(*target) || (word.len() > 3 && target.contains(word)));
+        let help = match inside.copied().or_else(|| nearest(word, known.iter().copied())) {
+            Some(target) => format!("start the name with `{target}`; a number for its order goes after that"),
+            None => format!("start the name with one of {}", known.join(", ")),
+        };
+        ("does not start with a target that it knows", help)
+    };
+    Some(PATCH_SKIPPED.error(at, format!("kubeadm skips `{name}`: the name {reason}")).setting(name).help(help))
+}

@@ -1,0 +1,154 @@
+//! The values that kubeadm refuses once it has decoded its documents.
+
+mod cluster;
+mod node;
+mod subnets;
+
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
+
+use super::codes::KUBEADM_REFUSES;
+use crate::catalog::{Catalogs, go};
+use crate::finding::Finding;
+use crate::kubeadm::Inputs;
+use crate::source::{Origin, Tree, unknown};
+
+/// What kubeadm refuses in a ClusterConfiguration and an Init- or JoinConfiguration. No message holds a secret.
+pub fn validate(inputs: &Inputs, catalogs: Catalogs) -> Vec<Finding> {
+    let (mut cluster, mut node) = (Check::new(inputs.cluster), Check::new(inputs.node));
+    cluster::check(&mut cluster, inputs, catalogs);
+    subnets::check(&mut cluster, inputs);
+    node::check(&mut node, inputs);
+    cluster.findings.into_iter().chain(node.findings).collect()
+}
+
+pub(super) fn reset_or_upgrade(document: &Tree) -> Vec<Finding> {
+    const UNMOUNT_FLAGS: [&str; 4] = ["MNT_FORCE", "MNT_DETACH", "MNT_EXPIRE", "UMOUNT_NOFOLLOW"];
+    let mut check = Check::new(document);
+    for pointer in ["/certificatesDir", "/apply/patches/directory", "/node/patches/directory"] {
+        check.absolute(pointer);
+    }
+    check.socket("/criSocket");
+    check.one_of("/unmountFlags", &UNMOUNT_FLAGS);
+    check.findings
+}
+
+/// The `skipPhases` of an Upgrade- or ResetConfiguration, against the phases of every release together.
+pub fn later_phases(document: &Tree) -> Vec<Finding> {
+    const RESET: [(&str, &str); 3] = [("preflight", ""), ("remove-etcd-member", ""), ("cleanup-node", "")];
+    const UPGRADE: [(&str, &str); 7] = [
+        ("preflight", ""),
+        ("control-plane", ""),
+        ("kubelet-config", ""),
+        ("addon", "all coredns kube-proxy"),
+        ("post-upgrade", ""),
+        // `upgrade node` lacks the rest.
+        ("upload-config", "all kubeadm kubelet"),
+        ("bootstrap-token", ""),
+    ];
+    let mut check = Check::new(document);
+    node::skipped_phases(&mut check, "/skipPhases", &RESET, "reset");
+    node::skipped_phases(&mut check, "/apply/skipPhases", &UPGRADE, "upgrade apply");
+    node::skipped_phases(&mut check, "/node/skipPhases", &UPGRADE[..5], "upgrade node");
+    check.findings
+}
+
+/// Collects the refusals of one document.
+struct Check<'a> {
+    document: &'a Tree,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Check<'a> {
+    fn new(document: &'a Tree) -> Self {
+        Self { document, findings: Vec::new() }
+    }
+
+    /// As in Go, an empty string or list is an absent one.
+    fn has(&self, pointer: &str) -> bool {
+        self.document
+            .at(pointer)
+            .is_some_and(|value| value.text() != Some("") && !(value.is_list() && value.items().is_empty()))
+    }
+
+    /// The scalar at a pointer, or each one of the list there, but for those that are not known.
+    fn texts(&self, pointer: &str) -> Vec<(&'a str, &'a Origin)> {
+        let value = if self.has(pointer) { self.document.at(pointer) } else { None };
+        let scalars = value.into_iter().flat_map(|value| value.items().iter().chain([value]));
+        let texts =
+            scalars.filter_map(|scalar| Some((scalar.text().or(scalar.is_null().then_some(""))?, &scalar.origin)));
+        texts.filter(|(text, _)| unknown::reason(text).is_none()).collect()
+    }
+
+    /// Where the key at a pointer is, or else the nearest key above it.
+    fn origin(&self, pointer: &str) -> &'a Origin {
+        let Some((parent, key)) = pointer.rsplit_once('/') else { return &self.document.origin };
+        let entry = self.document.at(parent).and_then(|parent| parent.entry(key)).map(|entry| &entry.origin);
+        entry.or(self.document.at(pointer).map(|item| &item.origin)).unwrap_or_else(|| self.origin(parent))
+    }
+
+    /// `fault` follows the field's name.
+    fn refuse_at(&mut self, at: &Origin, pointer: &str, fault: &str, help: &str) {
+        let name = pointer[1..].replace('/', ".");
+        self.findings.push(KUBEADM_REFUSES.error(at, format!("`{name}` {fault}")).setting(name).help(help));
+    }
+
+    fn refuse(&mut self, pointer: &str, fault: &str, help: &str) {
+        self.refuse_at(self.origin(pointer), pointer, fault, help);
+    }
+
+    /// `wanted` says what a good value is.
+    fn each(&mut self, pointer: &str, wanted: &str, is_good: impl Fn(&str) -> bool) {
+        for (text, at) in self.texts(pointer).into_iter().filter(|(text, _)| !is_good(text)) {
+            self.refuse_at(at, pointer, &format!("cannot be `{text}`"), &format!("write {wanted}"));
+        }
+    }
+
+    fn each_secret(&mut self, pointer: &str, wanted: &str, is_good: impl Fn(&str) -> bool) {
+        for (_, at) in self.texts(pointer).into_iter().filter(|(text, _)| !is_good(text)) {
+            self.refuse_at(at, pointer, "has the wrong form", &format!("write {wanted}"));
+        }
+    }
+
+    fn absolute(&mut self, pointer: &str) {
+        self.each(pointer, "an absolute path", |path| path.starts_with('/'));
+    }
+
+    fn one_of(&mut self, pointer: &str, choices: &[&str]) {
+        self.each(pointer, &format!("one of {}", choices.join(", ")), |text| choices.contains(&text));
+    }
+
+    fn socket(&mut self, pointer: &str) {
+        let wanted = "a socket such as `unix:///run/containerd/containerd.sock`";
+        self.each(pointer, wanted, |socket| socket.starts_with('/') || socket.starts_with("unix:"));
+    }
+
+    fn named_args(&mut self, pointer: &str) {
+        for item in self.document.at(pointer).map_or(&[][..], Tree::items) {
+            if item.text_at("/name").is_none_or(str::is_empty) {
+                let help = "write `name` and `value` in one item";
+                self.refuse_at(&item.origin, pointer, "has an entry with no `name`", help);
+            }
+        }
+    }
+}
+
+fn is_ip(text: &str) -> bool {
+    go::parse_ip(text).is_some()
+}
+
+fn is_port(text: &str) -> bool {
+    text.parse::<u16>().is_ok_and(|port| port != 0)
+}
+
+/// A registry, a path in lower case, or both: what may stand before `/name:tag`.
+fn is_image_repository(text: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let label = "[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?";
+        let host = format!(r"(?:{label}(?:\.{label})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?");
+        let part = "[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
+        Regex::new(&format!("^(?:{host}|{part})(?:/{part})*$")).expect("the pattern is fixed")
+    });
+    PATTERN.is_match(text).unwrap_or(true)
+}

@@ -1,0 +1,133 @@
+//! Renders the checkout's templates for a host, and reads the config files that come out.
+
+use std::collections::HashSet;
+
+use super::checkout::Checkout;
+use super::codes::{BROKEN_TEMPLATE, UNDEFINED_VARIABLE};
+use super::document;
+use super::jinja::{Fault, FaultKind, Template, Text};
+use super::review::collisions;
+use super::variables::{Variables, View};
+use crate::catalog::{Catalogs, Component, Version};
+use crate::finding::{Finding, MALFORMED, nearest};
+use crate::inputs::fields::{self, Against, Typing};
+use crate::kubeadm::Launch;
+use crate::source::{InputError, Origin, Tree, Value};
+
+pub struct Templates<'a> {
+    /// By file name.
+    pub kubeadm: Vec<(&'a str, Template<'a>)>,
+    pub scheduler: Template<'a>,
+    pub kubelet_config: Template<'a>,
+    pub kubelet_env: Template<'a>,
+}
+
+impl<'a> Templates<'a> {
+    pub fn parse(checkout: &'a Checkout) -> Result<Self, InputError> {
+        let kubeadm = checkout.kubeadm.iter().map(|(name, text)| Ok((name.as_str(), text.parse()?)));
+        Ok(Self {
+            kubeadm: kubeadm.collect::<Result<_, _>>()?,
+            scheduler: checkout.scheduler.parse()?,
+            kubelet_config: checkout.kubelet_config.parse()?,
+            kubelet_env: checkout.kubelet_env.parse()?,
+        })
+    }
+}
+
+pub struct Renderer<'a> {
+    pub variables: &'a Variables<'a>,
+    pub templates: &'a Templates<'a>,
+    pub version: Version,
+    pub catalogs: Catalogs,
+    pub findings: Vec<Finding>,
+    /// The faults that are already reported.
+    pub faults_seen: HashSet<String>,
+}
+
+impl Renderer<'_> {
+    pub fn render(&mut self, template: &Template, view: &View) -> Text {
+        let (text, faults) = template.render(view);
+        faults.iter().for_each(|fault| self.report(fault, template.origin(), view));
+        text
+    }
+
+    /// A fault in Kubespray's own text is most likely a task that is not followed here. Its value is unknown.
+    pub fn report(&mut self, fault: &Fault, template: &Origin, view: &View) {
+        let at = fault.trace.as_deref().unwrap_or(template);
+        let is_users = at.is_written() && fault.kind != FaultKind::Unknowable;
+        if !(is_users || fault.kind == FaultKind::Limit) || !self.faults_seen.insert(format!("{at}{}", fault.message)) {
+            return;
+        }
+        let name = at.via.as_deref().unwrap_or_default();
+        let message = format!("the playbook stops at `{name}`: {}", fault.message);
+        let shape = "give it the shape that Kubespray's default has";
+        self.findings.push(match fault.kind {
+            FaultKind::Limit => MALFORMED.error(at, format!("past a limit of template evaluation: {}", fault.message)),
+            FaultKind::Undefined if let Some(missing) = fault.message.strip_suffix("` is not defined") => {
+                let defined = self.variables.levels(view.host).flat_map(|vars| vars.all()).map(|it| it.name.as_str());
+                let help = match nearest(&missing[1..], defined.filter(|other| *other != name)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "define it, or pass it with `-e` as you do to Ansible".to_owned(),
+                };
+                UNDEFINED_VARIABLE.error(at, message).setting(name).help(help)
+            }
+            FaultKind::Syntax => BROKEN_TEMPLATE.error(at, message).setting(name).help("check its braces and quotes"),
+            FaultKind::Circular => BROKEN_TEMPLATE
+                .error(at, message)
+                .setting(name)
+                .help("keep the common part in a variable of another name"),
+            _ => BROKEN_TEMPLATE.error(at, message).setting(name).help(shape),
+        });
+    }
+
+    /// Gives a launch the config file that was rendered for it.
+    pub fn read_config(
+        &mut self,
+        component: Component,
+        text: &Text,
+        template: &Origin,
+        view: &View,
+        launch: &mut Launch,
+    ) {
+        let file = if component == Component::Kubelet { "kubelet-config.yaml" } else { "kubescheduler-config.yaml" };
+        let Some(mut config) =
+            document::read(text, file, template, &mut self.findings).and_then(|all| all.into_iter().next())
+        else {
+            return;
+        };
+        let mut found = collisions::repeated_keys(component, &config, view);
+        let is_hidden =
+            |(pointer, leaf): &(String, &Tree)| config.at(pointer).is_none_or(|last| !std::ptr::eq(last, *leaf));
+        let hidden = config.leaves().into_iter().filter(is_hidden);
+        launch.dropped_config = hidden.map(|(pointer, leaf)| (pointer, leaf.clone())).collect();
+        keep_last_keys(&mut config);
+        let facts = self.catalogs.component(component, self.version);
+        let header = config.text_at("/apiVersion").zip(config.text_at("/kind"));
+        if let Some(schema) = header.and_then(|(api_version, kind)| facts.schema(api_version, kind)) {
+            found.extend(fields::validate(
+                &mut config,
+                schema,
+                &Against { facts, version: self.version, typing: Typing::Yaml },
+            ));
+        }
+        self.findings.extend(found.into_iter().map(|finding| finding.component(component)));
+        launch.config = Some(config);
+    }
+
+    /// Says which hosts the findings from this one on are about.
+    pub fn name_nodes(&mut self, first_finding: usize, hosts: &[usize]) {
+        for finding in &mut self.findings[first_finding..] {
+            finding.nodes = hosts.iter().map(|&host| self.variables.inventory.hosts[host].name.clone()).collect();
+        }
+    }
+}
+
+fn keep_last_keys(tree: &mut Tree) {
+    if let Value::Map(entries) = &mut tree.value {
+        let mut seen = HashSet::new();
+        entries.reverse();
+        entries.retain(|entry| seen.insert(entry.key.clone()));
+        entries.reverse();
+        entries.iter_mut().for_each(|entry| keep_last_keys(&mut entry.value));
+    }
+}

@@ -1,0 +1,146 @@
+//! Turns any input, by its own tool's rules, into the settings that each node will run with.
+
+mod aks;
+pub mod cluster;
+pub mod fields;
+pub mod kubeadm;
+mod kubespray;
+mod reader;
+
+use std::path::{Path, PathBuf};
+
+pub use reader::{Given, Reader};
+
+use crate::catalog::{Catalogs, Version};
+use crate::check::run_with;
+use crate::finding::{Code, Finding, MALFORMED};
+use crate::model::Resolved;
+use crate::source::{Files, Layer, Metered, Origin, Source};
+
+/// Every kind of input. The first that recognises one reads it, and a tool comes after those that it runs.
+pub fn readers() -> Vec<Box<dyn Reader>> {
+    vec![
+        Box::new(cluster::ClusterFile),
+        Box::new(kubeadm::Kubeadm),
+        Box::new(aks::ApiModel::default()),
+        Box::new(kubespray::Kubespray),
+    ]
+}
+
+/// What the command line says about how to read an input.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The version to judge by, in place of the input's own.
+    pub kubernetes: Option<Version>,
+    /// kubeadm's patches folder, in place of the one that the input names.
+    pub patches: Option<PathBuf>,
+    /// A Kubespray checkout.
+    pub kubespray: Option<PathBuf>,
+    /// The arguments of Ansible's `-e`, in order.
+    pub extra_vars: Vec<String>,
+}
+
+/// What an input resolves to, and what was wrong with it on the way.
+#[derive(Debug, Default)]
+pub struct Resolution {
+    /// `None` only if an error finding says why nothing could be made of the input.
+    pub resolved: Option<Resolved>,
+    pub findings: Vec<Finding>,
+}
+
+impl Resolution {
+    fn refused(finding: Finding) -> Self {
+        Self { resolved: None, findings: vec![finding] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// A file's path, as it is to be shown, and its content.
+    File(&'a Path, &'a [u8]),
+    Folder(&'a Path),
+}
+
+impl<'a> Input<'a> {
+    pub fn path(self) -> &'a Path {
+        let (Self::File(path, _) | Self::Folder(path)) = self;
+        path
+    }
+}
+
+static UNKNOWN_INPUT: Code = Code {
+    name: "unknown-input",
+    summary: "the input is of no kind that burgee reads",
+    details: "An input is recognised by its content: a cluster file by `apiVersion: burgee/v1`, kubeadm's files by \
+              their `apiVersion` and `kind`, a Kubespray inventory by its groups, and an aks-engine model by its \
+              `properties`.",
+    example: "apiVersion: apps/v1\nkind: Deployment\n",
+};
+
+pub fn codes() -> Vec<&'static Code> {
+    let own = readers().into_iter().flat_map(|reader| reader.codes());
+    own.chain(fields::CODES).copied().chain([&UNKNOWN_INPUT]).collect()
+}
+
+/// The codes whose errors leave a written value out, and so cannot be ignored.
+pub fn discarding_codes() -> Vec<&'static Code> {
+    readers().into_iter().flat_map(|reader| reader.discarding_codes()).copied().collect()
+}
+
+/// The codes of the tools that stop at a bad value before any component gets it, in the order in which they run.
+pub fn refusal_codes() -> Vec<&'static Code> {
+    readers().into_iter().rev().filter_map(|reader| reader.refusal_code()).collect()
+}
+
+/// Recognises an input by its content, and resolves it.
+pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
+    read(input, options, files, catalogs).0
+}
+
+/// Likewise, with what the rules find too, and all in the input's own terms.
+pub fn check(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
+    let (mut resolution, reader) = read(input, options, files, catalogs);
+    if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, reader) {
+        findings.extend(run_with(resolved, |group, facts, found| reader.review_component(group, facts, found)));
+        reader.review(findings);
+        for finding in findings {
+            if let Some(own_words) = finding.hint.as_deref().and_then(|hint| reader.spell(hint)) {
+                finding.help = Some(own_words);
+            }
+        }
+    }
+    resolution
+}
+
+/// Like [`resolve`], with the reader that took the input, if any did.
+pub fn read(
+    input: Input,
+    options: &Options,
+    files: &dyn Files,
+    catalogs: Catalogs,
+) -> (Resolution, Option<Box<dyn Reader>>) {
+    let files = Metered::new(files);
+    let given = Given::new(input, options, &files, catalogs);
+    let sure = readers().into_iter().find(|reader| reader.recognises(&given));
+    let Some(mut reader) = sure.or_else(|| readers().into_iter().find(|reader| reader.suspects(&given))) else {
+        return (Resolution::refused(unknown_input(given)), None);
+    };
+    let mut resolution = reader.resolve(given);
+    if let Err(message) = files.check() {
+        let at = Origin::at(Layer::Cluster, Source::new(input.path(), "").place(0..0));
+        resolution = Resolution::refused(MALFORMED.error(&at, message));
+    } else if let Some(resolved) = &mut resolution.resolved {
+        resolved.conventions = reader.conventions();
+    }
+    (resolution, Some(reader))
+}
+
+fn unknown_input(given: Given) -> Finding {
+    let message = match (given.fault, given.source.text().trim()) {
+        (Some(fault), _) => return fault.into(),
+        (None, "") => "the file is empty",
+        _ => "this is not a cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model",
+    };
+    let finding = UNKNOWN_INPUT.error(&Origin::at(Layer::Cluster, given.source.place(0..0)), message);
+    finding.help("a cluster file starts with `apiVersion: burgee/v1` and `kind: Cluster`")
+}

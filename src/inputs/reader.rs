@@ -1,0 +1,87 @@
+//! All that differs between kinds of input.
+
+use std::sync::Arc;
+
+use super::{Input, Options, Resolution};
+use crate::catalog::{Catalogs, Component, Facts};
+use crate::finding::{Code, Finding, Hint};
+use crate::model::{Conventions, Group, Mends, Resolved, Settings};
+use crate::source::{Files, InputError, Layer, Source, Tree, read_documents};
+
+/// One kind of input. Each value reads one input, and may keep what it learns there for the review.
+pub trait Reader {
+    /// The codes that only this kind draws.
+    fn codes(&self) -> &'static [&'static Code];
+
+    /// Those whose errors leave a written value out, and so cannot be ignored.
+    fn discarding_codes(&self) -> &'static [&'static Code] {
+        &[]
+    }
+
+    /// The one for a value at which its tool stops, before any component gets it.
+    fn refusal_code(&self) -> Option<&'static Code> {
+        None
+    }
+
+    /// Whether the input is meant to be of this kind, however faulty it is.
+    fn recognises(&self, given: &Given) -> bool;
+
+    /// Whether to try an input that no reader recognises.
+    fn suspects(&self, _: &Given) -> bool {
+        false
+    }
+
+    fn resolve(&mut self, given: Given) -> Resolution;
+
+    fn conventions(&self) -> Conventions;
+
+    /// Drops or softens what the rules find in one component of a group.
+    fn review_component(&self, _: &Group, _: &Facts, _: &mut Vec<Finding>) {}
+
+    /// Likewise for all findings, the reader's own among them.
+    fn review(&self, _: &mut Vec<Finding>) {}
+
+    /// The hint in the input's own words, if it has any.
+    fn spell(&self, hint: &Hint) -> Option<String>;
+
+    /// For `import`: resolves the input anew, with what its tool would drop put where it was clearly meant to be.
+    fn mend(&self, _: Given, _as_written: &Resolved, _: &mut Mends) -> Option<Resolution> {
+        None
+    }
+
+    /// For `import`: a component's settings, with the flags that the tool lost on the way to its command line.
+    fn restore(&self, _: Component, settings: &Settings, _: Catalogs, _: &mut Mends) -> Settings {
+        settings.clone()
+    }
+}
+
+/// An input, parsed once for all readers.
+pub struct Given<'a> {
+    pub input: Input<'a>,
+    /// Empty for a folder, and for a file that is not text.
+    pub source: Arc<Source>,
+    /// None if the text is not YAML.
+    pub documents: Vec<Tree>,
+    /// Why a file is not text, or not YAML.
+    pub fault: Option<InputError>,
+    pub options: &'a Options,
+    pub files: &'a dyn Files,
+    pub catalogs: Catalogs,
+}
+
+impl<'a> Given<'a> {
+    pub fn new(input: Input<'a>, options: &'a Options, files: &'a dyn Files, catalogs: Catalogs) -> Self {
+        let source = Source::new(input.path(), "");
+        let mut given = Self { input, source, documents: Vec::new(), fault: None, options, files, catalogs };
+        given.fault = given.parse().err();
+        given
+    }
+
+    fn parse(&mut self) -> Result<(), InputError> {
+        if let Input::File(path, bytes) = self.input {
+            self.source = Source::from_bytes(path, bytes)?;
+            self.documents = read_documents(&self.source, Layer::Cluster)?;
+        }
+        Ok(())
+    }
+}

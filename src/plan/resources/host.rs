@@ -1,0 +1,25 @@
+//! What a node has beneath Kubernetes, such as its runtime's HTTP proxy.
+
+use crate::finding::Finding;
+use crate::model::cluster::{Cluster, Node};
+use crate::plan::{Action, Change, Draft, Phase, Situation};
+
+pub trait HostResource {
+    /// For the selected members. Its tasks belong in [`phase`].
+    fn draft(&self, at: Situation) -> Draft;
+
+    /// For a node that is about to be given to kubeadm. They come after `prepare`, which may install the runtime.
+    fn on_new_node(&self, at: Situation, node: &Node) -> Vec<Action>;
+
+    /// Why no new node can be given it.
+    fn obstacle_to_joins(&self, _at: Situation) -> Option<Finding> {
+        None
+    }
+
+    /// Compares what two cluster files give a node.
+    fn against(&self, old: (&Cluster, &Node), new: (&Cluster, &Node)) -> Vec<Change>;
+}
+
+pub fn phase(at: Situation) -> Phase {
+    if at.observed.machines.values().any(|machine| machine.pending.is_some()) { Phase::LateHost } else { Phase::Host }
+}
