@@ -88,31 +88,27 @@ impl Notes {
 
     pub fn left_out(&mut self, at: &Origin, what: &str, help: &str) {
         let message = format!("{what} is not imported");
-        if !self.join_alike(at, &message, help) {
-            self.tell(NOT_IMPORTED.warning(at, message).help(help));
+        // An installer's own lines are not the user's to mend one by one, so they share a finding.
+        let is_alike = |it: &Finding| at.layer.is_installers() && it.origin.layer == at.layer && it.message == message;
+        let Some(Note { finding, .. }) = self.notes.iter_mut().find(|note| is_alike(&note.finding)) else {
+            return self.tell(NOT_IMPORTED.warning(at, message).help(help));
+        };
+        if let Some(place) = &at.place
+            && finding.origin.place != at.place
+            && finding.related.iter().all(|(known, _)| known != place)
+        {
+            finding.related.push((place.clone(), help.to_owned()));
         }
     }
 
     pub fn withheld(&mut self, at: &Origin, what: &str, why: &Withheld) {
-        if let Withheld::Unknown(reason) = why {
-            self.left_out(at, what, &format!("its value is not known ({reason}); write it by hand"));
-        } else if !self.join_alike(at, &format!("{what} is not imported"), SECRET) {
-            // A template may have made the secret out of a line that seems harmless.
-            self.left_out(&Origin::default(), &(prefix(at) + what), SECRET);
+        match why {
+            Withheld::Unknown(reason) => {
+                self.left_out(at, what, &format!("its value is not known ({reason}); write it by hand"));
+            }
+            // Its line is named but not quoted: a template may have made the secret out of one that seems harmless.
+            Withheld::Secret => self.left_out(&Origin::default(), &(prefix(at) + what), SECRET),
         }
-    }
-
-    /// An installer's own lines are not the user's to mend one by one, so they share a finding.
-    fn join_alike(&mut self, at: &Origin, message: &str, help: &str) -> bool {
-        let is_alike =
-            |it: &&mut Finding| at.layer.is_installers() && it.origin.layer == at.layer && it.message == message;
-        let Some(finding) = self.notes.iter_mut().map(|note| &mut note.finding).find(is_alike) else { return false };
-        let is_new = |place: &Place| {
-            finding.origin.place.as_ref() != Some(place) && finding.related.iter().all(|(known, _)| known != place)
-        };
-        let place = at.place.clone().filter(is_new);
-        finding.related.extend(place.map(|place| (place, help.to_owned())));
-        true
     }
 
     pub fn tell(&mut self, finding: Finding) {

@@ -120,3 +120,15 @@ fn what_is_left_out_is_told_together_and_what_is_moot_is_not() {
         assert_eq!(said.matches(once).count(), 1, "{once}\n{said}");
     }
 }
+
+#[test]
+fn a_secret_in_the_checkout_is_not_quoted_beside_another_item_that_is_left_out() {
+    let names = "apiServer:\n  certSANs:\n  - '{{ ansible_fqdn }}'\n  - abcdef.0123456789abcdef\n";
+    let inventory = Inventory::with("").own_checkout().edit_template("apiServer:\n", names);
+    let ran = inventory.0.run("import hosts -o - --kubespray checkout");
+    let said = ran.stdout + &ran.stderr;
+    assert!(!said.contains("0123456789abcdef"), "{said}");
+    for told in ["its value is not known", ".j2:19: an item of `certSANs` is not imported"] {
+        assert!(said.contains(told), "{told}\n{said}");
+    }
+}
