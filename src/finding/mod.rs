@@ -101,6 +101,13 @@ impl Finding {
         Self { help: Some(hint.to_string()), hint: Some(Box::new(hint)), ..self }
     }
 
+    /// Puts the hint in an input's own words, if it has any.
+    pub fn respell(&mut self, spell: impl FnOnce(&Hint) -> Option<String>) {
+        if let Some(own_words) = self.hint.as_deref().and_then(spell) {
+            self.help = Some(own_words);
+        }
+    }
+
     pub fn cause(self, cause: Cause) -> Self {
         Self { cause: Some(cause), ..self }
     }

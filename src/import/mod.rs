@@ -50,6 +50,7 @@ pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files,
     let mut mends = Mends::default();
     let mended = reader.mend(Given::new(input, options, files, catalogs), as_written, &mut mends);
     let Resolution { resolved, mut findings } = mended.unwrap_or(first);
+    findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
     let Some(resolved) = resolved else { return Imported { text: None, findings } };
     let mut imported = as_meant(&resolved, &*reader, mends, output).finish();
     // These say what the input's own tool drops. They no longer stop anything.

@@ -132,3 +132,11 @@ fn a_secret_in_the_checkout_is_not_quoted_beside_another_item_that_is_left_out()
         assert!(said.contains(told), "{told}\n{said}");
     }
 }
+
+#[test]
+fn a_hint_about_the_inventory_names_its_variable() {
+    let patch = "{target: kube-apiserver, type: json, patch: [{op: remove, path: /spec/containers/0/command/3}]}";
+    let inventory = Inventory::with(&format!("kubeadm_patches:\n- {patch}\n")).own_checkout();
+    let said = inventory.0.run("import hosts -o - --kubespray checkout").stderr;
+    assert!(said.contains("`args` in a strategic item of `kubeadm_patches`"), "{said}");
+}
