@@ -13,11 +13,7 @@ const MAX_MARKED_BYTES: usize = 4 << 20;
 pub fn marks(source: &Arc<Source>) -> &Marks {
     source.marks.get_or_init(|| {
         let (mut marks, text) = (Marks::default(), source.text());
-        let is_in = |folder: &str| source.path().iter().any(|part| part == folder);
-        if is_in("roles") && (is_in("templates") || is_in("tasks")) {
-            // Kubespray's own code.
-            marks.shown.push(0..text.len());
-        } else if text.len() > MAX_MARKED_BYTES {
+        if text.len() > MAX_MARKED_BYTES {
             marks.hidden.push((0..text.len(), String::new()));
         } else if !add_documents(&mut marks, Section, text, 0) {
             add_lines(&mut marks, source);

@@ -89,3 +89,11 @@ fn every_key_of_the_cluster_file_is_known() {
     found.retain(|key| Position::Section.below(key) == Position::Unknown && !is_exempt(key));
     assert_eq!(found, [""; 0]);
 }
+
+#[test]
+fn a_file_among_the_templates_of_an_ansible_role_is_masked_like_any_other() {
+    let path = "roles/k8s/templates/kubeadm.yaml";
+    let text =
+        "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nbootstrapTokens: [{token: LEAK, tll: 1h}]\n";
+    expect_hidden(&said(&Folder::new().with(path, text), &[&format!("check {path}")]), &["tll: 1h"]);
+}
