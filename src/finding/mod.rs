@@ -89,6 +89,8 @@ pub struct Finding {
 pub enum Cause {
     /// The value is wrong only for what another setting is, or lacks.
     OtherSetting,
+    /// A mapping lacks this key, which may be there under a mistyped name.
+    MissingKey(&'static str),
     NoMountPath,
 }
 

@@ -28,7 +28,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         if !is_name(name, subject.kubernetes.minor) && unknown::reason(name).is_none() {
             // What follows a `=` is a value, and may be secret.
             let shown = name.split_inclusive('=').next().unwrap_or_default();
-            let finding = INVALID_ENV.error(&at.origin, format!("`{shown}` cannot be the name of a variable"));
+            let mut finding = INVALID_ENV.error(&at.origin, format!("`{shown}` cannot be the name of a variable"));
+            finding.cause = name.is_empty().then_some(Cause::MissingKey("name"));
             findings.push(finding.setting(shown).help("write letters, digits and `_`, and the value apart"));
         }
     }

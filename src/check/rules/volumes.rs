@@ -36,7 +36,8 @@ fn judge_volume(volume: &Tree) -> Vec<Finding> {
     let Some((name, at)) = known(volume, "/name") else { return Vec::new() };
     let mut findings = Vec::new();
     if name.is_empty() {
-        findings.push(fault(at, "name", "a volume has no `name`".into(), "give it one"));
+        findings
+            .push(fault(at, "name", "a volume has no `name`".into(), "give it one").cause(Cause::MissingKey("name")));
     } else if !is_dns_label(name) {
         let help = "write up to 63 lower-case letters, digits and inner hyphens";
         findings.push(fault(at, name, format!("`{name}` cannot be the name of a volume"), help));

@@ -7,9 +7,6 @@ use crate::catalog::Component;
 use crate::finding::{Cause, Finding, nearest};
 use crate::inputs::fields::UNKNOWN_FIELD;
 
-/// The keys that a cluster file, or one of its mappings, cannot do without.
-const NEEDED_KEYS: [&str; 10] =
-    ["address", "apiVersion", "controlPlane", "from", "hostPath", "https", "kind", "kubernetes", "name", "to"];
 /// The keys without which a named item of `extraArgs` or `extraVolumes` is refused, and the codes for that.
 const ITEM_KEYS: [&str; 3] = ["hostPath", "mountPath", "value"];
 const LACKING: [&str; 2] = ["invalid-value", "invalid-volume"];
@@ -32,13 +29,7 @@ fn unknown_key(finding: &Finding) -> Option<&str> {
 
 /// The key whose absence a finding is about, and where the mapping starts.
 fn missing_key(finding: &Finding) -> Option<(&'static str, Spot)> {
-    let key = match (finding.code.name, finding.setting.as_deref()?) {
-        ("missing-value" | "missing-address", setting) => NEEDED_KEYS.into_iter().find(|key| *key == setting)?,
-        ("invalid-volume", "name") | ("invalid-env", "") => "name",
-        ("kubeadm-refuses", list) if list.ends_with("extraArgs") || list.ends_with("ExtraArgs") => "name",
-        ("kubeadm-refuses", "etcd.external.endpoints") => "endpoints",
-        _ => return None,
-    };
+    let Some(Cause::MissingKey(key)) = finding.cause else { return None };
     Some((key, spot(finding)?))
 }
 
