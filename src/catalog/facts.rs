@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 
 use serde_json::Value as Json;
 
-use super::record::{self, Record, Snapshot, Table, words};
+use super::record::{self, Record, Snapshot, Table};
 use super::{Catalogs, Field, Flag, Minor, Program, Schema, Version, schema};
-use crate::source::{pointer_keys, pointer_parts};
+use crate::source::{pointer_keys, pointer_parts, words};
 
 words! {
     /// The kinds of name that a catalog holds.

@@ -3,7 +3,8 @@
 use serde_json::Value as Json;
 
 use super::Evidence;
-use super::record::{Record, words};
+use super::record::Record;
+use crate::source::words;
 
 words! {
     /// How the program reads a flag's text.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::record::words;
 use super::{Component, Program};
+use crate::source::words;
 
 type ByName = foldhash::HashMap<&'static str, Notes>;
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::record::{Record, words};
+use super::record::Record;
 use super::{Component, Evidence, Program, go};
-use crate::source::{pointer_keys, pointer_parts};
+use crate::source::{pointer_keys, pointer_parts, words};
 
 words! {
     FieldType {

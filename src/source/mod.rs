@@ -11,6 +11,7 @@ mod slips;
 mod text;
 mod tree;
 pub mod unknown;
+mod words;
 mod write;
 
 pub use files::{Files, MemoryFiles, normalise};
@@ -23,4 +24,5 @@ pub use secrets::{is_misspelt_secret, looks_secret, mask_line, mask_secrets, nam
 pub(crate) use slips::may_be_within;
 pub use text::{InputError, MAX_FILE_BYTES, Place, Source, printable};
 pub use tree::{Entry, Scalar, Tree, Value};
+pub(crate) use words::words;
 pub use write::to_yaml;

@@ -6,45 +6,32 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use super::Place;
+use super::{Place, words};
 
-/// Who set a value. The cluster file's layers are in order, weakest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Layer {
-    /// The component's own default.
-    #[default]
-    Default,
-    Kubeadm,
-    /// A default or a fixed value of Kubespray.
-    Kubespray,
-    /// A default or a fixed value of aks-engine or acs-engine.
-    Engine,
-    Preset,
-    Cluster,
-    Pool,
-    Node,
-    /// A file in kubeadm's patches folder.
-    Patch,
-    /// Ansible's `-e`.
-    ExtraVars,
+words! {
+    /// Who set a value. The cluster file's layers are in order, weakest first.
+    #[derive(Default)]
+    Layer {
+        /// The component's own default.
+        #[default]
+        Default = "default",
+        Kubeadm = "kubeadm",
+        /// A default or a fixed value of Kubespray.
+        Kubespray = "kubespray",
+        /// A default or a fixed value of aks-engine or acs-engine.
+        Engine = "engine",
+        Preset = "preset",
+        Cluster = "cluster",
+        Pool = "pool",
+        Node = "node",
+        /// A file in kubeadm's patches folder.
+        Patch = "patch",
+        /// Ansible's `-e`.
+        ExtraVars = "extra-vars",
+    }
 }
 
 impl Layer {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::Kubeadm => "kubeadm",
-            Self::Kubespray => "kubespray",
-            Self::Engine => "engine",
-            Self::Preset => "preset",
-            Self::Cluster => "cluster",
-            Self::Pool => "pool",
-            Self::Node => "node",
-            Self::Patch => "patch",
-            Self::ExtraVars => "extra-vars",
-        }
-    }
-
     /// Whether the user asked for the value, as opposed to a tool choosing it.
     pub fn is_written(self) -> bool {
         self >= Self::Preset

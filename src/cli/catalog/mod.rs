@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Outcome {
 
 /// A field's default is told with the field, and so is no topic of its own here.
 fn topics() -> impl Iterator<Item = Topic> {
-    Topic::ALL.iter().copied().filter(|topic| *topic != Topic::ConfigDefault)
+    Topic::ALL.into_iter().filter(|topic| *topic != Topic::ConfigDefault)
 }
 
 fn topic_parser() -> impl clap::builder::TypedValueParser<Value = Topic> {

@@ -9,27 +9,16 @@ pub use strategic::merge_key;
 
 use super::Inputs;
 use crate::catalog::Component;
-use crate::source::{Entry, Origin, Tree, Value};
+use crate::source::{Entry, Origin, Tree, Value, words};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PatchKind {
-    Strategic,
-    /// RFC 7386.
-    Merge,
-    /// RFC 6902.
-    Json,
-}
-
-impl PatchKind {
-    pub const ALL: [Self; 3] = [Self::Strategic, Self::Merge, Self::Json];
-
-    /// As it stands after the `+` in a file's name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Strategic => "strategic",
-            Self::Merge => "merge",
-            Self::Json => "json",
-        }
+words! {
+    /// Named as it stands after the `+` in a file's name.
+    PatchKind {
+        Strategic = "strategic",
+        /// RFC 7386.
+        Merge = "merge",
+        /// RFC 6902.
+        Json = "json",
     }
 }
 

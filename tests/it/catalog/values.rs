@@ -109,7 +109,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_its_shape_or_a_reason(text in "[-+0-9a-fxµé_.,:;=<\"\\[\\] \n]{0,24}") {
-        for &kind in FlagType::ALL {
+        for kind in FlagType::ALL {
             match Flag::new(kind).parse(&text) {
                 Ok(value) => prop_assert_eq!(value.is_string(), kind.shape() == Shape::Scalar),
                 Err(expected) => prop_assert_eq!(expected, kind.expected()),

@@ -107,14 +107,14 @@ fn template(sample: &Sample) -> Vec<String> {
 
 fn go_value(sample: &Sample) -> Vec<String> {
     let text = sample.text();
-    let fields = FieldType::ALL.iter().filter(|kind| kind.parse(&text).is_ok()).map(ToString::to_string);
-    let flag = |&kind: &FlagType| {
+    let fields = FieldType::ALL.into_iter().filter(|kind| kind.parse(&text).is_ok()).map(|kind| kind.to_string());
+    let flag = |kind: FlagType| {
         let flag = Flag::new(kind);
         let value = flag.parse(&text).ok()?;
         drop((flag.canonical(&value), flag.to_args(&value)));
         Some(kind.to_string())
     };
-    vec![fields.chain(FlagType::ALL.iter().filter_map(flag)).collect()]
+    vec![fields.chain(FlagType::ALL.into_iter().filter_map(flag)).collect()]
 }
 
 fn help_sample() -> Result<Vec<Sample>> {
