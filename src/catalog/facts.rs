@@ -86,7 +86,6 @@ impl Gate {
 pub struct Plugin {
     pub name: &'static str,
     pub on_by_default: bool,
-    pub evidence: Evidence,
 }
 
 impl Plugin {
@@ -95,7 +94,7 @@ impl Plugin {
     }
 
     fn of(record: &Record) -> Self {
-        Self { name: record.name, on_by_default: record.detail == "on", evidence: record.evidence }
+        Self { name: record.name, on_by_default: record.detail == "on" }
     }
 }
 
@@ -111,8 +110,6 @@ pub struct Facts {
     pub flags: Vec<Flag>,
     pub gates: Vec<Gate>,
     pub admission_plugins: Vec<Plugin>,
-    pub controllers: Vec<Plugin>,
-    pub scheduler_plugins: Vec<Plugin>,
     /// Each kind that the program reads, in each API version.
     pub schemas: Vec<Schema>,
     /// The config file's defaults by JSON pointer, one entry for each scalar or list.
@@ -165,8 +162,6 @@ impl Facts {
             flags: read_all(about(Topic::Flag), Flag::of)?,
             gates: read_all(about(Topic::Gate), Gate::of)?,
             admission_plugins: about(Topic::AdmissionPlugin).map(Plugin::of).collect(),
-            controllers: about(Topic::Controller).map(Plugin::of).collect(),
-            scheduler_plugins: about(Topic::SchedulerPlugin).map(Plugin::of).collect(),
             config,
             flags_by_name: about(Topic::Flag).map(|record| record.name).zip(0..).collect(),
             fields_by_name: top_fields.iter().map(|field| field.name).zip(0..).collect(),
