@@ -8,13 +8,9 @@ use super::{Basis, Catalogs, Component, Evidence, Facts, Flag, FlagType, Gate, P
 
 /// Lays a component's `--help` over the nearest facts, for `Catalogs::with_learned`.
 ///
-/// A flag or gate that is no longer listed may only be hidden or locked, so it is kept as assumed.
-pub fn learn(catalogs: Catalogs, component: Component, version: Version, help: &str) -> Result<Facts, String> {
-    learn_asking(catalogs, component, version, help, |_| None)
-}
-
-/// Like `learn`, where `accepts` may be able to say whether the binary takes a flag that it does not list.
-pub fn learn_asking(
+/// A flag or gate that is no longer listed may only be hidden or locked, so it is kept as assumed, unless `accepts`
+/// can say whether the binary takes the flag.
+pub fn learn(
     catalogs: Catalogs,
     component: Component,
     version: Version,

@@ -23,7 +23,7 @@ pub use component::Component;
 pub use facts::{Basis, Evidence, Facts, Gate, Plugin, Stage, Topic};
 pub use flag::{Flag, FlagType, Repeat, Shape};
 pub use history::Absence;
-pub use learn::{learn, learn_asking};
+pub use learn::learn;
 pub use notes::{Notes, PathUse, noted_names, notes};
 pub use schema::{Field, FieldType, Schema};
 pub use version::{Minor, Version};

@@ -88,6 +88,5 @@ fn learn(binary: &Path) -> Result<Facts, CannotRun> {
         let said = ask(&[&format!("--{flag}="), "--help"]).ok()?;
         Some(!said.contains("unknown flag: --") && !said.contains("flag provided but not defined"))
     };
-    catalog::learn_asking(Catalogs::embedded(), component, version, &ask(&["--help"])?, accepts)
-        .map_err(|why| refuse(&why))
+    catalog::learn(Catalogs::embedded(), component, version, &ask(&["--help"])?, accepts).map_err(|why| refuse(&why))
 }

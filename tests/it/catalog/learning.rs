@@ -1,7 +1,7 @@
 //! Reading a `--help` over the embedded facts.
 
 use burgee::catalog::Component::{ApiServer, Kubelet};
-use burgee::catalog::{Catalogs, Evidence, Facts, FlagType, Stage, Topic, Version, learn, learn_asking};
+use burgee::catalog::{Catalogs, Evidence, Facts, FlagType, Stage, Topic, Version, learn};
 use serde_json::json;
 
 use super::{facts, help_of};
@@ -22,7 +22,7 @@ fn help() -> String {
 
 #[test]
 fn it_reads_types_defaults_and_gates() {
-    let learned = learn(Catalogs::embedded(), Kubelet, NEW, &help()).unwrap();
+    let learned = learn(Catalogs::embedded(), Kubelet, NEW, &help(), |_| None).unwrap();
     let flag = |name| learned.flag(name).map(|flag| (flag.kind, flag.default.clone(), flag.deprecated));
     assert_eq!(flag("new-wait"), Some((FlagType::Duration, json!("1m30s"), false)));
     assert_eq!(flag("new-names"), Some((FlagType::Strings, json!(["a", "b"]), true)));
@@ -36,22 +36,22 @@ fn it_reads_types_defaults_and_gates() {
 
 #[test]
 fn asking_tells_a_hidden_flag_from_a_removed_one() {
-    let learned = learn_asking(Catalogs::embedded(), Kubelet, NEW, &help(), |flag| Some(flag != "runonce")).unwrap();
+    let learned = learn(Catalogs::embedded(), Kubelet, NEW, &help(), |flag| Some(flag != "runonce")).unwrap();
     assert!(learned.flag("max-pods").unwrap().hidden);
     assert_eq!(learned.absence(Topic::Flag, "runonce").unwrap().to_string(), "removed by 1.60");
 }
 
 #[test]
 fn learned_facts_serve_their_own_and_later_minors() {
-    let catalogs = Catalogs::with_learned(vec![learn(Catalogs::embedded(), Kubelet, NEW, &help()).unwrap()]);
+    let catalogs = Catalogs::with_learned(vec![learn(Catalogs::embedded(), Kubelet, NEW, &help(), |_| None).unwrap()]);
     let knows = |minor| catalogs.component(Kubelet, Version::new(1, minor, 0)).flag("new-wait").is_some();
     assert_eq!([59, 60, 61].map(knows), [false, true, true]);
 }
 
 #[test]
 fn another_programs_help_is_refused() {
-    assert!(learn(Catalogs::embedded(), ApiServer, NEW, &help()).is_err());
-    assert!(learn(Catalogs::embedded(), Kubelet, NEW, "command not found").is_err());
+    assert!(learn(Catalogs::embedded(), ApiServer, NEW, &help(), |_| None).is_err());
+    assert!(learn(Catalogs::embedded(), Kubelet, NEW, "command not found", |_| None).is_err());
 }
 
 #[test]

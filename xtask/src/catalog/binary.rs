@@ -61,7 +61,7 @@ fn check_learning(component: Component, version: Version, help: &str, flags: &BT
     if embedded.component(component, version).basis != Basis::Ran(version) {
         return Ok(());
     }
-    let learned = learn(embedded, component, version, help).map_err(anyhow::Error::msg)?;
+    let learned = learn(embedded, component, version, help, |_| None).map_err(anyhow::Error::msg)?;
     for flag in &learned.flags {
         let (help, memory) = (flag.detail(), flags.get(flag.name).map(Flag::detail));
         if memory.as_ref() != Some(&help) {

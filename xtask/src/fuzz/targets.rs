@@ -125,7 +125,7 @@ fn help(sample: &Sample) -> Vec<String> {
     let known = CATALOGS.component(Component::ApiServer, VERSION).flags.iter().step_by(3);
     let text =
         sample.text() + &known.map(|flag| format!("\n      --{} word   About it.", flag.name)).collect::<String>();
-    match learn(CATALOGS, Component::ApiServer, VERSION, &text) {
+    match learn(CATALOGS, Component::ApiServer, VERSION, &text, |_| None) {
         Ok(facts) => vec![format!("{} {} {}", facts.flags.len(), facts.gates.len(), facts.admission_plugins.len())],
         Err(message) => vec![kind_of(&message)],
     }
