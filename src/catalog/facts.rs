@@ -152,7 +152,8 @@ impl Facts {
         let about = |topic| records.iter().filter(move |record| record.topic == topic);
         let default = |record: &Record| Some((record.name, serde_json::from_str(record.detail).ok()?));
         let schemas = schema::assemble(table.program, about(Topic::Field))?;
-        let configs = (0..schemas.len()).filter(|&at| Some(schemas[at].kind) == schema::config_kind(table.program));
+        let (_, config_kind) = schema::group_and_kind(table.program);
+        let configs = (0..schemas.len()).filter(|&at| Some(schemas[at].kind) == config_kind);
         let config = configs.max_by_key(|&at| schemas[at].stability());
         let top_fields = config.map_or(&[][..], |at| &schemas[at].root.fields);
         Ok(Self {

@@ -165,21 +165,13 @@ impl Schema {
     }
 }
 
-pub(super) fn config_kind(program: Program) -> Option<&'static str> {
-    match program.component()? {
-        Component::Kubelet => Some("KubeletConfiguration"),
-        Component::Proxy => Some("KubeProxyConfiguration"),
-        Component::Scheduler => Some("KubeSchedulerConfiguration"),
-        _ => None,
-    }
-}
-
-fn api_group(program: Program) -> &'static str {
+/// The API group of the program's documents, and the kind of its config file.
+pub(super) fn group_and_kind(program: Program) -> (&'static str, Option<&'static str>) {
     match program.component() {
-        Some(Component::Kubelet) => "kubelet.config.k8s.io",
-        Some(Component::Proxy) => "kubeproxy.config.k8s.io",
-        Some(Component::Scheduler) => "kubescheduler.config.k8s.io",
-        _ => "kubeadm.k8s.io",
+        Some(Component::Kubelet) => ("kubelet.config.k8s.io", Some("KubeletConfiguration")),
+        Some(Component::Proxy) => ("kubeproxy.config.k8s.io", Some("KubeProxyConfiguration")),
+        Some(Component::Scheduler) => ("kubescheduler.config.k8s.io", Some("KubeSchedulerConfiguration")),
+        _ => ("kubeadm.k8s.io", None),
     }
 }
 
@@ -197,11 +189,8 @@ fn place(program: Program, record: &Record, schemas: &mut Vec<Schema>) -> Option
     let mut parents = record.name.rsplit_once('/')?.0.split('/');
     let version = parents.next()?;
     let Some(kind) = parents.next() else {
-        schemas.push(Schema {
-            api_version: format!("{}/{version}", api_group(program)),
-            kind: field.name,
-            root: field,
-        });
+        let (group, _) = group_and_kind(program);
+        schemas.push(Schema { api_version: format!("{group}/{version}"), kind: field.name, root: field });
         return Some(());
     };
     let schema = schemas.iter_mut().rfind(|schema| schema.kind == kind && schema.version() == version)?;
