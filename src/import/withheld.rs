@@ -27,14 +27,8 @@ pub fn mark_secrets(document: &mut Tree) {
 }
 
 pub fn marked_in(value: &Json) -> Option<Withheld> {
-    let of_text = |text: &str| match unknown::reason(text)? {
+    match unknown::reason_in(value)? {
         REASON => Some(Withheld::Secret),
         reason => Some(Withheld::Unknown(reason.to_owned())),
-    };
-    match value {
-        Json::String(text) => of_text(text),
-        Json::Array(items) => items.iter().find_map(marked_in),
-        Json::Object(pairs) => pairs.iter().find_map(|(key, it)| of_text(key).or_else(|| marked_in(it))),
-        _ => None,
     }
 }

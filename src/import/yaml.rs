@@ -83,9 +83,8 @@ fn name_first(tree: &Tree) -> impl Iterator<Item = &Entry> {
 /// The value on one line, if it is a scalar or reads well so.
 fn short(tree: &Tree, used: usize) -> Option<String> {
     let is_flat = |tree: &Tree| !tree.is_map() && tree.items().iter().all(|item| item.text().is_some());
-    let mut children = tree.items().iter().chain(tree.entries().iter().map(|entry| &entry.value)).peekable();
-    let is_leaf = children.peek().is_none();
-    children.all(is_flat).then(|| flow(tree)).filter(|text| is_leaf || used + 2 + text.len() <= WIDTH)
+    let is_leaf = tree.children().next().is_none();
+    tree.children().all(is_flat).then(|| flow(tree)).filter(|text| is_leaf || used + 2 + text.len() <= WIDTH)
 }
 
 fn flow(tree: &Tree) -> String {
