@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use crate::catalog::{Absence, Topic};
-use crate::finding::{Code, Finding, Severity, nearest};
+use crate::finding::{Code, Finding, Severity, did_you_mean};
 use crate::source::Origin;
 
 /// A kind of name that a component looks up.
@@ -45,9 +45,7 @@ impl Lookup {
         if subject.facts.knows(self.topic, name.trim()) {
             return "take out the space beside it".into();
         }
-        match nearest(name, subject.facts.names(self.topic)) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("take it out; `burgee catalog` lists each {}", self.noun),
-        }
+        did_you_mean(name, subject.facts.names(self.topic))
+            .unwrap_or_else(|| format!("take it out; `burgee catalog` lists each {}", self.noun))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::output::{self, CannotRun, Format, Outcome, Status};
-use crate::finding::{Code, MALFORMED, nearest};
+use crate::finding::{Code, MALFORMED, did_you_mean};
 use crate::inputs;
 use crate::report::{self, SCHEMA_VERSION};
 
@@ -38,10 +38,10 @@ pub fn all_codes() -> Vec<&'static Code> {
 pub fn run(args: &Args) -> Outcome {
     let mut codes = all_codes();
     if let Some(name) = &args.code {
-        let meant = nearest(name, codes.iter().map(|code| code.name));
+        let guess = did_you_mean(name, codes.iter().map(|code| code.name));
         codes.retain(|code| code.name.eq_ignore_ascii_case(name));
         if codes.is_empty() {
-            let hint = meant.map_or("`burgee codes` lists them".to_owned(), |meant| format!("did you mean `{meant}`?"));
+            let hint = guess.as_deref().unwrap_or("`burgee codes` lists them");
             return Err(CannotRun::new(format!("there is no finding code `{name}`")).hint(hint));
         }
     }

@@ -15,7 +15,7 @@ pub use table::to_table;
 
 use self::controls::Controls;
 use crate::catalog::Component;
-use crate::finding::nearest;
+use crate::finding::did_you_mean;
 use crate::model::{Host, Resolved, Role, Setting, Target};
 
 #[derive(Debug, Default)]
@@ -59,8 +59,8 @@ struct Shown {
 pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatch> {
     let all_nodes = || resolved.groups.iter().flat_map(|group| &group.nodes).map(String::as_str);
     if let Some(missing) = query.nodes.iter().find(|node| !all_nodes().any(|name| name == *node)) {
-        let meant = nearest(missing, all_nodes()).map(|name| format!("did you mean `{name}`?"));
-        return Err(NoMatch { message: format!("there is no node `{missing}`"), hint: meant });
+        let hint = did_you_mean(missing, all_nodes());
+        return Err(NoMatch { message: format!("there is no node `{missing}`"), hint });
     }
     let has_benchmark = resolved.cluster.as_ref().is_some_and(|it| it.presets.iter().any(|name| name == BENCHMARK));
     let mut shown_for = HashMap::new();

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::{NoMatch, Query, Shown};
 use crate::catalog::{Component, Facts, FieldType};
 use crate::check::cgroup_driver_exception;
-use crate::finding::nearest;
+use crate::finding::did_you_mean;
 use crate::model::{Setting, Settings, Target};
 use crate::secrecy::{MASK, Position, hide_in_json};
 use crate::source::{Origin, dotted, is_within, pointer_join};
@@ -39,8 +39,7 @@ pub(super) fn select_given(program: Target, settings: &Settings, query: &Query) 
     match asked {
         Some(name) if flags.is_empty() => Err(NoMatch {
             message: format!("`{program}` is given no flag `{name}`"),
-            hint: nearest(&name, settings.flags.keys().map(String::as_str))
-                .map(|meant| format!("did you mean `{meant}`?")),
+            hint: did_you_mean(&name, settings.flags.keys().map(String::as_str)),
         }),
         _ => Ok(Shown { flags, ..Shown::default() }),
     }
@@ -90,7 +89,7 @@ fn keep_only(shown: &mut Shown, written: &str, settings: &Settings, facts: &Fact
         return Ok(());
     }
     if facts.field(&pointer).is_none() {
-        let hint = nearest(name, known.iter().map(String::as_str)).map(|meant| format!("did you mean `{meant}`?"));
+        let hint = did_you_mean(name, known.iter().map(String::as_str));
         return Err(NoMatch { message: format!("`{}` has no setting `{written}`", facts.program), hint });
     }
     let value = gate.map_or(Json::Null, |gate| gate.default.into());

@@ -168,3 +168,8 @@ pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> O
     });
     close.min().map(|(_, name)| name)
 }
+
+/// The hint for a mistyped name, if a known one is near it.
+pub fn did_you_mean<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(written, known).map(|meant| format!("did you mean `{meant}`?"))
+}

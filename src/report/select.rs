@@ -6,7 +6,7 @@ mod mistyped;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::finding::{Code, Finding, MALFORMED, nearest};
+use crate::finding::{Code, Finding, MALFORMED, did_you_mean};
 use crate::inputs;
 use crate::model::Ignore;
 use crate::source::{Origin, Place, Source};
@@ -33,13 +33,9 @@ static UNKNOWN_CODE: Code = Code {
 
 pub fn select(mut findings: Vec<Finding>, ignores: &[Ignore], codes: &[&Code]) -> Vec<Finding> {
     for ignore in ignores.iter().filter(|ignore| !codes.iter().any(|code| names(&ignore.code, code))) {
-        let help = match nearest(&ignore.code, codes.iter().map(|code| code.name)) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => "`burgee codes` lists the codes".to_owned(),
-        };
-        findings.push(
-            UNKNOWN_CODE.warning(&ignore.origin, format!("there is no finding code `{}`", ignore.code)).help(help),
-        );
+        let finding = UNKNOWN_CODE.warning(&ignore.origin, format!("there is no finding code `{}`", ignore.code));
+        let guess = did_you_mean(&ignore.code, codes.iter().map(|code| code.name));
+        findings.push(finding.help(guess.as_deref().unwrap_or("`burgee codes` lists the codes")));
     }
     let discarding = inputs::discarding_codes();
     let must_stay = |it: &Finding| it.is_error() && (*it.code == MALFORMED || discarding.contains(&it.code));

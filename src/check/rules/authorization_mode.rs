@@ -25,10 +25,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     };
     for (index, mode) in modes.iter().enumerate() {
         if !MODES.contains(&mode.as_str()) {
-            let help = match nearest(mode, MODES) {
+            let help = match did_you_mean(mode, MODES) {
                 _ if MODES.contains(&mode.trim()) => "take out the space beside it".to_owned(),
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("write {}", listed(MODES, "or")),
+                guess => guess.unwrap_or_else(|| format!("write {}", listed(MODES, "or"))),
             };
             fault(mode, format!("`authorization-mode` has no mode `{mode}`"), help);
         } else if modes[..index].contains(mode) {

@@ -159,11 +159,10 @@ fn judge(subject: &Subject, value: &Value, words: &str, findings: &mut Vec<Findi
         items.push(String::new());
     }
     for item in items.iter().filter(|item| !choices.contains(&item.as_str())) {
-        let help = match nearest(item, choices.iter().copied()) {
+        let help = match did_you_mean(item, choices.iter().copied()) {
             _ if choices.contains(&item.trim()) => "take out the space beside it".to_owned(),
             _ if choices.len() <= 6 => format!("write {}", listed(&choices, "or")),
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("write one such as {}", listed(&choices[..3], "or")),
+            guess => guess.unwrap_or_else(|| format!("write one such as {}", listed(&choices[..3], "or"))),
         };
         let what = if item.is_empty() { "empty".to_owned() } else { format!("`{item}`") };
         let message = format!("`{}` cannot be {what} in {}", value.name, subject.program());

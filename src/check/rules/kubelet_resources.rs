@@ -60,10 +60,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for (flag, keys, is_valid, expected) in MAPS {
         for (key, value) in subject.pairs(flag) {
             if !keys.contains(&key.as_str()) {
-                let help = nearest(&key, keys.iter().copied()).map_or_else(
-                    || format!("write {}", listed(keys, "or")),
-                    |meant| format!("did you mean `{meant}`?"),
-                );
+                let help =
+                    did_you_mean(&key, keys.iter().copied()).unwrap_or_else(|| format!("write {}", listed(keys, "or")));
                 let message = format!("`{}` has no key `{key}`", value.name);
                 findings.push(value.finding(&KUBELET_RESOURCES, severity, message).help(help));
             } else if !is_valid(&value.text()) {

@@ -51,7 +51,7 @@ use super::table::Test::{self, *};
 use super::table::{Row, demands, demands_or, holding, row};
 use super::value::{Value, listed, number_of, spelled, text_of};
 use crate::catalog::{Component, Evidence, Shape, Topic, go};
-use crate::finding::{Cause, Code, Finding, Hint, Severity, nearest};
+use crate::finding::{Cause, Code, Finding, Hint, Severity, did_you_mean, nearest};
 use crate::kubeadm;
 use crate::source::{Layer, Tree, pointer_join, unknown};
 

@@ -9,7 +9,7 @@ use super::words::{self, BOLD};
 use super::{catalogs, program_parser, topics};
 use crate::catalog::{Description, Facts, Minor, Program, Topic};
 use crate::cli::output::{CannotRun, Format, Outcome};
-use crate::finding::nearest;
+use crate::finding::did_you_mean;
 
 /// Give the type, default and history of a flag, gate, field or plugin
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
         }
     }
     if entries.is_empty() {
-        let hint = nearest(wanted, known).map(|meant| format!("did you mean `{meant}`?"));
+        let hint = did_you_mean(wanted, known);
         let owner = args.component.map_or("the catalog", Program::name);
         let error = CannotRun::new(format!("{owner} has no flag, gate, field or plugin `{wanted}`"));
         return Err(error.hint(hint.unwrap_or_else(|| "`burgee catalog list COMPONENT` lists them".into())));
