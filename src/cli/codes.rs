@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::output::{self, CannotRun, Format, Outcome, Status};
+use super::output::{self, CannotRun, Format, Outcome};
 use crate::finding::{Code, MALFORMED, did_you_mean};
 use crate::inputs;
-use crate::report::{self, SCHEMA_VERSION};
+use crate::report;
 
 /// List the finding codes, or say what one means
 #[derive(clap::Args)]
@@ -45,22 +45,12 @@ pub fn run(args: &Args) -> Outcome {
             return Err(CannotRun::new(format!("there is no finding code `{name}`")).hint(hint));
         }
     }
-    match (args.format, &args.code) {
-        (Format::Json, _) => {
-            let entry = |code: &&Code| json!({"code": code.name, "summary": code.summary, "details": code.details, "example": code.example});
-            output::print_json(
-                &json!({"schemaVersion": SCHEMA_VERSION, "codes": codes.iter().map(entry).collect::<Vec<_>>()}),
-            )?;
-        }
-        (Format::Text, Some(_)) => output::print(&describe(codes[0]))?,
-        (Format::Text, None) => {
-            let width = codes.iter().map(|code| code.name.len()).max().unwrap_or(0);
-            output::print(
-                &codes.iter().map(|code| format!("{:width$}  {}\n", code.name, code.summary)).collect::<String>(),
-            )?;
-        }
-    }
-    Ok(Status::Fine)
+    let width = codes.iter().map(|code| code.name.len()).max().unwrap_or(0);
+    let text = match args.code {
+        Some(_) => describe(codes[0]),
+        None => codes.iter().map(|code| format!("{:width$}  {}\n", code.name, code.summary)).collect(),
+    };
+    output::answer(args.format, &text, json!({"codes": codes}))
 }
 
 fn describe(code: &Code) -> String {

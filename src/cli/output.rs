@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use crate::report::SCHEMA_VERSION;
 use crate::run;
 use crate::source::printable;
 
@@ -119,6 +120,16 @@ pub fn print_json(value: &impl Serialize) -> Result<(), CannotRun> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     let result = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
     written(result.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+/// Prints the answer in the format that was asked for.
+pub fn answer(format: Format, text: &str, mut json: serde_json::Value) -> Outcome {
+    json["schemaVersion"] = SCHEMA_VERSION.into();
+    match format {
+        Format::Text => print(text)?,
+        Format::Json => print_json(&json)?,
+    }
+    Ok(Status::Fine)
 }
 
 /// Writes styled text to standard error. There is nowhere to report a failure of that.

@@ -9,9 +9,10 @@ use crate::catalog::Component;
 use crate::source::{InputError, Origin, Place, may_be_within};
 
 /// A kind of finding. Its name is stable: scripts and `ignore` depend on it.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Code {
     /// In lower case with hyphens, such as `unknown-flag`.
+    #[serde(rename = "code")]
     pub name: &'static str,
     /// One line, with no full stop.
     pub summary: &'static str,

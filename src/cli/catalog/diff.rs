@@ -63,7 +63,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
     let text = sections.iter().map(section).collect::<Vec<_>>().join("\n");
     let (from, to) = (args.from.series().to_string(), args.to.series().to_string());
     let text = if text.is_empty() { format!("no differences between {from} and {to}\n") } else { text };
-    words::answer(format, &text, json!({"from": from, "to": to, "changes": changes}))
+    output::answer(format, &text, json!({"from": from, "to": to, "changes": changes}))
 }
 
 fn verb(difference: &Difference) -> &'static str {

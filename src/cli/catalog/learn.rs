@@ -57,7 +57,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
             &format!("{} {}: {flags} flags and {gates} gates, in {}\n", facts.program, facts.minor, printable(&shown));
         learned.push(words::joined(words::basis_json(&facts), json!({"flags": flags, "gates": gates, "file": shown})));
     }
-    words::answer(format, &text, json!({"learned": learned}))
+    output::answer(format, &text, json!({"learned": learned}))
 }
 
 fn save(folder: &Path, path: &Path, text: &str) -> io::Result<()> {

@@ -52,7 +52,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
     if text.is_empty() {
         text.push(format!("{} {} has none\n", facts.program, facts.minor));
     }
-    words::answer(format, &text.join("\n"), words::joined(words::basis_json(facts), json!({"entries": entries})))
+    output::answer(format, &text.join("\n"), words::joined(words::basis_json(facts), json!({"entries": entries})))
 }
 
 pub fn versions(format: Format) -> Outcome {
@@ -69,5 +69,5 @@ pub fn versions(format: Format) -> Outcome {
     let text: Vec<_> =
         tables.iter().map(|(names, table)| format!("{BOLD}{}{BOLD:#}\n{table}", names.join(", "))).collect();
     let all: Vec<_> = Program::all().flat_map(|program| all_facts(catalogs, program)).map(words::basis_json).collect();
-    words::answer(format, &text.join("\n"), json!({"versions": all}))
+    output::answer(format, &text.join("\n"), json!({"versions": all}))
 }

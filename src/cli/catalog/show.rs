@@ -8,7 +8,7 @@ use super::list::all_facts;
 use super::words::{self, BOLD};
 use super::{catalogs, program_parser, topics};
 use crate::catalog::{Description, Facts, Minor, Program, Topic};
-use crate::cli::output::{CannotRun, Format, Outcome};
+use crate::cli::output::{self, CannotRun, Format, Outcome};
 use crate::finding::did_you_mean;
 
 /// Give the type, default and history of a flag, gate, field or plugin
@@ -66,7 +66,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
     let text = |(programs, (title, body)): &(Vec<&str>, _)| {
         format!("{BOLD}{title}{BOLD:#} of {}\n{body}", programs.join(", "))
     };
-    words::answer(format, &sections.iter().map(text).collect::<Vec<_>>().join("\n"), json!({"entries": entries}))
+    output::answer(format, &sections.iter().map(text).collect::<Vec<_>>().join("\n"), json!({"entries": entries}))
 }
 
 /// A field is meant by the end of its path, written with dots or slashes.

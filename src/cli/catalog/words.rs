@@ -3,21 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use crate::catalog::{Basis, Catalogs, Component, Description, Evidence, Facts, Minor, Program, Topic, Version};
-use crate::cli::output::{self, CannotRun, Format, Outcome, Status};
-use crate::report::SCHEMA_VERSION;
+use crate::cli::output::CannotRun;
 use crate::source::printable;
 
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
-
-/// Prints the answer in the format that was asked for.
-pub fn answer(format: Format, text: &str, mut json: Json) -> Outcome {
-    json["schemaVersion"] = SCHEMA_VERSION.into();
-    match format {
-        Format::Text => output::print(text)?,
-        Format::Json => output::print_json(&json)?,
-    }
-    Ok(Status::Fine)
-}
 
 /// etcd's versions begin with 3, and the other programs' with 1.
 pub fn has_version(program: Program, version: Version) -> bool {
