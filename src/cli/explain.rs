@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::input::{InputArgs, show_findings};
 use super::output::{self, CannotRun, Format, Outcome};
-use crate::explain::{self, AsJson, NoMatch, Query};
+use crate::explain::{self, NoMatch, Query};
 use crate::model::Target;
 
 /// Show the values that will run, where each came from, and what it beat
@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Outcome {
     let explanation = explain::explain(resolved, &query)
         .map_err(|NoMatch { message, hint }| hint.into_iter().fold(CannotRun::new(message), CannotRun::hint))?;
     match args.format {
-        Format::Json => output::print_json(&AsJson(&explanation))?,
+        Format::Json => output::print_json(&explanation)?,
         Format::Text => output::print(&explain::to_table(&explanation))?,
     }
     Ok(status)

@@ -10,13 +10,11 @@ use crate::model::Setting;
 use crate::report::SCHEMA_VERSION;
 use crate::source::Origin;
 
-pub struct AsJson<'a>(pub &'a Explanation);
-
-impl Serialize for AsJson<'_> {
+impl Serialize for Explanation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut document = serializer.serialize_map(None)?;
         document.serialize_entry("schemaVersion", &SCHEMA_VERSION)?;
-        document.serialize_entry("nodes", &Nodes(self.0))?;
+        document.serialize_entry("nodes", &Nodes(self))?;
         document.end()
     }
 }

@@ -10,7 +10,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use controls::{BENCHMARK, CONTROLS, Control};
-pub use json::AsJson;
 pub use table::to_table;
 
 use self::controls::Controls;

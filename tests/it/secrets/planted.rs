@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use burgee::catalog::Catalogs;
-use burgee::explain::{self, AsJson, Query};
+use burgee::explain::{self, Query};
 use burgee::finding::Finding;
 use burgee::inputs::{self, Input, Options, Resolution};
 use burgee::report::{self, Checked};
@@ -185,7 +185,7 @@ fn outputs(path: &Path, files: &MemoryFiles) -> Vec<String> {
     let mut outputs = in_every_format(path, findings.clone());
     let Some(resolved) = resolved else { return outputs };
     if let Ok(explanation) = explain::explain(&resolved, &Query::default()) {
-        outputs.extend([explain::to_table(&explanation), serde_json::to_string_pretty(&AsJson(&explanation)).unwrap()]);
+        outputs.extend([explain::to_table(&explanation), serde_json::to_string_pretty(&explanation).unwrap()]);
     }
     if resolved.cluster.is_none() {
         let imported = import::import(Input::File(path, &bytes), Path::new("new.yaml"), &options, files, catalogs);
