@@ -15,7 +15,7 @@ mod value;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use rules::{CODES, NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_since};
+pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, codes, defaults_changed_since};
 
 use self::subject::Subject;
 use crate::catalog::Facts;
@@ -30,10 +30,7 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
 
 /// Like [`run`], where the findings about each component of a group go through `review` first.
 pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Finding>)) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = rules::nearest_catalog(resolved).into_iter().collect();
-    findings.extend(rules::changed_defaults(resolved));
-    findings.extend(rules::local_etcd(resolved));
-    findings.extend(rules::images(resolved));
+    let mut findings: Vec<Finding> = Vec::new();
     let mut index_of = HashMap::new();
     let mut found_in: HashMap<_, Vec<usize>> = HashMap::new();
     for group in &resolved.groups {
@@ -60,19 +57,17 @@ pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Fi
             }
         }
     }
-    // How the subnets lie to each other matters only once each can work.
-    if findings.iter().all(|finding| finding.code.name != "invalid-subnet") {
-        findings.extend(rules::address_plan(resolved));
+    for (rule, _) in rules::OF_CLUSTER {
+        rule(resolved, &mut findings);
     }
     findings
 }
 
 fn judge(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for rule in rules::ALL {
+    for (rule, _) in rules::OF_COMPONENT {
         rule(subject, &mut findings);
     }
-    rules::gather_lost_mounts(subject, &mut findings);
     // A flag whose value is refused is not also "accepted".
     let refused: Vec<_> =
         findings.iter().filter(|it| it.code.name == "out-of-range").map(|it| it.setting.clone()).collect();

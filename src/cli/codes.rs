@@ -23,7 +23,7 @@ pub fn all_codes() -> Vec<&'static Code> {
     let mut codes = [
         &[&MALFORMED][..],
         &inputs::codes(),
-        crate::check::CODES,
+        &Vec::from_iter(crate::check::codes()),
         crate::import::CODES,
         crate::plan::CODES,
         crate::plan::upgrade::CODES,

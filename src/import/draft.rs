@@ -193,7 +193,7 @@ impl<'a> Draft<'a> {
 
 /// An error of the resolver's own means that the file does not say what it should, and must not be hidden.
 fn can_be_kept(finding: &Finding) -> bool {
-    finding.is_error() && finding.origin.place.is_some() && crate::check::CODES.contains(&finding.code)
+    finding.is_error() && finding.origin.place.is_some() && crate::check::codes().any(|code| code == finding.code)
 }
 
 /// Puts an `ignore` comment above each line at which a rule finds an error.

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::subnets::subnet;
+use super::subnets::{INVALID_SUBNET, subnet};
 use super::*;
-use crate::model::{Conventions, Group, Resolved, Setting};
+use crate::model::{Conventions, Group, Setting};
 use crate::source::Origin;
 
 pub static NETWORKING_MISMATCH: Code = Code {
@@ -49,12 +49,15 @@ struct Address<'a> {
     origin: &'a Origin,
 }
 
-pub fn check(resolved: &Resolved) -> Vec<Finding> {
+pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
+    // How the subnets lie to each other matters only once each can work.
+    if findings.iter().any(|finding| *finding.code == INVALID_SUBNET) {
+        return;
+    }
     let conventions = &resolved.conventions;
     let [pod_key, service_key] = conventions.subnet_keys;
     let pods = subnets(resolved, Component::ControllerManager, "cluster-cidr", "pod", pod_key);
     let services = subnets(resolved, Component::ApiServer, "service-cluster-ip-range", "service", service_key);
-    let mut findings: Vec<Finding> = Vec::new();
     for service in &services {
         match pods.iter().find(|pod| is_same_family(pod.net.addr(), service.net.addr())) {
             Some(pod) if conventions.refuses_pods_among_services && service.net.contains(&pod.net) => {}
@@ -67,7 +70,6 @@ pub fn check(resolved: &Resolved) -> Vec<Finding> {
     findings.extend(pods.iter().chain(&services).filter_map(|subnet| covered_nodes(subnet, &addresses)));
     let of_nodes: HashSet<IpAddr> = addresses.iter().map(|address| address.ip).collect();
     findings.extend(resolved.groups.iter().filter_map(|group| stray_dns(conventions, group, &services, &of_nodes)));
-    findings
 }
 
 fn flag<'a>(group: &'a Group, component: Component, name: &str) -> Option<&'a Setting> {

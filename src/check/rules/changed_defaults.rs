@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::catalog::{Difference, Facts, Version};
-use crate::model::{Resolved, Settings};
+use crate::model::Settings;
 
 pub static DEFAULT_CHANGES: Code = Code {
     name: "default-changes",
@@ -14,8 +14,8 @@ pub static DEFAULT_CHANGES: Code = Code {
 
 const GATES_NAMED: usize = 6;
 
-pub fn check(resolved: &Resolved) -> Vec<Finding> {
-    resolved.written_version.map(|old| since(resolved, old)).unwrap_or_default()
+pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
+    findings.extend(resolved.written_version.into_iter().flat_map(|old| since(resolved, old)));
 }
 
 /// A note for each component whose defaults change, and one for all the gates.

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::kubeadm::{Image, release, repository_of};
-use crate::model::{Group, Resolved, Settings};
+use crate::model::{Group, Settings};
 
 pub static ETCD_LACKS_FLAG: Code = Code {
     name: "etcd-lacks-flag",
@@ -46,8 +46,7 @@ struct Running<'a> {
     image: Image<'a>,
 }
 
-pub fn check(resolved: &Resolved) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
+pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
     for component in Component::STATIC_PODS {
         let all: Vec<Running> = resolved.groups.iter().filter_map(|it| Running::of(resolved, it, component)).collect();
         for running in &all {
@@ -64,7 +63,6 @@ pub fn check(resolved: &Resolved) -> Vec<Finding> {
             }
         }
     }
-    findings
 }
 
 impl<'a> Running<'a> {

@@ -5,20 +5,19 @@ use std::net::IpAddr;
 use super::conflicts::CONFLICTING_SETTINGS;
 use super::*;
 use crate::kubeadm::Arg;
-use crate::model::{Group, Resolved};
+use crate::model::Group;
 
 const LISTEN: &str = "listen-client-urls";
 const SERVERS: &str = "etcd-servers";
 
-pub fn check(resolved: &Resolved) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
+pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
+    let before = findings.len();
     for (group, finding) in resolved.groups.iter().filter_map(|group| Some((group, judge(group)?))) {
-        match findings.iter_mut().find(|known| known.origin == finding.origin) {
+        match findings[before..].iter_mut().find(|known| known.origin == finding.origin) {
             Some(known) => known.nodes.extend_from_slice(&group.nodes),
             None => findings.push(Finding { nodes: group.nodes.clone(), ..finding }),
         }
     }
-    findings
 }
 
 struct Url<'a> {

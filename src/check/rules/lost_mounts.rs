@@ -8,7 +8,7 @@ use crate::kubeadm::{LostMount, OwnMount};
 use crate::source::Origin;
 
 /// Puts one finding about each such volume or patch in place of those about the files.
-pub fn gather(subject: &Subject, findings: &mut Vec<Finding>) {
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(pod) = Pod::of(subject) else { return };
     let mut told: Vec<&Origin> = Vec::new();
     for lost in subject.settings.launch.lost_mounts.iter().filter(|lost| lost.origin.is_written()) {

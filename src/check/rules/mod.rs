@@ -37,13 +37,9 @@ mod zero_becomes_default;
 
 use std::collections::BTreeMap;
 
-pub use address_plan::{NETWORKING_MISMATCH, check as address_plan};
+pub use address_plan::NETWORKING_MISMATCH;
 pub use cgroup_driver::exception as cgroup_driver_exception;
-pub use changed_defaults::{check as changed_defaults, since as defaults_changed_since};
-pub use images::check as images;
-pub use local_etcd::check as local_etcd;
-pub use lost_mounts::gather as gather_lost_mounts;
-pub use nearest_catalog::check as nearest_catalog;
+pub use changed_defaults::since as defaults_changed_since;
 use serde_json::Value as Json;
 
 use super::subject::Subject;
@@ -53,82 +49,64 @@ use super::value::{Value, listed, number_of, spelled, text_of};
 use crate::catalog::{Component, Evidence, Shape, Topic, go};
 use crate::finding::{Cause, Code, Finding, Hint, Severity, did_you_mean, nearest};
 use crate::kubeadm;
+use crate::model::Resolved;
 use crate::source::{Layer, Tree, pointer_join, unknown};
 
-pub const ALL: &[fn(&Subject, &mut Vec<Finding>)] = &[
-    admission_default_lost::check,
-    authorization_mode::check,
-    cgroup_driver::check,
-    choices::check,
-    conflicts::check,
-    controller_default_lost::check,
-    deprecated_flag::check,
-    duplicate_flag::check,
-    environment::check,
-    etcd_old_flags::check,
-    eviction_defaults_lost::check,
-    feature_gates::check,
-    files::check,
-    formats::check,
-    ignored_setting::check,
-    invalid_value::check,
-    kubelet_resources::check,
-    labels::check,
-    needs::check,
-    overridden_field::check,
-    plugins::check,
-    probes::check,
-    ranges::check,
-    scheduler_profiles::check,
-    subnets::check,
-    unknown_flag::check,
-    volumes::check,
-    zero_becomes_default::check,
+type OfComponent = fn(&Subject, &mut Vec<Finding>);
+type OfCluster = fn(&Resolved, &mut Vec<Finding>);
+
+/// The rules about one component's settings, each with the codes that its file declares.
+pub static OF_COMPONENT: &[(OfComponent, &[&Code])] = &[
+    (admission_default_lost::check, &[&admission_default_lost::ADMISSION_DEFAULT_LOST]),
+    (authorization_mode::check, &[&authorization_mode::AUTHORIZATION_MODE]),
+    (cgroup_driver::check, &[]),
+    (choices::check, &[&choices::INVALID_CHOICE]),
+    (conflicts::check, &[&conflicts::CONFLICTING_SETTINGS]),
+    (controller_default_lost::check, &[&controller_default_lost::CONTROLLER_DEFAULT_LOST]),
+    (deprecated_flag::check, &[&deprecated_flag::DEPRECATED_FLAG]),
+    (duplicate_flag::check, &[&duplicate_flag::DUPLICATE_FLAG]),
+    (environment::check, &[&environment::INVALID_ENV, &environment::PROXY_CATCHES_CLUSTER]),
+    (etcd_old_flags::check, &[]),
+    (eviction_defaults_lost::check, &[&eviction_defaults_lost::EVICTION_DEFAULTS_LOST]),
+    (feature_gates::check, &[&feature_gates::LOCKED_GATE, &feature_gates::REMOVED_GATE, &feature_gates::UNKNOWN_GATE]),
+    (files::check, &[&files::FILE_NOT_KEPT, &files::FILE_NOT_MOUNTED, &files::FILE_NOT_WRITABLE]),
+    (formats::check, &[&formats::INVALID_FORMAT]),
+    (ignored_setting::check, &[&ignored_setting::IGNORED_SETTING]),
+    (invalid_value::check, &[&invalid_value::INVALID_VALUE]),
+    (kubelet_resources::check, &[&kubelet_resources::KUBELET_RESOURCES]),
+    (labels::check, &[&labels::INVALID_LABEL]),
+    (needs::check, &[&needs::MISSING_SETTING, &needs::NEEDS_GATE]),
+    (overridden_field::check, &[&overridden_field::OVERRIDDEN_FIELD]),
+    (plugins::check, &[&plugins::DENIES_EVERY_WRITE, &plugins::REMOVED_PLUGIN, &plugins::UNKNOWN_PLUGIN]),
+    (probes::check, &[&probes::PROBE_FAILS]),
+    (ranges::check, &[&ranges::OUT_OF_RANGE]),
+    (scheduler_profiles::check, &[&scheduler_profiles::SCHEDULER_PROFILE]),
+    (subnets::check, &[&subnets::INVALID_SUBNET]),
+    (
+        unknown_flag::check,
+        &[
+            &unknown_flag::LEADING_DASHES,
+            &unknown_flag::REMOVED_FLAG,
+            &unknown_flag::UNKNOWN_FLAG,
+            &unknown_flag::WRONG_COMPONENT,
+        ],
+    ),
+    (volumes::check, &[&volumes::INVALID_VOLUME]),
+    (zero_becomes_default::check, &[&zero_becomes_default::ZERO_BECOMES_DEFAULT]),
+    // Last, since it takes the place of some of the others' findings.
+    (lost_mounts::check, &[]),
 ];
 
-pub static CODES: &[&Code] = &[
-    &address_plan::NETWORKING_MISMATCH,
-    &address_plan::SUBNET_CLASH,
-    &admission_default_lost::ADMISSION_DEFAULT_LOST,
-    &authorization_mode::AUTHORIZATION_MODE,
-    &changed_defaults::DEFAULT_CHANGES,
-    &choices::INVALID_CHOICE,
-    &conflicts::CONFLICTING_SETTINGS,
-    &controller_default_lost::CONTROLLER_DEFAULT_LOST,
-    &deprecated_flag::DEPRECATED_FLAG,
-    &duplicate_flag::DUPLICATE_FLAG,
-    &environment::INVALID_ENV,
-    &environment::PROXY_CATCHES_CLUSTER,
-    &eviction_defaults_lost::EVICTION_DEFAULTS_LOST,
-    &feature_gates::LOCKED_GATE,
-    &feature_gates::REMOVED_GATE,
-    &feature_gates::UNKNOWN_GATE,
-    &files::FILE_NOT_KEPT,
-    &files::FILE_NOT_MOUNTED,
-    &files::FILE_NOT_WRITABLE,
-    &formats::INVALID_FORMAT,
-    &ignored_setting::IGNORED_SETTING,
-    &images::ETCD_LACKS_FLAG,
-    &images::OVERRIDDEN_IMAGE,
-    &images::PINNED_IMAGE,
-    &invalid_value::INVALID_VALUE,
-    &kubelet_resources::KUBELET_RESOURCES,
-    &labels::INVALID_LABEL,
-    &nearest_catalog::NEAREST_CATALOG,
-    &needs::MISSING_SETTING,
-    &needs::NEEDS_GATE,
-    &overridden_field::OVERRIDDEN_FIELD,
-    &plugins::DENIES_EVERY_WRITE,
-    &plugins::REMOVED_PLUGIN,
-    &plugins::UNKNOWN_PLUGIN,
-    &probes::PROBE_FAILS,
-    &ranges::OUT_OF_RANGE,
-    &scheduler_profiles::SCHEDULER_PROFILE,
-    &subnets::INVALID_SUBNET,
-    &unknown_flag::LEADING_DASHES,
-    &unknown_flag::REMOVED_FLAG,
-    &unknown_flag::UNKNOWN_FLAG,
-    &unknown_flag::WRONG_COMPONENT,
-    &volumes::INVALID_VOLUME,
-    &zero_becomes_default::ZERO_BECOMES_DEFAULT,
+/// Likewise for several components or groups at once. These run after the others.
+pub static OF_CLUSTER: &[(OfCluster, &[&Code])] = &[
+    (address_plan::check, &[&address_plan::NETWORKING_MISMATCH, &address_plan::SUBNET_CLASH]),
+    (changed_defaults::check, &[&changed_defaults::DEFAULT_CHANGES]),
+    (images::check, &[&images::ETCD_LACKS_FLAG, &images::OVERRIDDEN_IMAGE, &images::PINNED_IMAGE]),
+    (local_etcd::check, &[]),
+    (nearest_catalog::check, &[&nearest_catalog::NEAREST_CATALOG]),
 ];
+
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    let of_component = OF_COMPONENT.iter().flat_map(|(_, codes)| *codes);
+    of_component.chain(OF_CLUSTER.iter().flat_map(|(_, codes)| *codes)).copied()
+}

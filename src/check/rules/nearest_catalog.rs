@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::catalog::Basis;
-use crate::model::Resolved;
 
 pub static NEAREST_CATALOG: Code = Code {
     name: "nearest-catalog",
@@ -12,25 +11,21 @@ pub static NEAREST_CATALOG: Code = Code {
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.99.0\n",
 };
 
-pub fn check(resolved: &Resolved) -> Option<Finding> {
-    let facts = |component| resolved.catalogs.component(component, resolved.version);
-    let mut kubernetes = Component::ALL.into_iter().filter(|component| *component != Component::Etcd);
-    let unsure =
-        kubernetes.find(|component| !facts(*component).is_complete(Topic::Flag, resolved.version)).map(facts)?;
-    if resolved.version.series() < unsure.minor {
-        let message = format!(
-            "Kubernetes {} is older than the catalog, so that of {} is used",
-            resolved.version.series(),
-            unsure.minor
-        );
+pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
+    let (version, series) = (resolved.version, resolved.version.series());
+    let kubernetes = Component::ALL.into_iter().filter(|component| *component != Component::Etcd);
+    let mut all = kubernetes.map(|component| resolved.catalogs.component(component, version));
+    let Some(unsure) = all.find(|facts| !facts.is_complete(Topic::Flag, version)) else { return };
+    if series < unsure.minor {
+        let message = format!("Kubernetes {series} is older than the catalog, so that of {} is used", unsure.minor);
         let help = "only what does not depend on the release is checked; `--kubernetes` judges by a newer one";
-        return Some(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
+        return findings.push(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
     }
     let basis = match unsure.basis {
         Basis::Ahead => format!("the catalog for {} is read from source and may be incomplete", unsure.minor),
         _ => format!("the nearest catalog is that of {}", unsure.minor),
     };
-    let message = format!("Kubernetes {}: {basis}, so unknown names are only warnings", resolved.version.series());
+    let message = format!("Kubernetes {series}: {basis}, so unknown names are only warnings");
     let help = "`burgee catalog learn` reads the real programs of this version";
-    Some(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help))
+    findings.push(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
 }
