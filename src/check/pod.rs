@@ -18,7 +18,7 @@ impl<'a> Pod<'a> {
     }
 
     pub fn volumes(&self) -> &'a [Tree] {
-        self.manifest.at("/spec/volumes").map_or(&[], Tree::items)
+        self.manifest.items_at("/spec/volumes")
     }
 
     /// One of the container's lists, such as `env`.

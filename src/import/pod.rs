@@ -9,20 +9,16 @@ use super::notes::Notes;
 use super::values::{Wanted, flag_of};
 use super::withheld::{mark_secrets, marked_in, withheld};
 use crate::catalog::Component;
-use crate::kubeadm::container;
+use crate::kubeadm::container_list;
 use crate::kubeadm::patch::merge_key;
 use crate::model::Settings;
 use crate::secrecy::Position;
 use crate::source::{Layer, Origin, Tree, pointer_join, unknown};
 
-fn list<'a>(pod: &'a Tree, component: Component, key: &str) -> &'a [Tree] {
-    container(pod, component).and_then(|own| own.get(key)).map_or(&[], Tree::items)
-}
-
 /// A flag's words in the manifest, before the kubelet fills in variables.
 fn words<'a>(pod: &'a Tree, component: Component, key: &str, flag: &str) -> Vec<&'a str> {
     let is_named = |word: &&str| word.strip_prefix("--").and_then(|word| word.split('=').next()) == Some(flag);
-    list(pod, component, key).iter().filter_map(Tree::text).filter(is_named).collect()
+    container_list(pod, component, key).iter().filter_map(Tree::text).filter(is_named).collect()
 }
 
 fn all_words<'a>(pod: &'a Tree, component: Component, flag: &str) -> Vec<&'a str> {
@@ -30,7 +26,7 @@ fn all_words<'a>(pod: &'a Tree, component: Component, flag: &str) -> Vec<&'a str
 }
 
 pub fn uses_variable(pod: &Tree, component: Component, flag: &str) -> bool {
-    let mut names = list(pod, component, "env").iter().filter_map(|variable| variable.text_at("/name"));
+    let mut names = container_list(pod, component, "env").iter().filter_map(|variable| variable.text_at("/name"));
     names.any(|name| all_words(pod, component, flag).iter().any(|word| word.contains(&format!("$({name})"))))
 }
 
@@ -43,10 +39,13 @@ fn is_automatic(item: &Tree) -> bool {
 pub fn extras(wanted: &Wanted, defaults: &Settings) -> State {
     let (Some(pod), Some(defaults)) = (&wanted.settings.launch.pod, &defaults.launch.pod) else { return State::new() };
     let mut state = State::new();
-    for variable in list(pod, wanted.component, "env").iter().filter(|variable| variable.at("/valueFrom").is_none()) {
+    for variable in
+        container_list(pod, wanted.component, "env").iter().filter(|variable| variable.at("/valueFrom").is_none())
+    {
         let [name, text] = ["/name", "/value"].map(|key| variable.text_at(key).unwrap_or_default());
         // `proxy` gives some by itself.
-        let is_given = list(defaults, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
+        let is_given =
+            container_list(defaults, wanted.component, "env").iter().any(|it| it.to_json() == variable.to_json());
         let is_withheld = withheld(Position::Variables, &variable.to_json()).is_some();
         if !is_given && !is_withheld && !text.contains("$(") && !text.contains("$$") {
             state.insert(pointer_join("/env", name), Value { json: text.into(), origin: variable.origin.clone() });
@@ -69,7 +68,7 @@ pub fn extras(wanted: &Wanted, defaults: &Settings) -> State {
 
 /// The mounts that `volumes` can say.
 fn volumes(pod: &Tree, component: Component) -> Vec<(Json, Origin)> {
-    let sources = pod.at("/spec/volumes").map_or(&[][..], Tree::items);
+    let sources = pod.items_at("/spec/volumes");
     let mut seen = BTreeSet::new();
     let volume = |mount: &Tree| {
         let name = mount.text_at("/name").filter(|name| seen.insert(name.to_string()) && !is_automatic(mount))?;
@@ -85,7 +84,7 @@ fn volumes(pod: &Tree, component: Component) -> Vec<(Json, Origin)> {
         let is_plain = mount.entries().iter().all(|it| matches!(&*it.key, "name" | "mountPath" | "readOnly"));
         is_plain.then_some((volume, mount.at("/name")?.origin.clone()))
     };
-    list(pod, component, "volumeMounts").iter().filter_map(volume).collect()
+    container_list(pod, component, "volumeMounts").iter().filter_map(volume).collect()
 }
 
 /// The strategic patch that turns the pod of `has` into the wanted one.

@@ -20,12 +20,11 @@ pub fn extra_args_pointer(component: Component) -> Option<&'static str> {
 /// A component's `extraArgs`, as written.
 pub fn extra_args(inputs: &Inputs, component: Component) -> Vec<Arg> {
     let document = if component == Component::Kubelet { inputs.node } else { inputs.cluster };
-    let list = extra_args_pointer(component).and_then(|pointer| document.at(pointer));
     let arg = |item: &Tree| {
         let name = item.at("/name")?;
         Some(Arg::new(name.text()?, item.text_at("/value").unwrap_or_default(), name.origin.clone()))
     };
-    list.map_or(&[][..], Tree::items).iter().filter_map(arg).collect()
+    extra_args_pointer(component).into_iter().flat_map(|pointer| document.items_at(pointer)).filter_map(arg).collect()
 }
 
 /// The items of `extraVolumes` or `extraEnvs`, which stand beside a static pod's `extraArgs`.

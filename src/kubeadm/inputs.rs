@@ -92,8 +92,7 @@ impl Inputs<'_> {
     }
 
     fn skips(&self, names: [&str; 2]) -> bool {
-        let phases = self.node.at("/skipPhases").map_or(&[][..], Tree::items);
-        phases.iter().filter_map(Tree::text).any(|phase| names.contains(&phase))
+        self.node.items_at("/skipPhases").iter().filter_map(Tree::text).any(|phase| names.contains(&phase))
     }
 
     /// A component's own version, which for etcd comes from its image tag.

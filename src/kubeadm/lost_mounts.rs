@@ -1,6 +1,6 @@
 //! Which of kubeadm's own mounts a pod loses, and to what.
 
-use super::{Patch, PatchKind, container};
+use super::{Patch, PatchKind, container, container_list};
 use crate::catalog::Component;
 use crate::source::{Origin, Tree};
 
@@ -22,20 +22,16 @@ pub struct OwnMount {
 impl OwnMount {
     /// Whether the pod mounts one of its volumes at this path.
     pub(super) fn is_in(&self, pod: &Tree) -> bool {
-        let volumes = pod.at("/spec/volumes").map_or(&[][..], Tree::items);
+        let volumes = pod.items_at("/spec/volumes");
         let has_volume = |mount: &Tree| volumes.iter().any(|volume| volume.text_at("/name") == mount.text_at("/name"));
-        self.mounts(pod)
-            .iter()
-            .any(|mount| mount.text_at("/mountPath") == Some(self.path.as_str()) && has_volume(mount))
-    }
-
-    fn mounts<'a>(&self, pod: &'a Tree) -> &'a [Tree] {
-        container(pod, self.component).and_then(|own| own.get("volumeMounts")).map_or(&[][..], Tree::items)
+        let mounts = container_list(pod, self.component, "volumeMounts");
+        mounts.iter().any(|mount| mount.text_at("/mountPath") == Some(self.path.as_str()) && has_volume(mount))
     }
 
     /// The loss to a written volume of the same name, if the pod has one.
     pub(super) fn replaced_in(&self, pod: &Tree) -> Option<LostMount> {
-        let mut names = self.mounts(pod).iter().filter_map(|mount| mount.get("name"));
+        let mut names =
+            container_list(pod, self.component, "volumeMounts").iter().filter_map(|mount| mount.get("name"));
         let name = names.find(|name| name.text() == Some(self.name.as_str()) && name.origin.is_written())?;
         Some(LostMount { own: self.clone(), origin: name.origin.clone(), is_replaced: true })
     }

@@ -37,6 +37,11 @@ pub fn container(pod: &Tree, component: Component) -> Option<&Tree> {
     containers.iter().find(|container| container.text_at("/name") == Some(component.name())).or(containers.first())
 }
 
+/// One of that container's lists, such as `env`.
+pub fn container_list<'a>(pod: &'a Tree, component: Component, key: &str) -> &'a [Tree] {
+    container(pod, component).and_then(|own| own.get(key)).map_or(&[], Tree::items)
+}
+
 impl StaticPod {
     /// Puts the arguments in a manifest, patches it, and reads them back.
     pub fn launch(self, inputs: &Inputs, mut launch: Launch) -> Launch {
@@ -183,7 +188,7 @@ fn startup_failures(inputs: &Inputs) -> u64 {
 /// The flags in the container's `command` and `args`. A word that follows a bare flag is its value.
 pub fn command_line(pod: &Tree, component: Component) -> Vec<Arg> {
     let Some(container) = container(pod, component) else { return Vec::new() };
-    let words = ["/command", "/args"].into_iter().filter_map(|key| container.at(key)).flat_map(Tree::items);
+    let words = ["/command", "/args"].into_iter().flat_map(|pointer| container.items_at(pointer));
     parse_words(words.map(|word| (expand(word.text().unwrap_or_default(), container), word.origin.clone())))
 }
 
@@ -208,7 +213,7 @@ pub fn parse_words(words: impl IntoIterator<Item = (String, Origin)>) -> Vec<Arg
 
 /// Fills in `$(NAME)` from the container's `env`, as the kubelet does.
 fn expand(word: &str, container: &Tree) -> String {
-    let variables = container.at("/env").map_or(&[][..], Tree::items);
+    let variables = container.items_at("/env");
     let mut expanded = String::new();
     let mut rest = word;
     while let Some((before, after)) = rest.split_once('$') {

@@ -195,6 +195,10 @@ impl Tree {
         self.at(pointer)?.text()
     }
 
+    pub fn items_at(&self, pointer: &str) -> &[Tree] {
+        self.at(pointer).map_or(&[], Self::items)
+    }
+
     /// The entries, after turning any other value into an empty mapping.
     pub fn entries_mut(&mut self) -> &mut Vec<Entry> {
         if !self.is_map() {

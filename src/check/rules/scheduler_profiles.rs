@@ -34,7 +34,7 @@ const SERVES: [(&str, &str); 5] = [
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (Component::Scheduler, Some(config)) = (subject.component, subject.config()) else { return };
-    let profiles = items(config, "/profiles");
+    let profiles = config.items_at("/profiles");
     findings.extend(repeated(profiles, "/schedulerName", "profile"));
     for profile in profiles {
         if profiles.len() > 1 && profile.text_at("/schedulerName").is_none_or(str::is_empty) {
@@ -43,15 +43,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         judge_plugins(subject, profile, findings);
         findings.extend(essential(profile, "queueSort", "PrioritySort"));
         findings.extend(essential(profile, "bind", "DefaultBinder"));
-        findings.extend(repeated(items(profile, "/pluginConfig"), "/name", "`pluginConfig`"));
-        findings.extend(items(profile, "/pluginConfig").iter().filter_map(judge_arguments));
+        findings.extend(repeated(profile.items_at("/pluginConfig"), "/name", "`pluginConfig`"));
+        findings.extend(profile.items_at("/pluginConfig").iter().filter_map(judge_arguments));
         let sort = |profile: &Tree| profile.at("/plugins/queueSort/enabled").map(Tree::to_json);
         if sort(profile) != sort(&profiles[0]) {
             let help = "give every profile the same `queueSort`";
             findings.push(fault(profile, "the profiles differ in `queueSort`", help));
         }
     }
-    for extender in items(config, "/extenders").iter().filter(|extender| extender.at("/prioritizeVerb").is_some()) {
+    for extender in config.items_at("/extenders").iter().filter(|extender| extender.at("/prioritizeVerb").is_some()) {
         if extender.text_at("/weight").map_or(Some(0.0), number_of).is_some_and(|weight| weight <= 0.0) {
             let finding =
                 OUT_OF_RANGE.error(&extender.origin, "an extender with a `prioritizeVerb` needs a `weight` above 0");
@@ -60,12 +60,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     }
 }
 
-fn items<'a>(tree: &'a Tree, pointer: &str) -> &'a [Tree] {
-    tree.at(pointer).map_or(&[], Tree::items)
-}
-
 fn names<'a>(tree: &'a Tree, pointer: &str) -> impl Iterator<Item = (&'a str, &'a Tree)> + use<'a> {
-    let named = items(tree, pointer).iter().filter_map(|item| item.at("/name"));
+    let named = tree.items_at(pointer).iter().filter_map(|item| item.at("/name"));
     named.filter_map(|name| Some((name.text().filter(|text| unknown::reason(text).is_none())?, name)))
 }
 
@@ -88,7 +84,7 @@ fn judge_plugins(subject: &Subject, profile: &Tree, findings: &mut Vec<Finding>)
     let mut passed_over: Vec<_> = names(profile, "/pluginConfig").collect();
     for point in profile.at("/plugins").map_or(&[][..], Tree::entries) {
         passed_over.extend(names(&point.value, "/disabled"));
-        findings.extend(repeated(items(&point.value, "/enabled"), "/name", &format!("`{}` plugin", point.key)));
+        findings.extend(repeated(point.value.items_at("/enabled"), "/name", &format!("`{}` plugin", point.key)));
         let serving = SERVES.iter().find(|(known, _)| *known == point.key).map(|(_, serving)| serving);
         let is_judged = subject.severity_of_unknown(Topic::SchedulerPlugin) == Severity::Error;
         for (name, at) in names(&point.value, "/enabled") {
@@ -116,7 +112,7 @@ fn essential(profile: &Tree, point: &str, plugin: &str) -> Option<Finding> {
     let lost_everywhere =
         || if find("multiPoint", "enabled").is_some() { None } else { find("multiPoint", "disabled") };
     let (_, at) = find(point, "disabled").or_else(lost_everywhere)?;
-    let is_replaced = !items(profile, &format!("/plugins/{point}/enabled")).is_empty();
+    let is_replaced = !profile.items_at(&format!("/plugins/{point}/enabled")).is_empty();
     (!is_replaced).then(|| {
         fault(at, format!("this leaves the profile with no `{point}` plugin"), format!("enable `{plugin}` again"))
     })
@@ -132,7 +128,7 @@ fn judge_arguments(plugin: &Tree) -> Option<Finding> {
                     "`scoringStrategy` has no `type`",
                     "write `type: LeastAllocated` or `type: MostAllocated`",
                 )),
-                Some("RequestedToCapacityRatio") if items(strategy, "/requestedToCapacityRatio/shape").is_empty() => {
+                Some("RequestedToCapacityRatio") if strategy.items_at("/requestedToCapacityRatio/shape").is_empty() => {
                     let help = "add `requestedToCapacityRatio.shape`";
                     Some(fault(strategy, "`RequestedToCapacityRatio` has no `shape`", help))
                 }
