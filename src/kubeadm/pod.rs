@@ -196,16 +196,11 @@ pub fn command_line(pod: &Tree, component: Component) -> Vec<Arg> {
 pub fn parse_words(words: impl IntoIterator<Item = (String, Origin)>) -> Vec<Arg> {
     let mut args: Vec<Arg> = Vec::new();
     for (text, origin) in words {
-        match text.strip_prefix("--").or_else(|| text.strip_prefix('-')).filter(|flag| !flag.is_empty()) {
-            Some(flag) => {
-                let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-                args.push(Arg { name: name.into(), value: value.map(Into::into), origin });
-            }
-            None => args
-                .last_mut()
-                .into_iter()
-                .filter(|arg| arg.value.is_none())
-                .for_each(|arg| arg.value = Some(text.clone())),
+        if let Some(flag) = text.strip_prefix("--").or_else(|| text.strip_prefix('-')).filter(|flag| !flag.is_empty()) {
+            let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            args.push(Arg { name: name.into(), value: value.map(Into::into), origin });
+        } else if let Some(last) = args.last_mut() {
+            last.value.get_or_insert(text);
         }
     }
     args
