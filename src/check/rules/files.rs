@@ -66,15 +66,11 @@ fn is_used(subject: &Subject, given: &Given) -> bool {
 }
 
 fn is_always_there(subject: &Subject, path: &str) -> bool {
-    let mut folders = OWN_FOLDERS.to_vec();
-    if matches!(subject.component, Component::ApiServer | Component::ControllerManager) {
-        folders.extend(kubeadm::HOST_CA_FOLDERS);
-        folders.extend((subject.kubernetes.minor < 31).then_some("/etc/pki"));
-    }
-    if subject.component == Component::ApiServer {
-        folders.extend_from_slice(subject.conventions.api_server_mounts);
-    }
-    folders.into_iter().any(|folder| is_below(path, folder))
+    let is_in = |folders: &[&str]| folders.iter().any(|folder| is_below(path, folder));
+    let is_certificate = || is_in(&kubeadm::HOST_CA_FOLDERS) || subject.kubernetes.minor < 31 && is_in(&["/etc/pki"]);
+    is_in(&OWN_FOLDERS)
+        || matches!(subject.component, Component::ApiServer | Component::ControllerManager) && is_certificate()
+        || subject.component == Component::ApiServer && is_in(subject.conventions.api_server_mounts)
 }
 
 fn judge(subject: &Subject, pod: &Pod, given: &Given, path: &str, usage: PathUse) -> Option<Finding> {
