@@ -111,35 +111,30 @@ const LOGGING: Table = &[
 ];
 
 /// Settings that may not be empty, each with the condition under which that holds.
-const REQUIRED: &[(Component, &[Row<&str, ()>])] = &[
-    (
-        Component::ApiServer,
-        &[
-            row("etcd-servers", ()),
-            row("service-account-issuer", ()).since(20),
-            row("service-account-key-file service-account-signing-key-file", ()).since(20).until(31),
-            row("service-account-key-file service-account-signing-key-file", ())
-                .when(&[Off("service-account-signing-endpoint")]),
-        ],
-    ),
-    (Component::ControllerManager, &[row("kubeconfig", ()).when(&[Off("master")])]),
-    (Component::Scheduler, &[row("kubeconfig", ()).when(&[Off("master")])]),
+type Required = &'static [Row<&'static str, ()>];
+
+const API_SERVER_REQUIRES: Required = &[
+    row("etcd-servers", ()),
+    row("service-account-issuer", ()).since(20),
+    row("service-account-key-file service-account-signing-key-file", ()).since(20).until(31),
+    row("service-account-key-file service-account-signing-key-file", ())
+        .when(&[Off("service-account-signing-endpoint")]),
 ];
 
+const CLIENT_REQUIRES: Required = &[row("kubeconfig", ()).when(&[Off("master")])];
+
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
-    let tables: &[Table] = match subject.component {
-        Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
-        Component::ControllerManager => &[CONTROLLER_MANAGER, SERVING, LOGGING],
-        Component::Scheduler => &[SERVING, LOGGING],
-        Component::Kubelet => &[KUBELET, LOGGING],
-        Component::Proxy => &[PROXY, LOGGING],
-        Component::Etcd => &[],
+    let (tables, required): (&[Table], Required) = match subject.component {
+        Component::ApiServer => (&[API_SERVER, SERVING, LOGGING], API_SERVER_REQUIRES),
+        Component::ControllerManager => (&[CONTROLLER_MANAGER, SERVING, LOGGING], CLIENT_REQUIRES),
+        Component::Scheduler => (&[SERVING, LOGGING], CLIENT_REQUIRES),
+        Component::Kubelet => (&[KUBELET, LOGGING], &[]),
+        Component::Proxy => (&[PROXY, LOGGING], &[]),
+        Component::Etcd => return,
     };
     findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
     findings.extend(gate_without_api(subject));
-    let required: Vec<_> =
-        REQUIRED.iter().filter(|(of, _)| *of == subject.component).map(|(_, table)| *table).collect();
-    for (value, ()) in demands(subject, &required).into_iter().filter(|(value, ())| value.text().is_empty()) {
+    for (value, ()) in demands(subject, &[required]).into_iter().filter(|(value, ())| value.text().is_empty()) {
         let message = format!("{} cannot start without `{}`", subject.component, value.name);
         findings.push(value.error(&MISSING_SETTING, message).help("give it a value, or take this out"));
     }
