@@ -10,7 +10,7 @@ use crate::kubeadm::{Arg, Image};
 use crate::model::{Conventions, Resolved, Setting, Settings};
 use crate::source::{Layer, Origin, Tree, pointer_keys, unknown};
 
-static DEFAULT: Origin = Origin::of(Layer::Default);
+pub static DEFAULT: Origin = Origin::of(Layer::Default);
 
 pub struct Subject<'a> {
     pub conventions: Conventions,

@@ -83,6 +83,8 @@ impl Test {
     }
 }
 
+pub const ELECTS: &[Test] = &[Test::On("leader-elect")];
+
 pub struct Row<A, B> {
     pub about: A,
     pub demand: B,

@@ -12,7 +12,7 @@ use crate::source::Tree;
 
 pub const FLEX_VOLUME_DIR: &str = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec";
 
-const AUTHORIZATION_MODES: [&str; 6] = ["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny"];
+pub const AUTHORIZATION_MODES: [&str; 6] = ["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny"];
 
 pub(super) fn api_server(inputs: &Inputs) -> Launch {
     let mut extra = extra_args(inputs, Component::ApiServer);

@@ -17,7 +17,7 @@ pub mod release;
 mod volumes;
 
 pub use args::{extra_args, extra_args_pointer, extras};
-pub use control_plane::FLEX_VOLUME_DIR;
+pub use control_plane::{AUTHORIZATION_MODES, FLEX_VOLUME_DIR};
 pub use image::{Image, repository_of};
 pub use inputs::Inputs;
 pub use launch::{Arg, Launch, launch};

@@ -7,6 +7,7 @@ use ipnet::IpNet;
 
 use super::subnets::{INVALID_SUBNET, subnet};
 use super::*;
+use crate::check::subject::DEFAULT;
 use crate::model::{Conventions, Group, Setting};
 use crate::source::Origin;
 
@@ -30,8 +31,6 @@ pub static SUBNET_CLASH: Code = Code {
               Ignore this where pods are meant to take their addresses from the nodes' network.",
     example: kubeadm_example!("networking: {podSubnet: 10.100.0.0/16}"),
 };
-
-static UNWRITTEN: Origin = Origin::of(Layer::Default);
 
 /// The subnet of one kind and one IP family.
 struct Subnet<'a> {
@@ -121,7 +120,7 @@ fn addresses<'a>(resolved: &'a Resolved) -> Vec<Address<'a>> {
     // A host of an inventory may have only the address that Ansible connects to.
     for (node, details) in &resolved.handover.nodes {
         let ips = details.addresses.iter().filter_map(|text| go::parse_ip(text));
-        all.extend(ips.map(|ip| Address { node, ip, origin: &UNWRITTEN }));
+        all.extend(ips.map(|ip| Address { node, ip, origin: &DEFAULT }));
     }
     all.retain(|address| !address.ip.is_unspecified());
     all

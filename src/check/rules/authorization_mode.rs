@@ -1,6 +1,7 @@
 //! The API server's list of authorizers.
 
 use super::*;
+use crate::kubeadm::AUTHORIZATION_MODES as MODES;
 
 pub static AUTHORIZATION_MODE: Code = Code {
     name: "authorization-mode",
@@ -9,8 +10,6 @@ pub static AUTHORIZATION_MODE: Code = Code {
               kubeadm's `Node,RBAC`: without Node the kubelets are forbidden, and without RBAC everyone else is.",
     example: flag_example!("apiServer:", "authorization-mode" = "Node, RBAC"),
 };
-
-const MODES: [&str; 6] = ["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny"];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let is_replaced = subject.value("authorization-config").is_some_and(|file| !file.is_zero());

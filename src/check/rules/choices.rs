@@ -51,8 +51,6 @@ const API_SERVER: Table = &[
     row("oidc-signing-algs", "RS256 RS384 RS512 ES256 ES384 ES512 PS256 PS384 PS512").when(&[On("oidc-issuer-url")]),
 ];
 
-const ELECTS: &[Test] = &[On("leader-elect")];
-
 /// What the controller manager and the scheduler share.
 const CLIENT: Table = &[
     row("leader-elect-resource-lock", "! leases endpointsleases configmapsleases endpoints configmaps")

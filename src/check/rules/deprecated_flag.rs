@@ -1,7 +1,7 @@
 //! Flags that still parse, but are on their way out.
 
 use super::*;
-use crate::source::{Layer, Origin};
+use crate::source::Origin;
 
 pub static DEPRECATED_FLAG: Code = Code {
     name: "deprecated-flag",

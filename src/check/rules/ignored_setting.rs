@@ -1,7 +1,6 @@
 //! Settings that the component accepts, and then has no use for.
 
 use super::*;
-use crate::source::Layer;
 
 pub static IGNORED_SETTING: Code = Code {
     name: "ignored-setting",

@@ -44,7 +44,7 @@ use serde_json::Value as Json;
 
 use super::subject::Subject;
 use super::table::Test::{self, *};
-use super::table::{Row, demands, demands_or, holding, row};
+use super::table::{ELECTS, Row, demands, demands_or, holding, row};
 use super::value::{Value, listed, number_of, spelled, text_of};
 use crate::catalog::{Component, Evidence, Shape, Topic, go};
 use crate::finding::{Cause, Code, Finding, Hint, Severity, did_you_mean, nearest};

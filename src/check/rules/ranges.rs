@@ -75,8 +75,6 @@ const API_SERVER: Table = &[
     ]),
 ];
 
-const ELECTS: &[Test] = &[On("leader-elect")];
-
 /// What the controller manager and the scheduler share.
 const CLIENT: Table = &[
     row("secure-port", PORT_OR_OFF),
