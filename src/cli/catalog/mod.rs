@@ -6,6 +6,7 @@ mod list;
 mod show;
 mod words;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use learn::catalogs;
 
 use super::output::{Format, Outcome};
@@ -53,13 +54,11 @@ fn topics() -> impl Iterator<Item = Topic> {
     Topic::ALL.into_iter().filter(|topic| *topic != Topic::ConfigDefault)
 }
 
-fn topic_parser() -> impl clap::builder::TypedValueParser<Value = Topic> {
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
+fn topic_parser() -> impl TypedValueParser<Value = Topic> {
     PossibleValuesParser::new(topics().map(Topic::name)).try_map(|name| Topic::named(&name).ok_or("no such topic"))
 }
 
-fn program_parser() -> impl clap::builder::TypedValueParser<Value = Program> {
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
+fn program_parser() -> impl TypedValueParser<Value = Program> {
     let names = PossibleValuesParser::new(Program::all().map(Program::name));
     names.try_map(|name| Program::named(&name).ok_or("no such component"))
 }

@@ -10,6 +10,7 @@ use super::{catalogs, program_parser, topics};
 use crate::catalog::{Description, Facts, Minor, Program, Topic};
 use crate::cli::output::{self, CannotRun, Format, Outcome};
 use crate::finding::did_you_mean;
+use crate::source::dotted;
 
 /// Give the type, default and history of a flag, gate, field or plugin
 #[derive(clap::Args)]
@@ -116,11 +117,7 @@ fn remarks(minors: &[&Facts], topic: Topic, name: &str) -> Vec<(&'static str, Js
     let Some((facts, key)) = notes_key(minors, topic, name) else { return remarks };
     let notes = facts.notes(&key);
     if let Some(pointer) = facts.field_of(&key) {
-        remarks.push((
-            "field",
-            pointer.into(),
-            format!("equals the config field `{}`", pointer[1..].replace('/', ".")),
-        ));
+        remarks.push(("field", pointer.into(), format!("equals the config field `{}`", dotted(pointer))));
     }
     if let Some(flag) = facts.flag_of(&key) {
         remarks.push(("flag", flag.name.into(), format!("equals the flag `{}`", flag.name)));
