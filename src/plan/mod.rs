@@ -35,7 +35,7 @@ pub mod own_edits;
 mod saved;
 
 pub use change::{Change, FileDiff, IdleEdit, SettingName, Subject};
-pub use codes::{CODES, RISKS};
+pub use codes::{API_DOWN, CODES, RISKS};
 pub use join::{Joins, apply_and_join};
 pub use model::{Plan, Task};
 pub use node_task::CORDONED;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::review::is_ignored;
 use super::{Error, Nodes};
 use crate::observe::{Scope, ServingRequest, UpgradeState, find_newcomers, observe, observe_with_members};
 use crate::plan::upgrade::Rounds;
@@ -34,13 +33,10 @@ impl Operation for Apply {
         let scope = self.later_scope.as_ref().unwrap_or(nodes.scope);
         let mut observed = observe(fleet, resolved, cluster, scope)?;
         find_newcomers(fleet, resolved, cluster, scope, &mut observed)?;
-        let mut plan = plan::apply_and_join(resolved, cluster, &observed, scope, self.joins);
+        let plan = plan::apply_and_join(resolved, cluster, &observed, scope, self.joins);
         if self.later_scope.is_none() {
             let (scope, joins) = self.joins.after(&plan, nodes.scope.clone());
             *self = Self { joins, later_scope: Some(scope) };
-        }
-        if !plan.is_blind() {
-            plan.findings.retain(|finding| !is_ignored(finding, resolved));
         }
         Ok(plan)
     }
@@ -51,9 +47,7 @@ pub struct Upgrade(Rounds);
 
 impl Operation for Upgrade {
     fn plan(&mut self, Nodes { fleet, resolved, cluster, scope }: &Nodes) -> Result<Plan, Error> {
-        let mut plan = self.0.plan(resolved, cluster, UpgradeState::read(fleet, resolved, cluster, scope)?, scope);
-        plan.findings.retain(|finding| !is_ignored(finding, resolved));
-        Ok(plan)
+        Ok(self.0.plan(resolved, cluster, UpgradeState::read(fleet, resolved, cluster, scope)?, scope))
     }
 }
 

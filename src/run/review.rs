@@ -4,13 +4,12 @@ use super::{Error, Nodes, Operation};
 use crate::finding::{Finding, Severity};
 use crate::model::Resolved;
 use crate::observe::workloads::Workloads;
-use crate::plan::drains::{DRAIN_BLOCKED, Review};
-use crate::plan::{Plan, invariants, own_edits};
+use crate::plan::drains::Review;
+use crate::plan::{API_DOWN, Plan, invariants, own_edits};
 
 pub fn first_plan(operation: &mut impl Operation, nodes: &Nodes) -> Result<Plan, Error> {
     let mut plan = checked_plan(operation, nodes, &mut Review::default())?;
     own_edits::mark(&mut plan, nodes.resolved);
-    plan.findings.retain(|finding| *finding.code != DRAIN_BLOCKED || !is_ignored(finding, nodes.resolved));
     Ok(plan)
 }
 
@@ -27,9 +26,10 @@ pub fn later_plan(
     Ok(plan)
 }
 
-/// The file's `ignore` silences notes, but never a risk.
-pub fn is_ignored(finding: &Finding, resolved: &Resolved) -> bool {
-    finding.severity == Severity::Note && resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name)
+/// The file's `ignore` silences notes, but never a risk, nor the note by which a plan is known to be blind.
+fn is_ignored(finding: &Finding, resolved: &Resolved) -> bool {
+    let is_listed = resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name);
+    is_listed && finding.severity == Severity::Note && *finding.code != API_DOWN
 }
 
 fn checked_plan(operation: &mut impl Operation, nodes: &Nodes, drains: &mut Review) -> Result<Plan, Error> {
@@ -42,6 +42,7 @@ fn checked_plan(operation: &mut impl Operation, nodes: &Nodes, drains: &mut Revi
         Err(_) if plan.findings.iter().any(Finding::is_error) => {}
         Err(error) => return Err(error),
     }
+    plan.findings.retain(|finding| !is_ignored(finding, nodes.resolved));
     let broken: Vec<String> = invariants::check(&plan, nodes.cluster).iter().map(ToString::to_string).collect();
     if broken.is_empty() { Ok(plan) } else { Err(Error::FaultyPlan(broken)) }
 }

@@ -5,8 +5,6 @@ mod placement;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use super::codes::DRAIN_BLOCKED;
-
 use super::codes::EMPTYDIR_DATA;
 use super::{Action, Plan, risks};
 use crate::finding::Finding;

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use burgee::execute::Event::Started;
-use burgee::plan::Saved;
-use burgee::run::{Error, Event, Refusal};
+use burgee::plan::{API_DOWN, Saved};
+use burgee::run::{Error, Event, Refusal, RenewCerts};
 use burgee::source::Origin;
 
 use super::drains::draining;
@@ -73,6 +73,26 @@ fn no_error_can_be_allowed_and_no_risk_ignored() {
     assert_eq!(refusal(&plain(), &file("kubernetes: 1.33.5"), allowing(&["version-differs"])), Refusal::Errors);
     let ignoring = file(&format!("{TWO_RISKS}\nignore: {{issuer-replaced: we know}}"));
     assert_eq!(refusal(&plain(), &ignoring, allowing(&["evicting-taint"])), risks(&["issuer-replaced"]));
+}
+
+#[test]
+fn every_operation_leaves_out_an_ignored_note() {
+    let sim = Sim::new(World::new(&file("{}")).with_certificates());
+    let is_noted = |settings: &str| {
+        let wanted = file(settings);
+        let plan = run::plan(RenewCerts, &wanted, &scope(&wanted, &[]), &sim).unwrap();
+        codes(&plan, Severity::Note).contains(&"etcd-restart")
+    };
+    assert_eq!(["{}", "ignore: {etcd-restart: we know}"].map(is_noted), [true, false]);
+}
+
+#[test]
+fn a_round_without_the_api_stops_the_run_though_its_note_is_ignored() {
+    let first = Plan { stages: draining(&["w1"]), later: draining(&["w2"]), ..Plan::default() };
+    let blind = Plan { findings: vec![API_DOWN.note(&Origin::default(), "none answers")], ..Plan::default() };
+    let wanted = file("ignore: {api-down: we know}");
+    let ending = carry_out(Given(vec![first, blind]), &plain(), &wanted, &allowing(&[])).ending;
+    assert!(matches!(ending, Ending::Stopped(Stop::ApiDown)), "{ending:?}");
 }
 
 #[test]
