@@ -33,7 +33,7 @@ pub struct Saved {
 struct Unshown {
     /// Goes into `digest`. Adding to that for a step that has been released would make every saved plan with it stale.
     content: Vec<String>,
-    /// Has a digest of its own, under this name.
+    /// What kubeadm signs or shares keys by, and the modes of files. It has a digest of its own, under this name.
     configuration: Vec<String>,
 }
 
@@ -83,7 +83,7 @@ impl Plan {
         steps
     }
 
-    /// The first covers the changes, the steps and what they write; the second, if any, what kubeadm signs by.
+    /// The first covers the changes, the steps and what they write; the second, if any, is of the configuration.
     fn digests(&self) -> (String, Option<String>) {
         let mut unshown = Unshown::default();
         self.all_tasks().flat_map(|task| &task.actions).for_each(|action| unshown.add(action));
@@ -98,10 +98,11 @@ impl Plan {
 impl Unshown {
     /// No arm is a catch-all, so that a new step cannot be overlooked.
     fn add(&mut self, action: &Action) {
-        let content = &mut self.content;
+        let Self { content, configuration } = self;
         match action {
             Action::Write { files } | Action::Place { files } => {
                 content.extend(files.iter().filter_map(|file| file.content.as_ref().map(digest)));
+                configuration.extend(files.iter().map(|file| format!("{:04o}", file.mode)));
             }
             Action::Kubeadm(kubeadm) => content.extend(kubeadm.config.iter().map(digest)),
             Action::Patch(object) => content.push(object.patch.to_string()),
@@ -112,14 +113,17 @@ impl Unshown {
             Action::Script(script) => content.extend(script.call.inputs.iter().map(|(_, input)| digest(input))),
             Action::Membership(step) => content.push(match step {
                 Membership::Init { config, .. } => digest(config),
-                Membership::Join { document, .. } => digest(document.to_string()),
+                Membership::Join { document, upload, .. } => {
+                    configuration.extend(upload.iter().map(digest));
+                    digest(document.to_string())
+                }
                 Membership::BindKubeletClient
                 | Membership::AwaitStopped { .. }
                 | Membership::RemoveMember { .. }
                 | Membership::DeleteNode
                 | Membership::Forget { .. } => digest(""),
             }),
-            Action::Certs(step) => self.configuration.extend(match step {
+            Action::Certs(step) => configuration.extend(match step {
                 CertificateStep::RenewCertificates { config, .. }
                 | CertificateStep::ReissueCertificate { config, .. } => Some(digest(config)),
                 CertificateStep::BootstrapKubelet { config, .. } => config.as_ref().map(digest),

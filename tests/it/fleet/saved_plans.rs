@@ -1,15 +1,21 @@
 //! What a saved plan's digests cover, and that those of earlier releases still hold.
 
-use burgee::plan::{Action, CertificateStep, Plan, Saved, Task};
+use burgee::plan::{Action, CertificateStep, FileWrite, Membership, Plan, Saved, Task};
 use serde_json::{Value as Json, json};
 
 use super::sim::{Sim, World};
 use super::{file, plan_of};
 
+fn plan_with(action: Action) -> Plan {
+    Plan {
+        stages: vec![vec![Task { node: "cp1".into(), actions: vec![action], ..Task::default() }]],
+        ..Plan::default()
+    }
+}
+
 fn reissuing(config: &str) -> Plan {
     let (folder, names) = ("/etc/kubernetes/pki".to_owned(), vec!["api.example.com".to_owned()]);
-    let actions = vec![Action::Certs(CertificateStep::ReissueCertificate { folder, names, config: config.into() })];
-    Plan { stages: vec![vec![Task { node: "cp1".into(), actions, ..Task::default() }]], ..Plan::default() }
+    plan_with(Action::Certs(CertificateStep::ReissueCertificate { folder, names, config: config.into() }))
 }
 
 fn holds(saved: &Json, plan: &Plan) -> bool {
@@ -22,6 +28,22 @@ fn another_configuration_for_the_same_certificate_makes_a_saved_plan_stale() {
     let saved = one.to_json();
     assert_eq!(saved["steps"], other.to_json()["steps"]);
     assert_eq!([holds(&saved, &one), holds(&saved, &other)], [true, false]);
+}
+
+#[test]
+fn a_files_mode_and_what_a_join_uploads_count_only_for_a_plan_that_was_saved_with_them() {
+    let placing = |mode: u32| plan_with(Action::Place { files: vec![FileWrite::new("/etc/key", mode, "text")] });
+    let joining = |upload: &str| {
+        let (server, upload) = ("https://192.0.2.1:6443".to_owned(), Some(upload.to_owned()));
+        plan_with(Action::Membership(Membership::Join { document: json!({}), server, upload, timeout_seconds: 60 }))
+    };
+    for (one, other) in [(placing(0o600), placing(0o644)), (joining("a: b"), joining("a: c"))] {
+        let mut saved = one.to_json();
+        assert_eq!([holds(&saved, &one), holds(&saved, &other)], [true, false]);
+        saved.as_object_mut().unwrap().remove("configuration");
+        assert!(holds(&saved, &one) && holds(&saved, &other));
+    }
+    assert!(plan_with(Action::Uncordon).to_json().get("configuration").is_none());
 }
 
 #[test]
@@ -64,6 +86,5 @@ fn a_script_shows_its_arguments_and_its_inputs_are_in_the_digest() {
         step("renewal-timer"),
         json!({"action": "renewal-timer", "enabled": true, "node": "cp1", "summary": "start the renewal timer"})
     );
-    assert!(saved.get("configuration").is_none());
     assert_eq!([holds(&saved, &planned("first-word")), holds(&saved, &planned("other-word"))], [true, false]);
 }
