@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Phase, Plan, Task, risks};
+use super::{Change, Phase, Plan, Task, invariants, risks};
 use crate::finding::Finding;
 use crate::model::Role;
 use crate::model::cluster::{Batch, Cluster, Node};
@@ -108,6 +108,8 @@ impl Draft {
                 _ => plan.stages.extend(stages),
             }
         }
+        // `run` checks the plans that it may carry out. In tests, this reaches all the others.
+        debug_assert_eq!(invariants::check(&plan, cluster).first(), None);
         plan
     }
 }

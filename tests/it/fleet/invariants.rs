@@ -2,9 +2,9 @@
 
 use burgee::catalog::Component::Etcd;
 use burgee::plan::invariants::{self, Invariant};
-use burgee::plan::{Action, Membership, Plan, Task, UpgradeStep};
+use burgee::plan::{Action, Membership, Plan, Task, UpgradeStep, against};
 
-use super::{file, plain, plan_of};
+use super::{file, plain, plan_of, scope};
 
 /// Every node is drained, and then changed under its revert timer.
 const SETTINGS: &str = "rollout: {drain: always}\ncomponents: {kubelet: {config: {maxPods: 42}}}";
@@ -35,6 +35,16 @@ fn merge_first_stages(plan: &mut Plan) {
 #[test]
 fn a_planners_own_plan_breaks_none() {
     assert_eq!(broken_by(|_| {}), NONE);
+}
+
+#[test]
+fn a_comparison_of_two_files_is_held_to_them_too() {
+    let (old, new) = (file("{}"), file(SETTINGS));
+    let [from, to] = [&old, &new].map(|it| (it, it.cluster.as_ref().unwrap()));
+    let mut plan = against(from, to, &scope(&new, &[]).selected);
+    assert!(invariants::check(&plan, to.1).is_empty());
+    merge_first_stages(&mut plan);
+    assert_eq!(invariants::check(&plan, to.1)[0].broken, Invariant::OneControlPlaneNodeAtATime);
 }
 
 #[test]
