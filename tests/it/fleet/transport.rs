@@ -1,4 +1,4 @@
-//! The real node-side shell, on this machine, behind stand-ins for ssh, sudo and id.
+//! The real node-side shell, in a scratch folder, behind stand-ins for ssh, sudo and id.
 #![cfg(target_os = "linux")]
 
 use std::os::unix::fs::PermissionsExt;
@@ -8,17 +8,24 @@ use burgee::remote::{Call, Error, OpenSsh, Patience, Script, Session};
 
 use super::*;
 
+/// Also keeps the shell that it starts from this machine's systemd and `/run`.
 const SUDO: &str = r#"
     until [ "$1" = sh ] || [ "$1" = true ]; do option=$option$1; shift; done
     case $option in *-n*) echo "sudo: a password is required" >&2; exit 1 ;; esac
+    [ "$1" = true ] || set -- sh -c "$(printf %s "$3" | command -p sed "s,systemctl,false,g; s,/run/,${0%/*}/,g")"
     read -r password && [ "$password" = sesame ] && exec "$@"
     echo "sudo: 1 incorrect password attempt" >&2; exit 1"#;
 
-fn log_in(ssh: &str, password: Option<&str>) -> Result<Box<dyn Session>, Error> {
+struct Login {
+    session: Box<dyn Session>,
+    folder: tempfile::TempDir,
+}
+
+fn log_in(ssh: &str, password: Option<&str>) -> Result<Login, Error> {
     log_in_with(ssh, password, Patience::default())
 }
 
-fn log_in_with(ssh: &str, password: Option<&str>, patience: Patience) -> Result<Box<dyn Session>, Error> {
+fn log_in_with(ssh: &str, password: Option<&str>, patience: Patience) -> Result<Login, Error> {
     let folder = tempfile::tempdir().unwrap();
     let ssh = format!("PATH={}:$PATH; {ssh}", folder.path().display());
     for (name, text) in [("ssh", &*ssh), ("id", "echo 1000"), ("sudo", SUDO)] {
@@ -33,7 +40,8 @@ fn log_in_with(ssh: &str, password: Option<&str>, patience: Patience) -> Result<
         patience,
         ..OpenSsh::default()
     };
-    transport.connect(&Target { name: "n".into(), ssh: Ssh { host: Some("localhost".into()), ..Ssh::default() } })
+    let target = Target { name: "n".into(), ssh: Ssh { host: Some("localhost".into()), ..Ssh::default() } };
+    Ok(Login { session: transport.connect(&target)?, folder })
 }
 
 fn call(text: &'static str) -> Call {
@@ -42,7 +50,7 @@ fn call(text: &'static str) -> Call {
 
 #[test]
 fn arguments_and_inputs_arrive_as_they_are() {
-    let session = log_in("printf 'a login script talks'; exec sh", Some("sesame")).unwrap();
+    let Login { session, folder: _folder } = log_in("printf 'a login script talks'; exec sh", Some("sesame")).unwrap();
     let (text, bytes) = ("it's \"$(exit)\" `a` \\ é\n\nb", (0..=255).collect::<Vec<u8>>().repeat(400));
     let output = session
         .run(&call(r#"printf %s "$1"; cat "a b/c"; echo oops >&2; exit 3"#).arg(text).input("a b/c", &*bytes))
@@ -53,8 +61,15 @@ fn arguments_and_inputs_arrive_as_they_are() {
 }
 
 #[test]
+fn the_shell_works_in_the_scratch_folder() {
+    let Login { session, folder } = log_in("exec sh", Some("sesame")).unwrap();
+    let home = String::from_utf8(session.run(&call(r#"echo "$HOME""#)).unwrap().stdout).unwrap();
+    assert!(Path::new(&home).starts_with(folder.path()), "{home}");
+}
+
+#[test]
 fn a_script_that_hangs_or_floods_is_stopped_and_the_session_goes_on() {
-    let session = log_in("exec sh", Some("sesame")).unwrap();
+    let Login { session, folder: _folder } = log_in("exec sh", Some("sesame")).unwrap();
     assert_eq!(
         session.run(&call("sleep 60").timeout(Duration::from_secs(1))).unwrap_err(),
         Error::TimedOut("trial", 1)
@@ -99,7 +114,8 @@ fn a_node_that_falls_silent_or_never_stops_is_given_up() {
 
     let after_login = |then: &str| {
         let patience = Patience { travel: Duration::ZERO, ..Patience::default() };
-        let session = log_in_with(&format!("echo burgee:ready; {then}"), None, patience).unwrap();
+        let Login { session, folder: _folder } =
+            log_in_with(&format!("echo burgee:ready; {then}"), None, patience).unwrap();
         let timeout = Duration::from_secs(if then.contains("sleep") { 1 } else { 60 });
         (session.run(&call("true").timeout(timeout)).unwrap_err(), session.is_alive())
     };
@@ -116,7 +132,7 @@ fn nothing_of_roots_environment_reaches_a_script() {
     let odd = "KUBERC KUBECONFIG KUBECTL_KUBERC ETCDCTL_ENDPOINTS SYSTEMD_PAGER POSIXLY_CORRECT CDPATH TMPDIR LANG TZ";
     let odd: Vec<String> = odd.split(' ').map(|name| format!("{name}={home}")).collect();
     let ssh = format!("chmod +x {home}/bin/*; exec env HOME={home} PATH={home}/bin:$PATH {} sh", odd.join(" "));
-    let session = log_in(&ssh, Some("sesame")).unwrap();
+    let Login { session, folder: _folder } = log_in(&ssh, Some("sesame")).unwrap();
     let said = |text| String::from_utf8(session.run(&call(text)).unwrap().success().unwrap()).unwrap();
     let names = said(r"env | cut -d = -f 1 | grep -vxE '_|SHLVL|(OLD)?PWD' | sort | tr '\n' ' '");
     assert_eq!(names, "BURGEE_TMP HOME LC_ALL PATH ");
