@@ -240,15 +240,15 @@ fn no_files_of_plan_import_each_other_in_a_circle() {
 
 #[test]
 fn a_circle_is_found_however_its_import_is_spelt() {
-    // `draft.rs` uses `Phase`, `model.rs` uses a code that `codes/mod.rs` defines, and that file lists all the others.
+    // `draft.rs` uses `Phase`, `model.rs` uses a code that `codes/mod.rs` defines, and that file imports all the risks.
     let planted = [
         ("plan/phase.rs", "use super::draft::Draft;", "draft"),
         ("plan/phase.rs", "use super::Draft as Outline;", "draft"),
         ("plan/phase.rs", "use crate::plan::{\n    draft::{self},\n};\ntype Outline = draft::Draft;", "draft"),
         ("plan/phase.rs", "fn outline(_: &crate::plan::Draft) {}", "draft"),
         ("plan/phase.rs", "use super::draft::*;", "draft"),
-        ("plan/codes/drains.rs", "use super::{RISKS};", "codes::risks"),
-        ("plan/codes/drains.rs", "use crate::plan::Plan;", "model"),
+        ("plan/codes/risks.rs", "use super::{CODES};", "codes"),
+        ("plan/codes/risks.rs", "use crate::plan::Plan;", "model"),
     ];
     for (file, code, other) in planted {
         let mut files = files_of_plan();
