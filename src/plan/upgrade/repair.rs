@@ -27,16 +27,11 @@ impl<'a> Upgrade<'a> {
         draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME].contains(&it.code));
         let mut tasks = Vec::new();
         for node in broken {
-            let work = if self.has_binaries(node) { Work::of(self.at, node, true).transpose() } else { Ok(None) };
-            let findings: Vec<Finding> = match &work {
-                Ok(work) => work.iter().flat_map(|work| self.judge_repair(work)).collect(),
-                Err(finding) => vec![(**finding).clone()],
-            };
-            let other = self.other_work(node, &self.at.observed.machines[&node.name]);
-            draft.report(node, findings.into_iter().chain(other));
-            let change = Change::new(Subject::Node, "upgrade", "interrupted", "finished");
-            draft.changes.push(change.on(node));
-            tasks.extend(self.repair(node, work.ok().flatten().as_ref()));
+            let work = if self.has_binaries(node) { Work::of(self.at, node, true, &mut draft) } else { None };
+            draft.report(node, work.iter().flat_map(|work| self.judge_repair(work)));
+            draft.report(node, self.other_work(node, &self.at.observed.machines[&node.name]));
+            draft.changes.push(Change::new(Subject::Node, "upgrade", "interrupted", "finished").on(node));
+            tasks.extend(self.repair(node, work.as_ref()));
         }
         draft.at_once(Phase::Repair, tasks);
         draft.at_once(Phase::AfterUpgrade, [self.at.task(self.at.gateway(), [Action::Upgrade(UpgradeStep::GoOn)])]);

@@ -43,15 +43,10 @@ impl<'a> Upgrade<'a> {
         due.sort_by_cached_key(|node| (node.role, !self.is_first(node)));
         let mut works = Vec::new();
         for node in due {
-            match Work::of(self.at, node, true) {
-                Some(Ok(work)) => {
-                    draft.report(node, self.judge(&work));
-                    draft.changes.extend(self.changes(&work));
-                    works.push(work);
-                }
-                Some(Err(finding)) => draft.report(node, [*finding]),
-                None => {}
-            }
+            let Some(work) = Work::of(self.at, node, true, draft) else { continue };
+            draft.report(node, self.judge(&work));
+            draft.changes.extend(self.changes(&work));
+            works.push(work);
         }
         works
     }

@@ -28,18 +28,13 @@ use crate::source::Origin;
 pub fn compare<'a>(at: Situation<'a>, can_spare_etcd: bool) -> (Draft, Vec<Work<'a>>) {
     let (mut draft, mut works) = (Draft::default(), Vec::new());
     for node in at.selected() {
-        match Work::of(at, node, can_spare_etcd) {
-            Some(Ok(work)) => {
-                draft.changes.extend(work.changes());
-                draft.report(node, verify::verify(&work));
-                draft.report(node, risks::node::check(&work, at));
-                draft.report(node, kubelet_running::unknown(&work.site, at));
-                draft.report(node, work.updates.get(&Etcd).and_then(|it| etcd_membership::note(&work.site, it)));
-                works.push(work);
-            }
-            Some(Err(finding)) => draft.report(node, [*finding]),
-            None => {}
-        }
+        let Some(work) = Work::of(at, node, can_spare_etcd, &mut draft) else { continue };
+        draft.changes.extend(work.changes());
+        draft.report(node, verify::verify(&work));
+        draft.report(node, risks::node::check(&work, at));
+        draft.report(node, kubelet_running::unknown(&work.site, at));
+        draft.report(node, work.updates.get(&Etcd).and_then(|it| etcd_membership::note(&work.site, it)));
+        works.push(work);
     }
     (draft, works)
 }

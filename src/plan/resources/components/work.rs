@@ -12,7 +12,7 @@ use crate::finding::Finding;
 use crate::model::cluster::{FILES_DIR, Node, NodeFile, PATCHES_DIR};
 use crate::observe::{RECORD_PATH, Record, digest};
 use crate::plan::codes::STAGING_FAILED;
-use crate::plan::{Change, FileWrite, SettingName, Situation, Subject};
+use crate::plan::{Change, Draft, FileWrite, SettingName, Situation, Subject};
 use crate::render;
 use crate::source::Origin;
 
@@ -29,15 +29,16 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    /// For a member. `None` where the node's kubeadm was not asked.
-    pub fn of(at: Situation<'a>, node: &'a Node, can_spare_etcd: bool) -> Option<Result<Self, Box<Finding>>> {
-        Some(match at.observed.staged.get(&node.name)? {
+    /// For a member. `None` where the node's kubeadm was not asked, and where a refusal has been added to `draft`.
+    pub fn of(at: Situation<'a>, node: &'a Node, can_spare_etcd: bool, draft: &mut Draft) -> Option<Self> {
+        let machines = &at.observed.machines;
+        let made = match at.observed.staged.get(&node.name)? {
             Ok(staged) => {
-                let site = Site::new(at.resolved, node, &at.observed.machines[&node.name], staged);
-                Self::new(Site { can_spare_etcd, ..site })
+                Self::new(Site { can_spare_etcd, ..Site::new(at.resolved, node, &machines[&node.name], staged) })
             }
             Err(said) => Err(staging_failed(said).into()),
-        })
+        };
+        made.map_err(|refusal| draft.report(node, [*refusal])).ok()
     }
 
     pub fn new(site: Site<'a>) -> Result<Self, Box<Finding>> {
