@@ -5,7 +5,7 @@ use super::kept::RESOLVER_PATCH;
 use super::progress::Upgrade;
 use super::tried::Tried;
 use super::work::kept_flags;
-use crate::catalog::Component::{self, ApiServer, Etcd, Kubelet};
+use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::Minor;
 use crate::kubeadm::certificates_in;
 use crate::model::Role;
@@ -13,7 +13,6 @@ use crate::model::cluster::{HookPoint, Node, PATCHES_DIR};
 use crate::observe::{PROGRESS_PATH, Progress, Reached};
 use crate::plan::codes::{API_OUTAGE, ETCD_QUORUM};
 use crate::plan::resources::components::runtime_socket::KUBEADM_FLAGS;
-use crate::plan::resources::components::static_pod;
 use crate::plan::risks::node::too_few_pods;
 use crate::plan::{Action, Await, Draft, FileWrite, NodeTask, Phase, Task, UpgradeStep, Work};
 use crate::source::Origin;
@@ -101,14 +100,14 @@ impl Upgrade<'_> {
             let node = work.site.node;
             let mut actions = self.spare(work);
             // A kubelet that has not yet reached the API would never start a changed static pod.
-            actions.extend(static_pods(work).chain([Kubelet]).map(Action::check));
+            actions.extend(work.static_pods().chain([Kubelet]).map(Action::check));
             actions.extend(data_folder(work).map(|folder| Action::Upgrade(UpgradeStep::CheckRoom { folder })));
             if done == due.len() && self.finishes_control_plane() {
                 actions.extend(proxy.take());
             }
             actions.extend(self.configure(work));
             // kubeadm watches only the mirror pods, which say little about the processes.
-            actions.extend(static_pods(work).map(Action::check));
+            actions.extend(work.static_pods().map(Action::check));
             actions.extend(self.restorations(node));
             actions
                 .push(Action::Place { files: self.after_kubeadm(work, file_of(&self.progress(Reached::Configured))) });
@@ -147,12 +146,12 @@ impl Upgrade<'_> {
             actions.extend(self.mend_kubelet(work));
         }
         // The kubelet must find its API server up when it starts, or it will follow no manifest.
-        actions.extend(static_pods(work).filter(|it| *it == ApiServer).map(Action::check));
+        actions.extend(work.static_pods().filter(|it| *it == ApiServer).map(Action::check));
         let repoint = self.repoint_kubelet(node).map(|kubeadm| Action::Upgrade(UpgradeStep::RepointKubelet(kubeadm)));
         actions.extend(repoint.into_iter().flat_map(|repoint| self.guarded(repoint)));
         actions.push(Action::Upgrade(UpgradeStep::StartNewKubelet));
         actions.push(Action::Await(Await { component: Kubelet, fresh: true, ready: true, args: None }));
-        actions.extend(static_pods(work).map(Action::check));
+        actions.extend(work.static_pods().map(Action::check));
         let mut task = task.run(actions).lift_old_cordon().finish();
         let end = FileWrite::removal(PROGRESS_PATH);
         let files = if node.role == Role::Worker { self.after_kubeadm(work, end) } else { vec![end] };
@@ -207,7 +206,7 @@ impl Upgrade<'_> {
         let others = self.control_plane().filter(|peer| peer.name != work.site.node.name);
         let peers: Vec<String> = others.map(|peer| peer.name.clone()).collect();
         let wait = |component| Action::AwaitPeers { component, peers: peers.clone(), needed: peers.len() };
-        static_pods(work).filter(|it| [Etcd, ApiServer].contains(it) && !peers.is_empty()).map(wait).collect()
+        work.static_pods().filter(|it| [Etcd, ApiServer].contains(it) && !peers.is_empty()).map(wait).collect()
     }
 
     fn prepare(&self, work: &Work) -> impl Iterator<Item = Action> {
@@ -241,8 +240,4 @@ impl Upgrade<'_> {
 
 fn file_of(progress: &Progress) -> FileWrite {
     FileWrite::new(PROGRESS_PATH, 0o600, format!("{}\n", serde_json::json!(progress)))
-}
-
-fn static_pods<'a>(work: &'a Work) -> impl Iterator<Item = Component> + 'a {
-    static_pod::ORDER.into_iter().filter(|component| work.updates.contains_key(component))
 }

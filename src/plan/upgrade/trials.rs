@@ -11,7 +11,6 @@ use crate::catalog::{Component, Version};
 use crate::kubeadm::release;
 use crate::model::cluster::Node;
 use crate::observe::{ApiNode, Readiness};
-use crate::plan::resources::components::static_pod;
 use crate::plan::{Action, Image, Task, UpgradeStep, Work};
 
 /// How many nodes pull from the registry at once.
@@ -90,8 +89,8 @@ impl Upgrade<'_> {
     }
 
     fn control_plane_images(&self, work: &Work) -> Vec<String> {
-        let known = static_pod::ORDER.into_iter().filter(|it| *it != Component::Etcd || self.knows_etcd_image(work));
-        known.filter_map(|it| Some(work.updates.get(&it)?.after.text("image")?.to_owned())).collect()
+        let known = work.static_pods().filter(|it| *it != Component::Etcd || self.knows_etcd_image(work));
+        known.filter_map(|it| Some(work.updates[&it].after.text("image")?.to_owned())).collect()
     }
 
     /// A node that pulls nothing may get its images only from a `prepare` hook that is yet to run.

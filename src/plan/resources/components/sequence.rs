@@ -97,18 +97,14 @@ impl<'a> Sequencer<'a> {
         self.pending.is_some_and(|pending| pending.contains(&component))
     }
 
-    fn static_pods(&self) -> impl Iterator<Item = Component> {
-        ORDER.into_iter().filter(|component| self.work.updates.contains_key(component))
-    }
-
     fn touches_static_pods(&self) -> bool {
-        self.static_pods().any(|component| self.update(component).is_some() || self.is_pending(component))
+        self.work.static_pods().any(|component| self.update(component).is_some() || self.is_pending(component))
     }
 
     /// Whether the kubelet cannot be relied on to follow a changed manifest without a restart.
     fn is_repair(&self) -> bool {
         let machine = self.work.site.machine;
-        self.static_pods().any(|component| self.update(component).is_some())
+        self.work.static_pods().any(|component| self.update(component).is_some())
             && (self.work.updates.values().any(|update| update.is_stuck)
                 || !machine.is_healthy(ApiServer)
                 || !machine.is_healthy(Kubelet)
@@ -120,10 +116,10 @@ impl<'a> Sequencer<'a> {
         if self.is_repair() {
             actions.extend(self.writes(&Component::ALL));
             actions.extend(self.restarts(&ORDER).chain([Action::Restart { component: Kubelet }]));
-            actions.extend(self.static_pods().map(|component| self.awaiting(component)));
+            actions.extend(self.work.static_pods().map(|component| self.awaiting(component)));
             actions.push(self.kubelet_awaited(true));
             // The kubelet may have replaced a pod only after that pod had been checked.
-            actions.extend(self.static_pods().map(Action::check).chain(self.elections()));
+            actions.extend(self.work.static_pods().map(Action::check).chain(self.elections()));
         } else if self.swaps_etcd() {
             // The kubelet that restarts while etcd is away must have proved its files.
             actions.extend(self.kubelet_change().into_iter().chain(self.static_pod_changes()));
@@ -139,12 +135,12 @@ impl<'a> Sequencer<'a> {
             // The kubelet follows no other manifest until it has reached the API again.
             actions.extend([Action::StartNewEtcd, self.awaiting(Etcd), Action::check(ApiServer)]);
             actions.push(self.kubelet_awaited(false));
-        } else if self.static_pods().any(|it| it == Etcd) && self.is_involved(Etcd) {
+        } else if self.work.updates.contains_key(&Etcd) && self.is_involved(Etcd) {
             actions.extend(self.restarts(&[Etcd]).chain([self.awaiting(Etcd)]));
         }
         actions.extend(self.writes(&ORDER[1..]).into_iter().chain(self.restarts(&ORDER[1..])));
         // The rest may exit while the one that they depend on is away, and must come back too.
-        let awaited = self.static_pods().filter(|&it| it != Etcd && self.touches_static_pods());
+        let awaited = self.work.static_pods().filter(|&it| it != Etcd && self.touches_static_pods());
         actions.extend(awaited.map(|it| self.awaiting(it)).chain(self.elections()));
         actions
     }
@@ -156,7 +152,7 @@ impl<'a> Sequencer<'a> {
         let mut actions = Vec::from_iter(self.writes(&[Kubelet]));
         actions.extend([Action::Restart { component: Kubelet }, self.kubelet_awaited(true)]);
         // A kubelet with other settings may make its static pods anew, or fail to.
-        actions.extend(self.static_pods().filter(|&it| self.work.site.machine.is_healthy(it)).map(Action::check));
+        actions.extend(self.work.static_pods().filter(|&it| self.work.site.machine.is_healthy(it)).map(Action::check));
         actions
     }
 
@@ -239,7 +235,8 @@ impl<'a> Sequencer<'a> {
             let args = update.map(|it| it.args_before.clone());
             Action::Await(Await { component, fresh: false, ready: false, args })
         };
-        let worked = self.static_pods().chain([Kubelet]).filter(|&it| machine.is_healthy(it) || self.is_pending(it));
+        let worked =
+            self.work.static_pods().chain([Kubelet]).filter(|&it| machine.is_healthy(it) || self.is_pending(it));
         worked.map(restored).collect()
     }
 

@@ -70,6 +70,11 @@ impl<'a> Work<'a> {
         all.map(move |change| change.clone().on(self.site.node))
     }
 
+    /// In the order in which they depend on each other.
+    pub fn static_pods(&self) -> impl Iterator<Item = Component> {
+        static_pod::ORDER.into_iter().filter(move |component| self.updates.contains_key(component))
+    }
+
     pub fn restarts(&self, component: Component) -> bool {
         self.updates.get(&component).is_some_and(|update| update.restarts)
     }
