@@ -9,9 +9,9 @@ use super::kube_proxy_shelf;
 use crate::catalog::Component;
 use crate::kubeadm::{Arg, Launch, command_line, container};
 use crate::model::cluster::Node;
-use crate::observe::{Api, REVISION, digest, document};
+use crate::observe::{Api, REVISION, Shared, digest, document};
 use crate::plan::node_task::timer_seconds;
-use crate::plan::{Action, Arm, Change, Draft, NodeTask, ObjectPatch, Phase, Reader, Situation, Task, Update, Work};
+use crate::plan::{Action, Arm, Change, Draft, NodeTask, ObjectPatch, Phase, Situation, Task, Update, Work};
 use crate::source::{Layer, Origin, Tree};
 
 const NAME: &str = "kube-proxy";
@@ -24,13 +24,20 @@ pub struct KubeProxy {
     template: Json,
 }
 
+/// kube-proxy as it is, and as the file wants it.
+pub struct Comparison {
+    current: KubeProxy,
+    wanted: KubeProxy,
+    pub update: Update,
+}
+
 impl KubeProxy {
     pub fn current(api: &Api) -> Option<Self> {
         let template = api.object("DaemonSet", NAME)?["spec"]["template"].clone();
         Some(Self { config: api.config_text(NAME, KEY)?.to_owned(), template })
     }
 
-    pub fn wanted((config, daemon_set): &(String, Json), args: &[Arg], current: &Self) -> Self {
+    fn wanted((config, daemon_set): &(String, Json), args: &[Arg], current: &Self) -> Self {
         let mut template = daemon_set["spec"]["template"].clone();
         // The kubelet would otherwise fill in `$(NAME)`.
         let args: Vec<String> = args.iter().map(|arg| arg.to_string().replace('$', "$$")).collect();
@@ -73,42 +80,56 @@ impl KubeProxy {
     pub fn awaited(&self, absent: &BTreeSet<String>) -> Action {
         Action::AwaitProxy { revision: self.revision().to_owned(), absent: absent.clone() }
     }
+
+    /// Brings the objects to this state, and waits for the new pods.
+    fn rollout(&self, absent: &BTreeSet<String>) -> Vec<Action> {
+        self.patches().into_iter().map(Action::Patch).chain([self.awaited(absent)]).collect()
+    }
+}
+
+impl Comparison {
+    /// Adds an error to `draft` for each written setting that kubeadm has not staged.
+    pub fn of(at: Situation, shared: &Shared, draft: &mut Draft) -> Option<Self> {
+        let (current, reader) = (KubeProxy::current(at.api()?)?, at.reader(Component::Proxy)?);
+        let wanted = KubeProxy::wanted(shared.proxy.as_ref()?, &at.cluster.proxy_args, &current);
+        let (before, after) = (reader.read(current.launch()), reader.read(wanted.launch()));
+        let changes = reader.changes(&before, &after);
+        let update = Update { changes, restarts: before != after, before, after, ..Update::default() };
+        draft.findings.extend(verify::lost_settings(reader, &update));
+        Some(Self { current, wanted, update })
+    }
+
+    /// `interrupted` is the node that holds a change which this one takes over.
+    pub fn task(&self, at: Situation, interrupted: Option<&Node>, absent: &BTreeSet<String>) -> Task {
+        let arm = Arm { resumes: interrupted.is_some(), undo: self.current.patches(), ..Arm::default() };
+        let after_revert = if arm.resumes { Vec::new() } else { vec![self.current.awaited(absent)] };
+        roll(at, interrupted.unwrap_or(at.gateway()), arm, self.wanted.rollout(absent), after_revert)
+    }
 }
 
 pub fn draft(at: Situation, works: &[Work]) -> Draft {
-    let Some((api, shared)) = at.shared() else { return Draft::default() };
-    let (Some(current), Some(staged), Some(reader)) =
-        (KubeProxy::current(api), &shared.proxy, at.reader(Component::Proxy))
-    else {
-        return Draft::default();
-    };
-    let wanted = KubeProxy::wanted(staged, &at.cluster.proxy_args, &current);
-    let update = update(reader, &current, &wanted);
-    let mut draft = Draft::with_findings(verify::lost_settings(reader, &update));
+    let mut draft = Draft::default();
+    let Some((api, shared)) = at.shared() else { return draft };
+    let Some(proxy) = Comparison::of(at, shared, &mut draft) else { return draft };
     let interrupted = kube_proxy_shelf::holder(at);
     let owed: Vec<Change> = works.iter().filter_map(Work::owed_proxy_restart).collect();
-    if interrupted.is_none() && !update.restarts && owed.is_empty() && !works.iter().any(Work::restarts_proxy) {
+    if interrupted.is_none() && !proxy.update.restarts && owed.is_empty() && !works.iter().any(Work::restarts_proxy) {
         return draft;
     }
     if let Some(note) = at.left_out(NAME) {
         draft.findings.push(note);
         return draft;
     }
-    draft.changes.extend(on_every_node(at, &update.changes).into_iter().chain(owed));
+    draft.changes.extend(on_every_node(at, &proxy.update.changes).into_iter().chain(owed));
     // A change whose timer is running comes first, unless it may need a repair to get through.
     let is_urgent = at.is_control_plane_well() && at.control_plane().any(|node| at.has_pending_proxy(node));
     let phase = if is_urgent { Phase::ResumeKubeProxy } else { Phase::KubeProxy };
-    draft.at_once(phase, [task(at, interrupted, &current, &wanted, &at.absent(api))]);
+    draft.at_once(phase, [proxy.task(at, interrupted, &at.absent(api))]);
     draft
 }
 
 pub fn on_every_node(at: Situation, changes: &[Change]) -> Vec<Change> {
     at.selected().flat_map(|node| changes.iter().map(move |change| change.clone().on(node))).collect()
-}
-
-pub fn update(reader: Reader, current: &KubeProxy, wanted: &KubeProxy) -> Update {
-    let (before, after) = (reader.read(current.launch()), reader.read(wanted.launch()));
-    Update { changes: reader.changes(&before, &after), restarts: before != after, before, after, ..Update::default() }
 }
 
 /// Gives a kube-proxy that kubeadm has just installed the flags that kubeadm has no place for, and waits for it.
@@ -117,32 +138,11 @@ pub fn after_installation(staged: &(String, Json), args: &[Arg], absent: &BTreeS
     if args.is_empty() {
         return vec![installed.awaited(absent)];
     }
-    let wanted = KubeProxy::wanted(staged, args, &installed);
-    wanted.patches().into_iter().map(Action::Patch).chain([wanted.awaited(absent)]).collect()
+    KubeProxy::wanted(staged, args, &installed).rollout(absent)
 }
 
-/// `interrupted` is the node that holds a change which this one takes over.
-pub fn task(
-    at: Situation,
-    interrupted: Option<&Node>,
-    current: &KubeProxy,
-    wanted: &KubeProxy,
-    absent: &BTreeSet<String>,
-) -> Task {
-    let arm = Arm { resumes: interrupted.is_some(), undo: current.patches(), ..Arm::default() };
-    let after_revert = if arm.resumes { Vec::new() } else { vec![current.awaited(absent)] };
-    roll(at, interrupted.unwrap_or(at.gateway()), arm, (wanted.patches(), wanted.awaited(absent)), after_revert)
-}
-
-/// Patches the objects and waits for the new pods. The timer of a control-plane node undoes it if burgee is cut off.
-pub fn roll(
-    at: Situation,
-    node: &Node,
-    arm: Arm,
-    (patches, awaited): (Vec<ObjectPatch>, Action),
-    after_revert: Vec<Action>,
-) -> Task {
+/// Changes the objects under the timer of a control-plane node, which undoes that if burgee is cut off.
+pub fn roll(at: Situation, node: &Node, arm: Arm, steps: Vec<Action>, after_revert: Vec<Action>) -> Task {
     let arm = Arm { revert_after_seconds: Some(timer_seconds(node)), components: [Component::Proxy].into(), ..arm };
-    let steps = patches.into_iter().map(Action::Patch).chain([awaited]).collect();
     NodeTask::on(at, node).armed(arm, steps, Vec::new(), after_revert).unfinished()
 }

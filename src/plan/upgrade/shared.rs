@@ -8,9 +8,8 @@ use crate::kubeadm::{CERTIFICATES_DIR, convert, release};
 use crate::model::Resolved;
 use crate::model::cluster::Cluster;
 use crate::observe::{Api, Observed, Shared};
-use crate::plan::resources::components::verify;
 use crate::plan::resources::components::work::staging_failed;
-use crate::plan::resources::kube_proxy::{self, KubeProxy};
+use crate::plan::resources::kube_proxy::{self, Comparison, KubeProxy};
 use crate::plan::resources::kubeadm_addons::KubeadmAddon;
 use crate::plan::resources::stored_configuration;
 use crate::plan::{Action, CLUSTER, Draft, ObjectPatch, Task};
@@ -110,16 +109,12 @@ impl<'a> Upgrade<'a> {
         actions
     }
 
-    /// kube-proxy as it is and as it should be, if the two differ.
-    fn proxy(&self, draft: &mut Draft) -> Option<(KubeProxy, KubeProxy)> {
-        let (current, reader) = (KubeProxy::current(self.at.api()?)?, self.at.reader(Component::Proxy)?);
-        let staged = self.staged()?.as_ref().ok()?.proxy.as_ref()?;
-        let wanted = KubeProxy::wanted(staged, &self.at.cluster.proxy_args, &current);
-        let update = kube_proxy::update(reader, &current, &wanted);
-        draft.findings.extend(verify::lost_settings(reader, &update));
-        draft.changes.extend(kube_proxy::on_every_node(self.at, &update.changes));
+    /// `None` unless kube-proxy must change.
+    fn proxy(&self, draft: &mut Draft) -> Option<Comparison> {
+        let proxy = Comparison::of(self.at, self.staged()?.as_ref().ok()?, draft)?;
+        draft.changes.extend(kube_proxy::on_every_node(self.at, &proxy.update.changes));
         let is_interrupted = self.control_plane().any(|node| self.at.has_pending_proxy(node));
-        (update.restarts || is_interrupted).then_some((current, wanted))
+        if proxy.update.restarts || is_interrupted { Some(proxy) } else { None }
     }
 
     /// Only what the file writes can be compared, until the new kubeadm has filled in its defaults.
@@ -149,10 +144,10 @@ impl<'a> Upgrade<'a> {
         let (at, mut absent) = (self.at, self.at.absent(self.at.api()?));
         let waiting = at.cluster.nodes.iter().filter(|node| self.may_load_images(node));
         absent.extend(waiting.map(|node| node.name.clone()));
-        let Some((current, wanted)) = self.proxy(draft) else {
+        let Some(proxy) = self.proxy(draft) else {
             return Some(at.task(at.gateway(), [KubeProxy::current(at.api()?)?.awaited(&absent)]));
         };
         let interrupted = self.control_plane().find(|node| at.has_pending_proxy(node));
-        Some(kube_proxy::task(at, interrupted, &current, &wanted, &absent))
+        Some(proxy.task(at, interrupted, &absent))
     }
 }

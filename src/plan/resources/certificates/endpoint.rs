@@ -188,9 +188,9 @@ impl<'a> Move<'a> {
             ]
         };
         let arm = Arm { undo: patches(before, revision.clone()), ..Arm::default() };
-        let new = patches(&after, new_revision.as_str().into());
-        let awaited = Action::AwaitProxy { revision: new_revision, absent: at.absent(api) };
-        Some(kube_proxy::roll(at, at.gateway(), arm, (new, awaited), Vec::new()))
+        let new = patches(&after, new_revision.as_str().into()).into_iter().map(Action::Patch);
+        let steps = new.chain([Action::AwaitProxy { revision: new_revision, absent: at.absent(api) }]).collect();
+        Some(kube_proxy::roll(at, at.gateway(), arm, steps, Vec::new()))
     }
 }
 
