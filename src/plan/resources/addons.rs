@@ -9,35 +9,28 @@ use crate::catalog::Component;
 use crate::finding::Severity;
 use crate::model::cluster::{Addon, Cluster, Object, ObjectId};
 use crate::observe::{Addons, Trial};
-use crate::plan::codes::ADDON_REFUSED;
+use crate::plan::codes::{ADDON_REFUSED, NO_CLUSTER_DNS};
 use crate::plan::{Action, ApplyAddon, Change, Draft, Phase, Situation, Subject, Work};
 use crate::source::{Origin, Place};
 
 /// `earlier` holds kube-proxy's task, if it has one.
 pub fn draft(at: Situation, works: &[Work], earlier: &Draft) -> Draft {
     let Some(gateway) = &at.observed.gateway else { return Draft::default() };
-    let (mut draft, mut notes) = (Draft::default(), Vec::new());
-    let (mut added, mut removed) = (Vec::new(), Vec::new());
+    let (mut draft, mut added, mut removed) = (Draft::default(), Vec::new(), Vec::new());
     for addon in KubeadmAddon::ALL {
-        match at.shared().map(|(api, shared)| kubeadm_addons::switch(at, addon, api, shared)) {
-            Some(Ok(Some(switch))) => {
-                draft.changes.push(switch.change);
-                draft.findings.extend(switch.risk);
-                if switch.is_on { added.extend(switch.actions) } else { removed.extend(switch.actions) }
-            }
-            Some(Err(note)) => notes.push(*note),
-            Some(Ok(None)) | None => {}
-        }
+        removed.extend(kubeadm_addons::switch_off(at, addon, &mut draft));
+        added.extend(kubeadm_addons::switch_on(at, addon, &mut draft));
     }
     let api_changes = works.iter().any(|work| work.restarts(Component::ApiServer));
     added.extend(update(at.cluster, &gateway.addons, api_changes, &mut draft));
     if let Some(note) = at.left_out("an addon") {
+        // The other findings are about the changes, which are left out.
+        draft.findings.retain(|finding| *finding.code == NO_CLUSTER_DNS);
         if !draft.changes.is_empty() {
-            notes.push(note);
+            draft.findings.push(note);
         }
-        return Draft::with_findings(notes);
+        return Draft::with_findings(draft.findings);
     }
-    draft.findings.splice(..0, notes);
     let is_late = earlier.has(Phase::KubeProxy) && kube_proxy_shelf::holder(at).is_some();
     draft.at_once(if is_late { Phase::LateAddons } else { Phase::Addons }, [at.task(at.gateway(), added)]);
     draft.at_once(Phase::RemoveAddons, [at.task(at.gateway(), removed)]);

@@ -8,20 +8,13 @@ use crate::finding::Finding;
 use crate::kubeadm::release;
 use crate::observe::{Api, Shared, kubeadm_input};
 use crate::plan::codes::{ADDON_SWITCHED, NO_CLUSTER_DNS};
-use crate::plan::{Action, CLUSTER, Change, Kubeadm, RemoveAddon, SettingName, Situation, Subject, risks};
+use crate::plan::{Action, CLUSTER, Change, Draft, Kubeadm, RemoveAddon, SettingName, Situation, Subject, risks};
 use crate::source::{Origin, Tree};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum KubeadmAddon {
     KubeProxy,
     CoreDns,
-}
-
-pub struct Switch {
-    pub is_on: bool,
-    pub change: Change,
-    pub actions: Vec<Action>,
-    pub risk: Option<Finding>,
 }
 
 impl KubeadmAddon {
@@ -72,6 +65,17 @@ impl KubeadmAddon {
         !skipped_addons.iter().any(|phase| phase.strip_prefix("addon/") == Some(self.name()))
     }
 
+    /// Where the file switches it.
+    fn origin(self, at: Situation) -> Origin {
+        let skipped = at.resolved.groups[0].node_configuration.as_deref().and_then(|init| init.at("/skipPhases"));
+        at.cluster.cluster_configuration.at(self.field()).or(skipped).map(|it| it.origin.clone()).unwrap_or_default()
+    }
+
+    fn change(self, at: Situation, is_on: bool) -> Change {
+        let subject = if self == Self::CoreDns { Subject::CoreDns } else { Component::Proxy.into() };
+        Change { origin: Some(self.origin(at)), ..Change::new(subject, SettingName::Enabled, !is_on, is_on) }
+    }
+
     pub fn removal(self, at: &Origin) -> Finding {
         let needed = if self == Self::KubeProxy { "routes to Services" } else { "answers for the cluster's names" };
         let message = format!("{} is removed, and pods fail unless something else {needed}", self.name());
@@ -112,58 +116,49 @@ fn is_in_addons(at: Situation, (kind, name): (&str, &str)) -> bool {
     ids.any(|id| id.kind == kind && id.name == name && id.namespace.as_deref().is_none_or(|it| it == "kube-system"))
 }
 
-/// `Err` is a note on why nothing is done.
-pub fn switch(at: Situation, addon: KubeadmAddon, api: &Api, shared: &Shared) -> Result<Option<Switch>, Box<Finding>> {
-    let written = at.cluster.cluster_configuration.at(addon.field());
-    let first = at.resolved.groups[0].node_configuration.as_deref().and_then(|init| init.at("/skipPhases"));
-    let origin = written.or(first).map(|it| it.origin.clone()).unwrap_or_default();
-    let subject = if addon == KubeadmAddon::CoreDns { Subject::CoreDns } else { Component::Proxy.into() };
-    let made = |is_on: bool, actions, risk| Switch {
-        is_on,
-        change: Change {
-            origin: Some(origin.clone()),
-            ..Change::new(subject.clone(), SettingName::Enabled, !is_on, is_on)
-        },
-        actions,
-        risk,
+/// Adds the change and its risk, and gives the step, if the file turns off an addon that is kubeadm's.
+pub fn switch_off(at: Situation, addon: KubeadmAddon, draft: &mut Draft) -> Option<Action> {
+    let (api, _) = at.shared().filter(|(api, _)| addon.is_removed(at, api))?;
+    let is_left = |&(kind, name): &(&str, &str)| {
+        is_in_addons(at, (kind, name)) || (kind == "Service" && !api.object(kind, name).is_some_and(is_kubeadms))
     };
-    if addon.is_removed(at, api) {
-        let is_left = |&(kind, name): &(&str, &str)| {
-            is_in_addons(at, (kind, name)) || (kind == "Service" && !api.object(kind, name).is_some_and(is_kubeadms))
-        };
-        let objects = addon.objects().iter().filter(|object| !is_left(object));
-        let objects = objects.map(|(kind, name)| format!("{}/{name}", kind.to_lowercase())).collect();
-        let removal = Action::RemoveAddon(RemoveAddon { addon: addon.name(), objects });
-        return Ok(Some(made(false, vec![removal], Some(addon.removal(&origin)))));
-    }
-    let is_whole = addon.is_there(api) && (addon == KubeadmAddon::CoreDns || KubeProxy::current(api).is_some());
-    if !addon.is_wanted(&at.cluster.skipped_addons) || is_whole {
-        return Ok(None);
-    }
-    let is_asked_for = written.is_some();
-    if addon == KubeadmAddon::CoreDns && (addon.is_foreign(at, api) || !is_asked_for && !addon.is_stored_off(api)) {
-        let note = NO_CLUSTER_DNS.note(&Origin::default(), "the cluster has no CoreDNS, and it is left so");
-        let help = "write `kubeadm: {cluster: {dns: {disabled: false}}}` to install it, or `true` to do without";
-        let has_other = addon.is_foreign(at, api) || api.object("Service", "kube-dns").is_some();
-        return if has_other { Ok(None) } else { Err(note.help(help).into()) };
-    }
-    // A file that is new to a cluster may only have failed to say that the addon is off.
-    let was_off_by_file = addon.is_stored_off(api) && at.observed.machines.values().any(|it| it.record().is_some());
-    let message = format!("the cluster has no {} of kubeadm's, and the file does not turn it off", addon.name());
-    let risk = risks::risk(&ADDON_SWITCHED, &origin, message);
-    Ok(Some(made(true, installation(at, addon, api, shared), (!is_asked_for && !was_off_by_file).then_some(risk))))
+    let objects = addon.objects().iter().filter(|object| !is_left(object));
+    let objects = objects.map(|(kind, name)| format!("{}/{name}", kind.to_lowercase())).collect();
+    draft.changes.push(addon.change(at, false));
+    draft.findings.push(addon.removal(&addon.origin(at)));
+    Some(Action::RemoveAddon(RemoveAddon { addon: addon.name(), objects }))
 }
 
-fn installation(at: Situation, addon: KubeadmAddon, api: &Api, shared: &Shared) -> Vec<Action> {
+/// Likewise for one that the file leaves on, and that the cluster lacks.
+pub fn switch_on(at: Situation, addon: KubeadmAddon, draft: &mut Draft) -> Vec<Action> {
+    let Some((api, shared)) = at.shared() else { return Vec::new() };
+    let is_whole = addon.is_there(api) && (addon == KubeadmAddon::CoreDns || KubeProxy::current(api).is_some());
+    if !addon.is_wanted(&at.cluster.skipped_addons) || is_whole {
+        return Vec::new();
+    }
+    let is_asked_for = at.cluster.cluster_configuration.at(addon.field()).is_some();
+    if addon == KubeadmAddon::CoreDns && (addon.is_foreign(at, api) || !is_asked_for && !addon.is_stored_off(api)) {
+        if !addon.is_foreign(at, api) && api.object("Service", "kube-dns").is_none() {
+            let note = NO_CLUSTER_DNS.note(&Origin::default(), "the cluster has no CoreDNS, and it is left so");
+            let help = "write `kubeadm: {cluster: {dns: {disabled: false}}}` to install it, or `true` to do without";
+            draft.findings.push(note.help(help));
+        }
+        return Vec::new();
+    }
+    draft.changes.push(addon.change(at, true));
+    // A file that is new to a cluster may only have failed to say that the addon is off.
+    let was_off_by_file = addon.is_stored_off(api) && at.observed.machines.values().any(|it| it.record().is_some());
+    if !is_asked_for && !was_off_by_file {
+        let message = format!("the cluster has no {} of kubeadm's, and the file does not turn it off", addon.name());
+        draft.findings.push(risks::risk(&ADDON_SWITCHED, &addon.origin(at), message));
+    }
+
     let node = at.gateway();
     let config = kubeadm_input(at.resolved, node, &at.observed.machines[&node.name]);
     let kubeadm = Kubeadm::new(["init", "phase", "addon", addon.name()], node.rollout.timeout).with_config(config);
     let mut actions = vec![Action::Kubeadm(kubeadm)];
-    if let Some(staged) = &shared.proxy
-        && addon == KubeadmAddon::KubeProxy
-    {
-        let absent = at.absent(api);
-        actions.extend(kube_proxy::after_installation(staged, &at.cluster.proxy_args, &absent));
+    if let (KubeadmAddon::KubeProxy, Some(staged)) = (addon, &shared.proxy) {
+        actions.extend(kube_proxy::after_installation(staged, &at.cluster.proxy_args, &at.absent(api)));
     }
     actions
 }
