@@ -15,6 +15,7 @@ use crate::remote::{Call, Error, Fleet, NodeError, Records, Script};
 
 pub const PROGRESS_PATH: &str = "/var/lib/burgee/upgrade.json";
 
+#[derive(Default)]
 pub struct UpgradeState {
     pub observed: Observed,
     pub installed: BTreeMap<String, Installed>,

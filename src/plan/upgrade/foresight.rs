@@ -6,12 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::progress::Upgrade;
 use super::refusals::not_joined;
-use super::tried::Tried;
 use crate::catalog::Component;
 use crate::finding::{Finding, Severity};
 use crate::model::Resolved;
 use crate::model::cluster::{Cluster, Node};
-use crate::observe::{Installed, Machine, Observed, Scope, Staged, UpgradeState};
+use crate::observe::{Installed, Machine, Scope, Staged, UpgradeState};
 use crate::plan::risks::{encryption, on};
 use crate::plan::{Reader, Site, Situation, Update, Work};
 use crate::source::Origin;
@@ -19,25 +18,11 @@ use crate::source::Origin;
 /// A refusal is only a note here, since the old file may be the one that does not match the cluster.
 pub fn foresee(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected: &BTreeSet<String>) -> Vec<Finding> {
     let running = Installed { running_kubelet: Some(old.0.version), ..Installed::default() };
-    let state = UpgradeState {
-        observed: Observed::default(),
-        installed: old.1.nodes.iter().map(|node| (node.name.clone(), running.clone())).collect(),
-        coredns: None,
-        dns_images: Vec::new(),
-        cluster_info_readers: Vec::new(),
-    };
-    let (scope, tried) = (Scope { selected: selected.clone(), skipped: BTreeSet::new() }, Tried::default());
-    let upgrade = Upgrade {
-        at: Situation { resolved: new.0, cluster: new.1, observed: &state.observed, scope: &scope },
-        installed: &state.installed,
-        state: &state,
-        tried: &tried,
-        target: new.0.version,
-        stored: (*old.1.cluster_configuration).clone(),
-        after: None,
-        is_control_plane_done: Default::default(),
-    };
-    let mut findings = upgrade.findings_since(old);
+    let installed = old.1.nodes.iter().map(|node| (node.name.clone(), running.clone())).collect();
+    let state = UpgradeState { installed, ..UpgradeState::default() };
+    let scope = Scope { selected: selected.clone(), skipped: BTreeSet::new() };
+    let at = Situation { resolved: new.0, cluster: new.1, observed: &state.observed, scope: &scope };
+    let mut findings = Upgrade::new(at, &state, (*old.1.cluster_configuration).clone()).findings_since(old);
     for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
         finding.severity = Severity::Note;
         finding.message.insert_str(0, "`upgrade` refuses this: ");

@@ -21,7 +21,6 @@ mod tried;
 mod versions;
 mod work;
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 pub use codes::CODES;
@@ -50,19 +49,11 @@ impl Rounds {
         let stored = shared::take_as_upgraded(&mut state.observed, cluster, resolved.version);
         shared::predict(&mut state.observed, resolved, cluster);
         work::predict(&mut state.observed, resolved, cluster);
-        let upgrade = Upgrade {
-            at: Situation { resolved, cluster, observed: &state.observed, scope },
-            installed: &state.installed,
-            state: &state,
-            tried: &self.tried,
-            target: resolved.version,
-            stored,
-            after: self.latest,
-            is_control_plane_done: OnceCell::new(),
-        };
+        let at = Situation { resolved, cluster, observed: &state.observed, scope };
+        let upgrade = Upgrade { tried: self.tried.clone(), after: self.latest, ..Upgrade::new(at, &state, stored) };
         let draft = upgrade.draft();
         self.latest = draft.round_ends_with;
-        let plan = upgrade.at.plan(draft);
+        let plan = at.plan(draft);
         self.tried.add(plan.tasks());
         plan
     }

@@ -20,7 +20,7 @@ pub struct Upgrade<'a> {
     pub installed: &'a BTreeMap<String, Installed>,
     pub state: &'a UpgradeState,
     /// What the earlier rounds of this run have tried out.
-    pub tried: &'a Tried,
+    pub tried: Tried,
     pub target: Version,
     /// The cluster's ClusterConfiguration, as it is stored.
     pub stored: Tree,
@@ -30,6 +30,13 @@ pub struct Upgrade<'a> {
 }
 
 impl<'a> Upgrade<'a> {
+    /// In the first round of a run.
+    pub fn new(at: Situation<'a>, state: &'a UpgradeState, stored: Tree) -> Self {
+        let (installed, target) = (&state.installed, at.resolved.version);
+        let (tried, is_control_plane_done) = Default::default();
+        Self { at, installed, state, tried, target, stored, after: None, is_control_plane_done }
+    }
+
     /// The control-plane nodes that were read.
     pub fn control_plane(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
         let scope = self.at.scope;

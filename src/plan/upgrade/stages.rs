@@ -3,7 +3,6 @@
 use super::etcd::data_folder;
 use super::kept::RESOLVER_PATCH;
 use super::progress::Upgrade;
-use super::tried::Tried;
 use super::work::kept_flags;
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::Minor;
@@ -34,7 +33,7 @@ impl Upgrade<'_> {
             draft.round_ends_with = Some(Phase::Repair);
             draft.at_once(Phase::Repair, repairs);
         }
-        let mut tried = Tried::clone(self.tried);
+        let mut tried = self.tried.clone();
         for stage in self.trials(&due, &mut tried, false) {
             draft.at_once(Phase::Trials, stage);
         }
