@@ -31,12 +31,6 @@ impl Upgrade<'_> {
         Some(FileWrite::new(format!("{PATCHES_DIR}/{RESOLVER_PATCH}"), 0o600, to_yaml(&json!({"resolvConf": own}))))
     }
 
-    /// Adds what [`Self::restorations`] needs in a later run, when the cluster no longer shows it.
-    pub(super) fn with_kept(&self, node: &Node, progress: Progress) -> Progress {
-        let (cluster_info_readers, proxy_kubeconfig) = (self.cluster_info_readers(node), self.proxy_kubeconfig(node));
-        Progress { cluster_info_readers, proxy_kubeconfig, ..progress }
-    }
-
     /// For after the node's kubeadm has run.
     pub(super) fn restorations(&self, node: &Node) -> impl Iterator<Item = Action> {
         let readers = self.cluster_info_readers(node).map(|subjects| UpgradeStep::KeepClusterInfoReaders { subjects });
@@ -50,7 +44,7 @@ impl Upgrade<'_> {
     }
 
     /// `upgrade apply` opens the ConfigMap to anyone. The same phase makes bindings that a new version needs.
-    fn cluster_info_readers(&self, node: &Node) -> Option<Vec<Json>> {
+    pub(super) fn cluster_info_readers(&self, node: &Node) -> Option<Vec<Json>> {
         if !self.is_first(node) {
             return None;
         }
@@ -61,7 +55,7 @@ impl Upgrade<'_> {
     }
 
     /// Whichever kubeadm finds every API server new writes it again, with the endpoint or else with its own node.
-    fn proxy_kubeconfig(&self, node: &Node) -> Option<String> {
+    pub(super) fn proxy_kubeconfig(&self, node: &Node) -> Option<String> {
         if node.role == Role::Worker || self.at.cluster.proxy_configuration.is_none() {
             return None;
         }

@@ -108,8 +108,7 @@ impl Upgrade<'_> {
             // kubeadm watches only the mirror pods, which say little about the processes.
             actions.extend(work.static_pods().map(Action::check));
             actions.extend(self.restorations(node));
-            actions
-                .push(Action::Place { files: self.after_kubeadm(work, file_of(&self.progress(Reached::Configured))) });
+            actions.push(Action::Place { files: self.after_kubeadm(work, self.progress(Reached::Configured, None)) });
             draft.at_once(Phase::UpgradeControlPlane, [self.at.task(node, actions)]);
         }
         let members = self.control_plane().count();
@@ -163,8 +162,7 @@ impl Upgrade<'_> {
         let (node, applies) = (work.site.node, self.is_first(work.site.node));
         // kubeadm writes its own config file, and none that the unit may name in its place.
         let unit = work.updates[&Kubelet].writes.iter().filter(|write| write.path != KUBEADM_CONFIG);
-        let progress = self.progress(if applies { Reached::Applying } else { Reached::Begun });
-        let mut files = vec![file_of(&self.with_kept(node, progress))];
+        let mut files = vec![self.progress(if applies { Reached::Applying } else { Reached::Begun }, Some(node))];
         files.extend(work.files.iter().chain(&work.patches).chain(unit).cloned());
         files.extend(work.record(&self.at.cluster.name).into_iter().chain(self.resolver_patch(work)));
 
@@ -223,20 +221,15 @@ impl Upgrade<'_> {
     }
 
     fn record(&self, reached: Reached) -> Action {
-        Action::Place { files: vec![file_of(&self.progress(reached))] }
+        Action::Place { files: vec![self.progress(reached, None)] }
     }
 
-    fn progress(&self, reached: Reached) -> Progress {
-        Progress {
-            version: 1,
-            to: self.target.to_string(),
-            reached,
-            cluster_info_readers: None,
-            proxy_kubeconfig: None,
-        }
+    /// Before kubeadm runs on a node, the record also keeps what that will overwrite in the cluster, for a later run.
+    fn progress(&self, reached: Reached, before_kubeadm_on: Option<&Node>) -> FileWrite {
+        let cluster_info_readers = before_kubeadm_on.and_then(|node| self.cluster_info_readers(node));
+        let proxy_kubeconfig = before_kubeadm_on.and_then(|node| self.proxy_kubeconfig(node));
+        let progress =
+            Progress { version: 1, to: self.target.to_string(), reached, cluster_info_readers, proxy_kubeconfig };
+        FileWrite::new(PROGRESS_PATH, 0o600, format!("{}\n", serde_json::json!(progress)))
     }
-}
-
-fn file_of(progress: &Progress) -> FileWrite {
-    FileWrite::new(PROGRESS_PATH, 0o600, format!("{}\n", serde_json::json!(progress)))
 }
