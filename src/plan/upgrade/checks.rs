@@ -1,7 +1,7 @@
 //! The checks of `kubeadm upgrade` that can be made from what has been read. Those that need a try are in `trials`.
 
 use super::codes::UPGRADE_CHECK;
-use super::command::{FIRST_WITH_CONFIG, is_on, skips_preflight, verb};
+use super::command::{FIRST_WITH_CONFIG, skips_preflight, switch, verb};
 use super::progress::Upgrade;
 use super::refusals::FIRST_WITHOUT_CGROUP_V1;
 use crate::catalog::Version;
@@ -144,8 +144,8 @@ impl Upgrade<'_> {
         let version = self.at.cluster.cluster_configuration.text_at("/kubernetesVersion")?;
         let (_, suffix) = version.split('+').next()?.split_once('-')?;
         let field = if suffix.starts_with("rc") { "allowRCUpgrades" } else { "allowExperimentalUpgrades" };
-        let is_allowed = [field, "allowExperimentalUpgrades", "forceUpgrade"].iter().any(|it| is_on(first, true, it));
-        if is_allowed || skips_preflight(first, true) {
+        let is_on = |field: &str| switch(first, true, field) == Some(true);
+        if [field, "allowExperimentalUpgrades", "forceUpgrade"].into_iter().any(is_on) || skips_preflight(first, true) {
             return None;
         }
         let message = format!("kubeadm would refuse {version}, which is not a stable release");

@@ -55,22 +55,15 @@ pub fn verb(applies: bool) -> &'static str {
     if applies { "apply" } else { "node" }
 }
 
-pub fn is_off(node: &Node, applies: bool, field: &str) -> bool {
-    written(node, verb(applies)).iter().any(|entry| entry.key == field && entry.value.to_json() == false)
-}
-
-pub fn is_on(node: &Node, applies: bool, field: &str) -> bool {
-    written(node, verb(applies)).iter().any(|entry| entry.key == field && entry.value.to_json() == true)
+/// `None` unless the field is written as true or false.
+pub fn switch(node: &Node, applies: bool, field: &str) -> Option<bool> {
+    written(node, verb(applies)).iter().find(|entry| entry.key == field)?.value.to_json().as_bool()
 }
 
 pub fn pull_policy(node: &Node, applies: bool) -> &str {
     let policy = |key, pointer: &str| node.bundle.kubeadm.get(key)?.text_at(pointer);
     let own = policy("upgrade", &format!("/{}/imagePullPolicy", verb(applies)));
     own.or(policy("init", "/nodeRegistration/imagePullPolicy")).unwrap_or("IfNotPresent")
-}
-
-pub fn never_pulls(node: &Node, applies: bool) -> bool {
-    pull_policy(node, applies) == "Never"
 }
 
 fn lists(node: &Node, applies: bool, field: &str, item: &str) -> bool {

@@ -47,7 +47,7 @@ impl Upgrade<'_> {
             return Some(pin);
         }
         let origin = self.written_tag().map(|tag| tag.origin.clone()).unwrap_or_default();
-        let is_off = command::is_off(node, self.is_first(node), "etcdUpgrade");
+        let is_off = command::switch(node, self.is_first(node), "etcdUpgrade") == Some(false);
         if self.guesses_etcd(work) {
             return self.pin(work, update, to);
         } else if from != to && is_off {

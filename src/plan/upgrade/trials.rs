@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::checks::{CREATE_JOB, takes_health_job};
-use super::command::{FIRST_WITH_CONFIG, never_pulls, pull_policy};
+use super::command::{FIRST_WITH_CONFIG, pull_policy};
 use super::etcd::data_folder;
 use super::progress::Upgrade;
 use super::tried::Tried;
@@ -95,7 +95,8 @@ impl Upgrade<'_> {
 
     /// A node that pulls nothing may get its images only from a `prepare` hook that is yet to run.
     pub(super) fn may_load_images(&self, node: &Node) -> bool {
-        never_pulls(node, self.is_first(node)) && !(self.installed.contains_key(&node.name) && self.has_binaries(node))
+        let never_pulls = pull_policy(node, self.is_first(node)) == "Never";
+        never_pulls && !(self.installed.contains_key(&node.name) && self.has_binaries(node))
     }
 
     /// kubeadm leaves the check out where every node is cordoned.
