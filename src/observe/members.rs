@@ -1,9 +1,7 @@
 //! The members of the control plane's own etcd.
 
-use super::{Observed, Scope, observe};
+use super::Observed;
 use crate::catalog::Component;
-use crate::model::Resolved;
-use crate::model::cluster::Cluster;
 use crate::remote::{Call, Error, Fleet, NodeError, script};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,17 +13,14 @@ pub struct Member {
     pub is_learner: bool,
 }
 
-/// There are none where etcd is external, or has no quorum.
-pub fn observe_with_members(
-    fleet: &Fleet,
-    resolved: &Resolved,
-    cluster: &Cluster,
-    scope: &Scope,
-) -> Result<(Observed, Vec<Member>), Vec<NodeError>> {
-    let observed = observe(fleet, resolved, cluster, scope)?;
-    let asked = observed.machines.iter().find(|(_, machine)| machine.is_healthy(Component::Etcd)).map(|it| it.0);
-    let members = asked.map(|node| members(fleet, node).map_err(|error| vec![error.on(node)])).transpose()?;
-    Ok((observed, members.unwrap_or_default()))
+impl Member {
+    /// There are none where etcd is external, or has no quorum.
+    pub fn all(fleet: &Fleet, observed: &Observed) -> Result<Vec<Self>, Vec<NodeError>> {
+        match observed.machines.iter().find(|(_, machine)| machine.is_healthy(Component::Etcd)) {
+            Some((node, _)) => members(fleet, node).map_err(|error| vec![error.on(node)]),
+            None => Ok(Vec::new()),
+        }
+    }
 }
 
 fn members(fleet: &Fleet, node: &str) -> Result<Vec<Member>, Error> {

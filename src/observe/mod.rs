@@ -27,7 +27,7 @@ pub use certificates::{CertificateFile, Certificates, Holder};
 pub use installed::{Installed, PROGRESS_PATH, Progress, Reached, UpgradeState};
 pub use kubeconfig::{Kubeconfig, User};
 pub use machine::{File, Machine, Process, RECORD_PATH, Record, last_value};
-pub use members::{Member, observe_with_members};
+pub use members::Member;
 pub use newcomer::{JOINING_PATH, Joining, NEW_PATH, Newcomer, find_newcomers};
 pub use paths::{NamedPath, etcd_folder, host_path, named_paths};
 pub use requests::ServingRequest;

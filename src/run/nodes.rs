@@ -6,7 +6,8 @@ use super::Error;
 use crate::catalog::Version;
 use crate::model::cluster::{Cluster, Node};
 use crate::model::{Resolved, Role};
-use crate::observe::Scope;
+use crate::observe::{Observed, Scope};
+use crate::plan::Situation;
 use crate::remote::{self, Fleet, Target, Transport};
 
 const OLDEST: Version = Version::new(1, 29, 0);
@@ -33,6 +34,10 @@ impl<'a> Nodes<'a> {
         }
         let fleet = Fleet::new(transport, read().map(|node| Target { name: node.name.clone(), ssh: node.ssh.clone() }));
         Ok(Self { fleet, resolved, cluster, scope })
+    }
+
+    pub fn situation<'s>(&'s self, observed: &'s Observed) -> Situation<'s> {
+        Situation { resolved: self.resolved, cluster: self.cluster, observed, scope: self.scope }
     }
 
     /// Locks every control-plane node that is not skipped. They must be a majority, so that two runs always meet.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Error, Nodes};
-use crate::observe::{Scope, ServingRequest, UpgradeState, find_newcomers, observe, observe_with_members};
+use crate::observe::{Member, Scope, ServingRequest, UpgradeState, find_newcomers, observe};
 use crate::plan::upgrade::Rounds;
-use crate::plan::{self, Joins, Leaving, Plan, certs};
+use crate::plan::{self, Joins, Leaving, Plan, Situation, certs};
 
 pub trait Operation {
     /// Reads the nodes and plans one round. It is called again after each plan that foresees later steps.
@@ -33,7 +33,7 @@ impl Operation for Apply {
         let scope = self.later_scope.as_ref().unwrap_or(nodes.scope);
         let mut observed = observe(fleet, resolved, cluster, scope)?;
         find_newcomers(fleet, resolved, cluster, scope, &mut observed)?;
-        let plan = plan::apply_and_join(resolved, cluster, &observed, scope, self.joins);
+        let plan = plan::apply_and_join(Situation { scope, ..nodes.situation(&observed) }, self.joins);
         if self.later_scope.is_none() {
             let (scope, joins) = self.joins.after(&plan, nodes.scope.clone());
             *self = Self { joins, later_scope: Some(scope) };
@@ -64,10 +64,11 @@ impl Remove<'_> {
 }
 
 impl Operation for Remove<'_> {
-    fn plan(&mut self, Nodes { fleet, resolved, cluster, scope }: &Nodes) -> Result<Plan, Error> {
-        let (observed, members) = observe_with_members(fleet, resolved, cluster, scope)?;
-        let plan = plan::remove((*resolved, *cluster), &observed, &members, scope, self.0);
-        if plan.is_empty() && plan.findings.is_empty() && cluster.nodes.iter().all(|node| node.name != self.0.name) {
+    fn plan(&mut self, nodes: &Nodes) -> Result<Plan, Error> {
+        let observed = observe(&nodes.fleet, nodes.resolved, nodes.cluster, nodes.scope)?;
+        let plan = plan::remove(nodes.situation(&observed), &Member::all(&nodes.fleet, &observed)?, self.0);
+        let is_listed = nodes.cluster.nodes.iter().any(|node| node.name == self.0.name);
+        if plan.is_empty() && plan.findings.is_empty() && !is_listed {
             return Err(Error::NoSuchNode(self.0.name.to_owned()));
         }
         Ok(plan)
@@ -77,8 +78,8 @@ impl Operation for Remove<'_> {
 pub struct RenewCerts;
 
 impl Operation for RenewCerts {
-    fn plan(&mut self, Nodes { fleet, resolved, cluster, scope }: &Nodes) -> Result<Plan, Error> {
-        Ok(certs::renew(resolved, cluster, &observe(fleet, resolved, cluster, scope)?, scope))
+    fn plan(&mut self, nodes: &Nodes) -> Result<Plan, Error> {
+        Ok(certs::renew(nodes.situation(&observe(&nodes.fleet, nodes.resolved, nodes.cluster, nodes.scope)?)))
     }
 }
 

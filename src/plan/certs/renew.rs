@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet, Scheduler};
 use crate::finding::Finding;
-use crate::model::cluster::{Cluster, Node};
-use crate::model::{Resolved, Role};
-use crate::observe::{Holder, Machine, Observed, Scope};
+use crate::model::Role;
+use crate::model::cluster::Node;
+use crate::observe::{Holder, Machine};
 use crate::plan::codes::{
     CANNOT_RENEW, CHANGE_PENDING, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, UNMANAGEABLE_NODE, WRONG_NODE,
 };
@@ -31,13 +31,12 @@ struct Renewals<'a> {
     can_sign: bool,
 }
 
-pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope: &Scope) -> Plan {
-    let at = Situation { resolved, cluster, observed, scope };
+pub fn renew(at: Situation) -> Plan {
     let mut draft = Draft::with_findings(risks::cluster::check(at));
     // How else the file differs from the cluster is `apply`'s concern, and must not stand in a renewal's way.
     draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE].contains(&it.code));
     let can_sign =
-        observed.machines.values().any(|it| it.certificates.in_folder("ca.crt").is_some_and(|ca| ca.has_key));
+        at.observed.machines.values().any(|it| it.certificates.in_folder("ca.crt").is_some_and(|ca| ca.has_key));
     let renewals =
         at.members().map(|(node, machine)| Renewals { at, node, machine, entries: inventory(machine), can_sign });
     let (mut control_plane, workers): (Vec<_>, Vec<_>) = renewals.partition(|it| it.node.role == Role::ControlPlane);
@@ -46,7 +45,7 @@ pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope:
         draft.report(renewals.node, renewals.findings());
     }
 
-    draft.findings.extend(at.selected().filter_map(|node| passed_over(node, observed.machines.get(&node.name)?)));
+    draft.findings.extend(at.selected().filter_map(|node| passed_over(node, at.observed.machines.get(&node.name)?)));
 
     let mut health = Health::of(at);
     control_plane.sort_by_key(|it| (health.is_whole(&it.node.name), !it.is_interrupted()));
@@ -59,7 +58,7 @@ pub fn renew(resolved: &Resolved, cluster: &Cluster, observed: &Observed, scope:
     }
     let workers =
         workers.iter().map(|it| (it.node, it.task(NodeTask::on(at, it.node), it.kubelet_steps(it.bootstrap()))));
-    draft.in_batches(Phase::Workers, cluster, workers.collect());
+    draft.in_batches(Phase::Workers, at.cluster, workers.collect());
     kube_proxy_shelf::make_room(at, &mut draft);
     draft.findings.extend(risks::node::replaced_kubelets(at, &draft));
     reasons::explain_silent_tasks(&mut draft);

@@ -13,9 +13,9 @@ use super::codes::LEFT_OUT;
 use super::resources::{self, addons};
 use super::{Action, Draft, Phase, Plan, Situation, Subject, apply};
 use crate::finding::{Finding, Severity};
-use crate::model::cluster::{Cluster, HookPoint, Node};
-use crate::model::{Resolved, Role};
-use crate::observe::{Observed, Scope};
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node};
+use crate::observe::Scope;
 use crate::source::Origin;
 
 /// Few enough that they do not hold up the next control-plane node, while etcd may have only two members.
@@ -43,16 +43,11 @@ impl Joins {
 }
 
 /// The plan for the cluster's members, and after it the joins.
-pub fn apply_and_join(
-    resolved: &Resolved,
-    cluster: &Cluster,
-    observed: &Observed,
-    scope: &Scope,
-    joins: Joins,
-) -> Plan {
+pub fn apply_and_join(asked: Situation, joins: Joins) -> Plan {
+    let Situation { cluster, observed, scope, .. } = asked;
     let outsiders = &observed.outsiders;
     let members = Scope { selected: &scope.selected - outsiders, skipped: &scope.skipped | outsiders };
-    let at = Situation { resolved, cluster, observed, scope: &members };
+    let at = Situation { scope: &members, ..asked };
     let exists = at.control_plane().any(|node| observed.machines.contains_key(&node.name));
     let mut draft = if exists { apply::draft(at) } else { Draft::default() };
     let refusals = admission::of_cluster(at, scope, exists, joins.creates);

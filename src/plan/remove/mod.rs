@@ -13,9 +13,9 @@ use super::{Action, CLUSTER, Change, Draft, FileWrite, Membership, Phase, Plan, 
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::go::host_of;
 use crate::finding::{Finding, Severity};
-use crate::model::cluster::{Cluster, HookPoint, Node, Rollout};
-use crate::model::{Resolved, Role};
-use crate::observe::{ApiNode, Machine, Member, Observed, Readiness, Scope};
+use crate::model::Role;
+use crate::model::cluster::{HookPoint, Node, Rollout};
+use crate::observe::{ApiNode, Machine, Member, Readiness};
 use crate::source::Origin;
 
 /// The node that is to leave. A node that is `gone` need not be in the file, and is not connected to.
@@ -37,14 +37,8 @@ struct Removal<'a> {
 }
 
 /// `members` are those of the control plane's own etcd, if it has one.
-pub fn remove(
-    (resolved, cluster): (&Resolved, &Cluster),
-    observed: &Observed,
-    members: &[Member],
-    scope: &Scope,
-    leaving: Leaving,
-) -> Plan {
-    let (at, name) = (Situation { resolved, cluster, observed, scope }, leaving.name);
+pub fn remove(at: Situation, members: &[Member], leaving: Leaving) -> Plan {
+    let (cluster, observed, name) = (at.cluster, at.observed, leaving.name);
     let node = cluster.nodes.iter().find(|node| node.name == name);
     let registered = at.api().and_then(|api| api.nodes.get(name));
     let mut addresses: Vec<String> = node.iter().flat_map(|node| &node.addresses).map(ToString::to_string).collect();

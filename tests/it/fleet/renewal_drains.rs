@@ -57,7 +57,7 @@ fn a_node_whose_kubelet_has_just_stopped_is_not_drained() {
     let mut observed = observe(&nodes.fleet, &resolved, nodes.cluster, &scope).unwrap();
     // Its Node stays Ready for most of a minute.
     observed.machines.get_mut("w1").unwrap().processes.remove(&Kubelet).unwrap();
-    let plan = certs::renew(&resolved, nodes.cluster, &observed, &scope);
+    let plan = certs::renew(nodes.situation(&observed));
     let has = |node: &str, step: &str| steps_on(&plan, node).iter().any(|it| it == step);
     assert_eq!([has("w1", "restart kubelet"), has("w1", "drain"), has("w2", "drain")], [true, false, true]);
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use burgee::catalog::Component::{ApiServer, Etcd, Kubelet};
 use burgee::catalog::Version;
 use burgee::observe::{Installed, Kubeconfig, Machine, PROGRESS_PATH, RECORD_PATH, Scope, UpgradeState, User};
-use burgee::observe::{find_newcomers, observe, observe_with_members};
+use burgee::observe::{Member, find_newcomers, observe};
 use burgee::remote::{Call, Records};
 
 use super::harness::{NODE, SOURCES, Scratch, script};
@@ -128,7 +128,8 @@ pub fn the_members_are_those_that_etcd_lists(node: &Scratch) {
     );
     let resolved = file("{}");
     let cluster = resolved.cluster.as_ref().unwrap();
-    let (_, members) = observe_with_members(&connect(node), &resolved, cluster, &alone()).unwrap();
+    let observed = observe(&connect(node), &resolved, cluster, &alone()).unwrap();
+    let members = Member::all(&connect(node), &observed).unwrap();
     let members: Vec<_> = members.iter().map(|it| (it.id.as_str(), it.name.as_str(), it.is_learner)).collect();
     assert_eq!(members, [("1a", "cp1", false), ("2b", "", true)]);
 }
