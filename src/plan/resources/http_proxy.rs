@@ -24,24 +24,11 @@ use crate::plan::{
 use crate::source::Origin;
 
 const COMPARED: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", MARK];
+/// The services, as the script calls them. The first is containerd or CRI-O, whichever the node has.
+const RUNTIME: &str = "runtime";
+const KUBELET: &str = "kubelet";
 
 pub(super) struct Proxy;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Service {
-    /// containerd or CRI-O, whichever the node has.
-    Runtime,
-    Kubelet,
-}
-
-impl Service {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Runtime => "runtime",
-            Self::Kubelet => "kubelet",
-        }
-    }
-}
 
 impl HostResource for Proxy {
     fn draft(&self, at: Situation) -> Draft {
@@ -63,7 +50,7 @@ impl HostResource for Proxy {
 
     fn on_new_node(&self, at: Situation, node: &Node) -> Vec<Action> {
         let Some(proxy) = stored::with_passwords(at, &node.name) else { return Vec::new() };
-        vec![restart(&services(&proxy), Some(environment_file(&variables(&proxy, node))))]
+        vec![restart(services(&proxy), Some(environment_file(&variables(&proxy, node))))]
     }
 
     fn obstacle_to_joins(&self, at: Situation) -> Option<Finding> {
@@ -72,30 +59,29 @@ impl HostResource for Proxy {
 
     fn against(&self, old: (&Cluster, &Node), new: (&Cluster, &Node)) -> Vec<Change> {
         let mut changes = Vec::new();
-        for service in [Service::Runtime, Service::Kubelet] {
+        for service in [RUNTIME, KUBELET] {
             let [from, to] = [old, new].map(|(cluster, node)| {
                 let proxy = cluster.http_proxy.as_ref().filter(|proxy| services(proxy).contains(&service));
                 proxy.map(|proxy| variables(proxy, node)).unwrap_or_default()
             });
             let differing = COMPARED.into_iter().filter(|name| from.get(*name) != to.get(*name));
-            changes.extend(differing.map(|name| change(service.name(), name, from.get(name), to.get(name))));
+            changes.extend(differing.map(|name| change(service, name, from.get(name), to.get(name))));
         }
         changes
     }
 }
 
 /// Writes the drop-in of each service, or with no environment removes it, and restarts the service if it is running.
-fn restart(services: &[Service], environment: Option<String>) -> Action {
-    let names: Vec<&str> = services.iter().map(|service| service.name()).collect();
+fn restart(services: &[&str], environment: Option<String>) -> Action {
     let how = if environment.is_some() { "with" } else { "without" };
-    let mut call = pending_call!("http_proxy").args(&names);
+    let mut call = pending_call!("http_proxy").args(services);
     if let Some(environment) = environment {
         call = call.input("environment", environment);
     }
     Action::Script(NodeScript {
         action: "service-proxy",
-        shown: json!({"services": names}),
-        summary: format!("restart the {} {how} the proxy", names.join(" and the ")),
+        shown: json!({"services": services}),
+        summary: format!("restart the {} {how} the proxy", services.join(" and the ")),
         call: Arc::new(call),
         disrupts: true,
     })
@@ -125,10 +111,10 @@ fn tasks(at: Situation, node: &Node, health: &mut Health, draft: &mut Draft) -> 
         let note = LEFT_OUT.note(&proxy.origin, message).help("give it a drop-in of your own, under `files`");
         draft.report(node, [note]);
     }
-    let wanted = |service| proxy.filter(|proxy| services(proxy).contains(&service));
-    let mut differs = |service: Service| {
+    let wanted = |service: &'static str| proxy.filter(|proxy| services(proxy).contains(&service));
+    let mut differs = |service: &'static str| {
         let before = draft.changes.len();
-        let units = machine.services.iter().filter(|(unit, _)| (*unit == "kubelet") == (service == Service::Kubelet));
+        let units = machine.services.iter().filter(|(unit, _)| (*unit == KUBELET) == (service == KUBELET));
         for (unit, running) in units {
             let wanted = wanted(service).map(|proxy| (proxy, variables(proxy, node)));
             let origin = wanted.as_ref().map(|(proxy, _)| proxy.origin.clone());
@@ -137,18 +123,18 @@ fn tasks(at: Situation, node: &Node, health: &mut Health, draft: &mut Draft) -> 
         }
         draft.changes.len() > before
     };
-    let environment = |service| wanted(service).map(|proxy| environment_file(&variables(proxy, node)));
-    let (restarts_runtime, restarts_kubelet) = (is_known && differs(Service::Runtime), differs(Service::Kubelet));
+    let environment = |service: &'static str| wanted(service).map(|proxy| environment_file(&variables(proxy, node)));
+    let (restarts_runtime, restarts_kubelet) = (is_known && differs(RUNTIME), differs(KUBELET));
     let mut tasks = Vec::new();
     if restarts_runtime {
         // When its runtime restarts, a kubelet may make the pods in the host's network anew.
         let runs = |component| machine.manifest(component).is_some();
         let peers = health.take_away(&node.name, runs(Component::Etcd), runs(Component::ApiServer));
         draft.report(node, peers::risks(node, &peers));
-        tasks.push(runtime_task(at, node, &peers, environment(Service::Runtime)));
+        tasks.push(runtime_task(at, node, &peers, environment(RUNTIME)));
     }
     if restarts_kubelet {
-        tasks.push(kubelet_task(at, node, environment(Service::Kubelet)));
+        tasks.push(kubelet_task(at, node, environment(KUBELET)));
     }
     tasks
 }
@@ -157,7 +143,7 @@ fn tasks(at: Situation, node: &Node, health: &mut Health, draft: &mut Draft) -> 
 fn runtime_task(at: Situation, node: &Node, peers: &[Peers], environment: Option<String>) -> Task {
     let task = NodeTask::on(at, node)
         .spare(peers)
-        .run([restart(&[Service::Runtime], environment)])
+        .run([restart(&[RUNTIME], environment)])
         .run(checks(at, node, [Component::Kubelet].into_iter().chain(Component::STATIC_PODS)))
         .run(at.hook(node, HookPoint::PostReady));
     Task { gateway: at.gateway().name.clone(), ..task.unfinished() }
@@ -165,7 +151,7 @@ fn runtime_task(at: Situation, node: &Node, peers: &[Peers], environment: Option
 
 /// A wrong proxy can cut a kubelet off, so this goes under the revert timer.
 fn kubelet_task(at: Situation, node: &Node, environment: Option<String>) -> Task {
-    let [drop_in, values] = paths("kubelet");
+    let [drop_in, values] = paths(KUBELET);
     let files = match environment {
         Some(text) => {
             let unit = format!("[Service]\nEnvironmentFile=-{values}\n");
@@ -189,7 +175,7 @@ fn checks(at: Situation, node: &Node, components: impl IntoIterator<Item = Compo
 
 fn has_known_runtime(machine: &Machine) -> bool {
     let socket = machine.runtime_socket();
-    machine.services.keys().any(|unit| unit != "kubelet") && !socket.is_some_and(|socket| socket.contains("dockerd"))
+    machine.services.keys().any(|unit| unit != KUBELET) && !socket.is_some_and(|socket| socket.contains("dockerd"))
 }
 
 /// The other nodes in `NO_PROXY` make no difference, so that one new node does not restart every runtime.
@@ -238,15 +224,11 @@ fn change(unit: &str, name: &str, from: Option<&String>, to: Option<&String>) ->
 }
 
 fn subject(unit: &str) -> Subject {
-    if unit == Component::Kubelet.name() { Component::Kubelet.into() } else { Subject::Service(unit.to_owned()) }
+    if unit == KUBELET { Component::Kubelet.into() } else { Subject::Service(unit.to_owned()) }
 }
 
-fn services(proxy: &HttpProxy) -> Vec<Service> {
-    if proxy.components.contains(&Component::Kubelet) {
-        vec![Service::Runtime, Service::Kubelet]
-    } else {
-        vec![Service::Runtime]
-    }
+fn services(proxy: &HttpProxy) -> &'static [&'static str] {
+    if proxy.components.contains(&Component::Kubelet) { &[RUNTIME, KUBELET] } else { &[RUNTIME] }
 }
 
 fn variables(proxy: &HttpProxy, node: &Node) -> Variables {
