@@ -109,15 +109,9 @@ impl From<Component> for Subject {
     }
 }
 
-impl From<String> for SettingName {
-    fn from(words: String) -> Self {
-        Self::Words(words)
-    }
-}
-
-impl From<&str> for SettingName {
-    fn from(words: &str) -> Self {
-        Self::Words(words.to_owned())
+impl<T: Into<String>> From<T> for SettingName {
+    fn from(words: T) -> Self {
+        Self::Words(words.into())
     }
 }
 

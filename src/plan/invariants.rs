@@ -1,14 +1,14 @@
 //! What must hold of every plan, whichever operation made it. A violation is a fault in burgee, never in the file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use super::{Action, Arm, CertificateStep, Membership, Plan, Task, UpgradeStep};
 use crate::finding::Finding;
 use crate::model::Role;
 use crate::model::cluster::Cluster;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("stage {stage}, on {node}: {broken}")]
 pub struct Violation {
     /// Counted from 1, as a plan shows them.
     pub stage: usize,
@@ -144,10 +144,4 @@ fn drain_has_uncordon(task: &Task) -> bool {
     let uncordons = |actions: &[Action]| actions.iter().any(|action| matches!(action, Action::Uncordon));
     let drain = task.actions.iter().rposition(|action| matches!(action, Action::Drain { cordon: true, .. }));
     drain.is_none_or(|at| uncordons(&task.actions[at..]) && (task.recovery.is_empty() || uncordons(&task.recovery)))
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "stage {}, on {}: {}", self.stage, self.node, self.broken)
-    }
 }
