@@ -20,51 +20,32 @@ const POD_PATIENCE: u64 = 120_000;
 const JOB_PATIENCE: u64 = 20_000;
 const JOB_TRIES: usize = 3;
 
-/// Jobs that have been created.
-struct Trial {
-    id: String,
-    /// In milliseconds by the node's clock.
-    began: u64,
-}
-
-enum Pull {
-    Done,
-    Waiting,
-    Failing(String),
-}
-
 impl Run<'_> {
     pub(super) fn fetch_images(&mut self, images: &BTreeMap<String, Vec<Image>>, seconds: u64) -> Result<(), Fault> {
-        let trial = self.start_trial(images.iter().map(|(node, images)| pulling_pod(node, images)), seconds)?;
-        self.deadline = Instant::now() + Duration::from_secs(seconds);
+        let pods = images.iter().map(|(node, images)| pulling_pod(node, images)).collect();
         let (mut open, mut failing) = (images.clone(), BTreeMap::<String, (u64, Vec<String>)>::new());
         let mut lacks = Vec::new();
-        let result = self.until(|run| {
-            let (pods, now) = match run.look_at(&trial)? {
-                Ok(answer) => answer,
-                Err(said) => return Ok(Some(said)),
-            };
+        let result = self.trial(pods, seconds, Duration::from_secs(seconds), |pods, age| {
             for (node, images) in open.clone() {
                 let Some(pod) = pods.iter().find(|pod| pod["spec"]["nodeName"] == node) else {
-                    if now > trial.began + POD_PATIENCE {
+                    if age > POD_PATIENCE {
                         return Err(Fault::new(format!("a Job in kube-system got no pod for {node}; see its events")));
                     }
                     continue;
                 };
                 let Some(missing) = missing_images(&node, pod, &images) else { continue };
                 // Later the kubelet says only that it is backing off.
-                let (since, first) = failing.entry(node.clone()).or_insert((now, missing.clone()));
+                let (since, first) = failing.entry(node.clone()).or_insert((age, missing.clone()));
                 if first.len() != missing.len() {
                     *first = missing;
                 }
-                if first.is_empty() || now >= *since + PULL_PATIENCE {
+                if first.is_empty() || age >= *since + PULL_PATIENCE {
                     lacks.append(first);
                     open.remove(&node);
                 }
             }
             Ok(open.keys().next().map(|node| format!("{node} has not fetched its images")))
         });
-        self.end_trial();
         if lacks.is_empty() {
             return result;
         }
@@ -75,20 +56,12 @@ impl Run<'_> {
     pub(super) fn try_health_job(&mut self, image: &str) -> Result<(), Fault> {
         let mut state = String::new();
         for _ in 0..JOB_TRIES {
-            let trial = self.start_trial([health_pod(image)], 60)?;
             let mut has_succeeded = false;
-            self.deadline = Instant::now() + self.task.timeout;
-            let result = self.until(|run| {
-                let (pods, now) = match run.look_at(&trial)? {
-                    Ok(answer) => answer,
-                    Err(said) => return Ok(Some(said)),
-                };
+            self.trial(vec![health_pod(image)], 60, self.task.timeout, |pods, age| {
                 has_succeeded = pods.iter().any(|pod| pod["status"]["phase"] == "Succeeded");
                 state = pods.first().map_or("it got no pod".into(), describe);
-                Ok((!has_succeeded && now < trial.began + JOB_PATIENCE).then(|| state.clone()))
-            });
-            self.end_trial();
-            result?;
+                Ok(if has_succeeded || age >= JOB_PATIENCE { None } else { Some(state.clone()) })
+            })?;
             if has_succeeded {
                 return Ok(());
             }
@@ -98,7 +71,15 @@ impl Run<'_> {
         Err(Fault::Failed { reason: reason.into(), last_words: vec![state] })
     }
 
-    fn start_trial(&self, pods: impl IntoIterator<Item = Json>, seconds: u64) -> Result<Trial, Fault> {
+    /// Runs each pod in a Job that may last `seconds`, until `look` names nothing more to wait for. That is given the
+    /// pods, and the Jobs' age in milliseconds by the node's clock.
+    fn trial(
+        &mut self,
+        pods: Vec<Json>,
+        seconds: u64,
+        patience: Duration,
+        mut look: impl FnMut(&[Json], u64) -> Result<Option<String>, Fault>,
+    ) -> Result<(), Fault> {
         let id = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros().to_string();
         let labels = json!({"burgee/trial": id});
         let job = |pod| {
@@ -115,23 +96,21 @@ impl Run<'_> {
             })
         };
         let jobs = json!({"apiVersion": "v1", "kind": "List", "items": pods.into_iter().map(job).collect::<Json>()});
-        let answer = self.ask(&Call::new(script!("trial")).arg("start").input("jobs.json", jobs.to_string()))?;
-        Ok(Trial { id, began: answer.required("now")? })
-    }
-
-    /// The pods and the node's time. The inner error is kubectl's own, which may pass.
-    fn look_at(&self, trial: &Trial) -> Result<Result<(Vec<Json>, u64), String>, Fault> {
-        let answer = match self.ask(&Call::new(script!("trial")).args(["look", &trial.id])) {
-            Err(Error::Failed(said)) => return Ok(Err(said)),
-            other => other?,
-        };
-        let list: Json = answer.required("pods")?;
-        Ok(Ok((list["items"].as_array().cloned().unwrap_or_default(), answer.required("now")?)))
-    }
-
-    /// The Jobs go by themselves if this fails.
-    fn end_trial(&self) {
-        let _ = self.ask(&Call::new(script!("trial")).arg("end"));
+        let call = |verb: &str| Call::new(script!("trial")).arg(verb);
+        let began: u64 = self.ask(&call("start").input("jobs.json", jobs.to_string()))?.required("now")?;
+        self.deadline = Instant::now() + patience;
+        let result = self.until(|run| {
+            let answer = match run.ask(&call("look").arg(&id)) {
+                // kubectl's own error may pass.
+                Err(Error::Failed(said)) => return Ok(Some(said)),
+                other => other?,
+            };
+            let (list, now): (Json, u64) = (answer.required("pods")?, answer.required("now")?);
+            look(list["items"].as_array().map_or(&[][..], Vec::as_slice), now.saturating_sub(began))
+        });
+        // The Jobs go by themselves if this fails.
+        let _ = self.ask(&call("end"));
+        result
     }
 }
 
@@ -172,22 +151,17 @@ fn missing_images(node: &str, pod: &Json, images: &[Image]) -> Option<Vec<String
     let statuses = pod["status"]["containerStatuses"].as_array()?;
     let mut missing = Vec::new();
     for (number, image) in images.iter().enumerate() {
-        match pull_of(statuses.iter().find(|it| it["name"] == format!("image-{number}"))?) {
-            Pull::Done => {}
-            Pull::Waiting => return None,
-            Pull::Failing(said) => missing.push(format!("{node} cannot get {}: {said}", image.name)),
-        }
+        let status = statuses.iter().find(|it| it["name"] == format!("image-{number}"))?;
+        let Some(waiting) = status["state"].get("waiting") else { continue };
+        let said = match waiting["reason"].as_str().unwrap_or_default() {
+            // These come only after the pull.
+            "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => continue,
+            "" | "ContainerCreating" | "PodInitializing" => return None,
+            reason => waiting["message"].as_str().unwrap_or(reason),
+        };
+        missing.push(format!("{node} cannot get {}: {said}", image.name));
     }
     Some(missing)
-}
-
-fn pull_of(status: &Json) -> Pull {
-    let Some(waiting) = status["state"].get("waiting") else { return Pull::Done };
-    match waiting["reason"].as_str().unwrap_or_default() {
-        "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => Pull::Done,
-        "" | "ContainerCreating" | "PodInitializing" => Pull::Waiting,
-        reason => Pull::Failing(waiting["message"].as_str().unwrap_or(reason).to_owned()),
-    }
 }
 
 fn describe(pod: &Json) -> String {
