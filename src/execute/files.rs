@@ -42,9 +42,11 @@ impl Run<'_> {
         self.run(&pending_call!("patch").args([object.kind, object.name]).input("patch", object.patch.to_string()))
     }
 
-    pub(super) fn restart(&mut self, component: Component) -> Result<(), Fault> {
-        let now = self.change(&pending_call!("restart").arg(component))?;
-        self.restarted_at.insert(component, now);
+    /// Runs a script that restarts these components.
+    pub(super) fn restart(&mut self, call: &Call, components: &[Component]) -> Result<(), Fault> {
+        let now = self.change(call)?;
+        self.restarted_at.extend(components.iter().map(|&component| (component, now)));
+
         Ok(())
     }
 

@@ -221,7 +221,7 @@ impl Run<'_> {
             Action::Place { files } => self.write(pending_call!("place"), files),
             Action::Kubeadm(kubeadm) => self.kubeadm(kubeadm),
             Action::Patch(object) => self.patch(object),
-            Action::Restart { component } => self.restart(*component),
+            Action::Restart { component } => self.restart(&pending_call!("restart").arg(component), &[*component]),
             Action::StartNewEtcd => self.run(&pending_call!("new_etcd").arg(self.written_at)),
             Action::ShelveProxy => self.run(&pending_call!("shelve").arg("away")),
             Action::UnshelveProxy => self.run(&pending_call!("shelve").arg("back")),
@@ -284,6 +284,14 @@ impl Run<'_> {
             // On a small node, looking takes the processor from the very program that is waited for.
             std::thread::sleep(began.elapsed().clamp(self.executor.poll, self.executor.poll * SLOWEST_POLL));
         }
+    }
+
+    fn until_it_succeeds(&mut self, call: &Call, missing: &str) -> Result<(), Fault> {
+        self.until(|run| match run.ask(call) {
+            Ok(_) => Ok(None),
+            Err(remote::Error::Failed(said)) => Ok(Some(format!("{missing}: {said}"))),
+            Err(error) => Err(error.into()),
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Fault, Run};
 use crate::catalog::Component;
 use crate::observe::{Installed, REVISION, digest};
 use crate::plan::{SNAPSHOTS, UpgradeStep, pending_call};
-use crate::remote::{Call, Error, Script, script};
+use crate::remote::{Call, Script, script};
 
 /// A call of the script `upgrade/NAME.sh`, after those that are named with it.
 macro_rules! upgrade_call {
@@ -40,15 +40,15 @@ impl Run<'_> {
             UpgradeStep::CheckRoom { folder } => {
                 return Ok(self.ask(&Call::new(script!("room")).arg(folder)).map(drop)?);
             }
-            UpgradeStep::CheckEtcdMembers => return self.check_etcd_members(),
+            UpgradeStep::CheckEtcdMembers => {
+                self.deadline = std::time::Instant::now() + self.task.timeout / 5;
+                let missing = "kubeadm needs every member of etcd to answer";
+                return self.until_it_succeeds(&upgrade_call!("etcd_members"), missing);
+            }
             UpgradeStep::FetchImages { images, timeout_seconds } => return self.fetch_images(images, *timeout_seconds),
             UpgradeStep::TryHealthJob { image } => return self.try_health_job(image),
             UpgradeStep::RepointKubelet(kubeadm) => return self.kubeadm(kubeadm),
-            UpgradeStep::StartNewKubelet => {
-                let now = self.change(&pending_call!("new_kubelet"))?;
-                self.restarted_at.insert(Component::Kubelet, now);
-                return Ok(());
-            }
+            UpgradeStep::StartNewKubelet => return self.restart(&pending_call!("new_kubelet"), &[Component::Kubelet]),
             UpgradeStep::SaveSnapshot { folder, label, timeout_seconds } => {
                 Call::new(script!("snapshot")).args([*folder, label]).timeout(Duration::from_secs(*timeout_seconds))
             }
@@ -74,13 +74,5 @@ impl Run<'_> {
             }
         };
         self.run(&call)
-    }
-
-    fn check_etcd_members(&mut self) -> Result<(), Fault> {
-        self.deadline = std::time::Instant::now() + self.task.timeout / 5;
-        self.until(|run| match run.ask(&upgrade_call!("etcd_members")) {
-            Err(Error::Failed(said)) => Ok(Some(format!("kubeadm needs every member of etcd to answer: {said}"))),
-            other => Ok(other.map(|_| None)?),
-        })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{Fault, Run};
 use crate::catalog::Component;
 use crate::plan::{CertificateStep, Kubeadm};
-use crate::remote::{Call, Error, Script, script};
+use crate::remote::{Call, Script, script};
 use crate::render::Endpoint;
 
 /// A call of the script `NAME.sh`, which adds to the node's pending change.
@@ -22,31 +22,31 @@ macro_rules! changing_call {
 
 impl Run<'_> {
     pub(super) fn certs(&mut self, step: &CertificateStep) -> Result<(), Fault> {
-        let (call, restarted) = match step {
+        let call = match step {
             CertificateStep::RenewCertificates { certificates, config } => {
                 let pairs = certificates.iter().flat_map(|(name, path)| [name, path]);
-                (changing_call!("renew").args(pairs).input(Kubeadm::CONFIG, &**config), Vec::new())
+                changing_call!("renew").args(pairs).input(Kubeadm::CONFIG, &**config)
             }
             CertificateStep::ReissueCertificate { folder, config, .. } => {
-                let call = changing_call!("reissue").arg(folder).arg(CertificateStep::SCRATCH);
-                (call.input(Kubeadm::CONFIG, &**config), Vec::new())
+                changing_call!("reissue").arg(folder).arg(CertificateStep::SCRATCH).input(Kubeadm::CONFIG, &**config)
             }
-            CertificateStep::DiscardCertificate { paths } => (changing_call!("discard").args(paths), Vec::new()),
+            CertificateStep::DiscardCertificate { paths } => changing_call!("discard").args(paths),
             CertificateStep::BootstrapKubelet { kubeconfig, bootstrap, current, config } => {
                 let call = changing_call!("bootstrap").args([&self.task.node, kubeconfig, bootstrap, current]);
                 let call = match config {
                     Some(config) => call.input(Kubeadm::CONFIG, &**config),
                     None => call.input("token", self.new_token()?),
                 };
-                (call, vec![Component::Kubelet])
+                return self.restart(&call, &[Component::Kubelet]);
             }
             CertificateStep::Repoint { files, url, restarts } => {
                 let components: Vec<&str> = restarts.iter().map(|component| component.name()).collect();
                 let call = changing_call!("repoint").arg(url).arg(components.join(" "));
-                (call.args(files.iter().flat_map(|(path, old)| [path, old])), restarts.iter().copied().collect())
+                let call = call.args(files.iter().flat_map(|(path, old)| [path, old]));
+                return self.restart(&call, &Vec::from_iter(restarts.iter().copied()));
             }
-            CertificateStep::RepointClusterInfo { url } => (Call::new(script!("cluster_info")).arg(url), Vec::new()),
-            CertificateStep::Approve { request, object } => (approval(request, object), Vec::new()),
+            CertificateStep::RepointClusterInfo { url } => Call::new(script!("cluster_info")).arg(url),
+            CertificateStep::Approve { request, object } => approval(request, object),
             CertificateStep::EndBootstrap { bootstrap } => return self.end_bootstrap(bootstrap),
             CertificateStep::AwaitCertificate { listener, path } => {
                 let call = Call::new(script!("served")).args([listener.name(), path]);
@@ -62,17 +62,7 @@ impl Run<'_> {
                 return self.until_it_succeeds(&call, &format!("this cluster does not answer at {url}"));
             }
         };
-        let now = self.change(&call)?;
-        self.restarted_at.extend(restarted.into_iter().map(|component| (component, now)));
-        Ok(())
-    }
-
-    fn until_it_succeeds(&mut self, call: &Call, missing: &str) -> Result<(), Fault> {
-        self.until(|run| match run.ask(call) {
-            Ok(_) => Ok(None),
-            Err(Error::Failed(said)) => Ok(Some(format!("{missing}: {said}"))),
-            Err(error) => Err(error.into()),
-        })
+        self.run(&call)
     }
 
     /// It outlasts the task by a minute, in case the task never gets to delete it.
