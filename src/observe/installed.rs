@@ -143,11 +143,7 @@ fn system_faults(fleet: &Fleet, node: &str, machine: &Machine, kubeadm: Version)
     });
     let call = Call::new(Script { name: "system", text: include_str!("installed/system.sh") });
     let config = [init, cluster].map(|document| crate::source::to_yaml(&document)).join("---\n");
-    Ok(lines(&fleet.ask(node, &call.input("node.yaml", config))?, "complaints"))
-}
-
-fn lines(records: &Records, kind: &str) -> Vec<String> {
-    records.text(kind).unwrap_or_default().lines().map(str::to_owned).collect()
+    Ok(fleet.ask(node, &call.input("node.yaml", config))?.lines("complaints"))
 }
 
 impl UpgradeState {
@@ -174,7 +170,7 @@ impl UpgradeState {
             observed,
             installed,
             coredns: objects.parsed("corefile"),
-            dns_images: lines(&objects, "dns-images"),
+            dns_images: objects.lines("dns-images"),
             cluster_info_readers: readers.as_array().cloned().unwrap_or_default(),
         })
     }

@@ -111,17 +111,13 @@ impl Machine {
                 .collect(),
             proxy_started: latest("proxy-started"),
             kubelet_config_touched: latest("touched").unwrap_or_default(),
-            running_config: None,
-            runtime_driver: None,
-            pods_driver: None,
             running_pods: records.required("pods")?,
             has_pod_network: records.text("network").is_some(),
             unit_files: records.all("unit").map(|(path, _)| path.to_owned()).collect(),
-            files: BTreeMap::new(),
             pending: records.text("pending").map(|_| unconfirmed.collect()),
             pending_is_manual: records.text("manual").is_some(),
             has_shelved_proxy: records.text("shelved").is_some(),
-            certificates: Certificates::default(),
+            ..Self::default()
         };
         machine.add_files(&records);
         machine.certificates = Certificates::of(&records, &machine);

@@ -126,21 +126,24 @@ impl Host {
             .args(sockets.iter().map(|socket| format!("socket:{socket}")))
             .args(data.map(|folder| format!("data:{folder}")))
             .args(machine.kubeadm.map(|_| "preflight"))
-            .input("node.yaml", stage::configuration(resolved, node, machine, None));
+            .input("node.yaml", stage::kubeadm_input(resolved, node, machine, None));
         let records = fleet.ask(&node.name, &call)?;
-        let lines = |kind| records.text(kind).unwrap_or_default().lines().map(str::to_owned).collect::<Vec<_>>();
         let complaint = |line: &String| line.split_once("]: ").map(|(name, text)| (name.into(), text.into()));
         Ok(Self {
             kubelet: records.parsed("kubelet"),
             machine_id: records.text("machine"),
             boot_id: records.text("boot"),
-            swap: lines("swap"),
-            listening: lines("listening").iter().filter_map(|port| u16::from_str_radix(port, 16).ok()).collect(),
-            addresses: lines("addresses").iter().filter_map(|address| address.parse().ok()).collect(),
+            swap: records.lines("swap"),
+            listening: records
+                .lines("listening")
+                .iter()
+                .filter_map(|port| u16::from_str_radix(port, 16).ok())
+                .collect(),
+            addresses: records.lines("addresses").iter().filter_map(|address| address.parse().ok()).collect(),
             sockets: records.all("socket").map(|(path, _)| path.to_owned()).collect(),
             data: records.all("data").next().map(|(path, _)| path.to_owned()),
-            complaints: lines("complaints").iter().filter_map(complaint).collect(),
-            warnings: lines("warnings").iter().filter_map(complaint).collect(),
+            complaints: records.lines("complaints").iter().filter_map(complaint).collect(),
+            warnings: records.lines("warnings").iter().filter_map(complaint).collect(),
             skew: Default::default(),
         })
     }

@@ -62,7 +62,7 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
     // A kubeadm of another minor would write that minor's files, or fail to read the configuration.
     let can_stage = machine.kubeadm.is_some_and(|kubeadm| kubeadm.series() == resolved.version.series());
     let mut call = staging(node)
-        .input("node.yaml", configuration(resolved, node, machine, Some("patches")))
+        .input("node.yaml", kubeadm_input(resolved, node, machine, Some("patches")))
         .args(phases.into_iter().filter(|(is_run, _)| *is_run && can_stage).map(|(_, phase)| phase))
         .args(file_requests(resolved, node, machine))
         .args(flag_requests(resolved, node, machine))
@@ -91,7 +91,7 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
 
 pub fn shared(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &Machine) -> Result<Shared, Error> {
     let has_proxy = resolved.groups[node.group].components.contains_key(&Component::Proxy);
-    let call = staging(node).input("shared.yaml", configuration(resolved, node, machine, None));
+    let call = staging(node).input("shared.yaml", kubeadm_input(resolved, node, machine, None));
     let records = fleet.ask(&node.name, &call.arg("shared").args(has_proxy.then_some("proxy")))?;
     let proxy = || {
         let config = printed(&records, "kube-proxy", "ConfigMap")?.text_at("/data/config.conf").map(str::to_owned);
@@ -114,11 +114,6 @@ fn missing(kind: &str) -> Error {
     Error::Failed(format!("kubeadm printed no {kind}"))
 }
 
-/// The configuration for a phase of `kubeadm init` that takes no patches, on a node that has joined.
-pub fn kubeadm_input(resolved: &Resolved, node: &Node, machine: &Machine) -> String {
-    configuration(resolved, node, machine, None)
-}
-
 /// A node that is given longer to become healthy is given longer to stage too.
 fn staging(node: &Node) -> Call {
     let text = concat!(include_str!("runtime.sh"), include_str!("stage.sh"));
@@ -127,8 +122,8 @@ fn staging(node: &Node) -> Call {
     call.timeout(timeout)
 }
 
-/// kubeadm's input, with what only the node knows filled in.
-pub(super) fn configuration(resolved: &Resolved, node: &Node, machine: &Machine, patches: Option<&str>) -> String {
+/// The input for a phase of `kubeadm init`, with what only the node knows filled in.
+pub fn kubeadm_input(resolved: &Resolved, node: &Node, machine: &Machine, patches: Option<&str>) -> String {
     let mut documents = render::documents(resolved, node);
     let init = &mut documents.init;
     init["patches"] = patches.map_or(Json::Null, |folder| serde_json::json!({"directory": folder}));

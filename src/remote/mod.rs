@@ -43,13 +43,6 @@ pub struct Script {
     pub text: &'static str,
 }
 
-impl Script {
-    /// The script with the functions that it may use, for a shell whose environment is set up.
-    pub fn standalone(&self) -> String {
-        format!("{PRELUDE}{}", self.text)
-    }
-}
-
 /// The script in `NAME.sh`, beside the calling file.
 macro_rules! script {
     ($name:literal) => {
@@ -148,6 +141,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn on(self, node: &str) -> NodeError {
+        NodeError { node: node.to_owned(), error: self }
+    }
+
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
             Self::NoAddress => "give the node its IP, as in `address: 192.0.2.11`",
@@ -169,10 +166,4 @@ impl Error {
 pub struct NodeError {
     pub node: String,
     pub error: Error,
-}
-
-impl Error {
-    pub fn on(self, node: &str) -> NodeError {
-        NodeError { node: node.to_owned(), error: self }
-    }
 }

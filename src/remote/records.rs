@@ -46,6 +46,10 @@ impl Records {
         Some(String::from_utf8_lossy(self.named(kind, "")?).trim().to_owned()).filter(|text| !text.is_empty())
     }
 
+    pub fn lines(&self, kind: &str) -> Vec<String> {
+        self.text(kind).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
     pub fn parsed<T: FromStr>(&self, kind: &str) -> Option<T> {
         self.text(kind)?.parse().ok()
     }

@@ -154,7 +154,7 @@ pub fn switch_on(at: Situation, addon: KubeadmAddon, draft: &mut Draft) -> Vec<A
     }
 
     let node = at.gateway();
-    let config = kubeadm_input(at.resolved, node, &at.observed.machines[&node.name]);
+    let config = kubeadm_input(at.resolved, node, &at.observed.machines[&node.name], None);
     let kubeadm = Kubeadm::new(["init", "phase", "addon", addon.name()], node.rollout.timeout).with_config(config);
     let mut actions = vec![Action::Kubeadm(kubeadm)];
     if let (KubeadmAddon::KubeProxy, Some(staged)) = (addon, &shared.proxy) {

@@ -155,6 +155,7 @@ fn run_here(call: &Call) -> String {
     let folder = tempfile::tempdir().unwrap();
     call.inputs.iter().for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
     let mut shell = Command::new("sh");
-    let output = shell.args(["-c", &call.script.standalone(), "sh"]).args(&call.args).current_dir(&folder).output();
+    let text = [include_str!("../../../../src/remote/prelude.sh"), call.script.text].concat();
+    let output = shell.args(["-c", &text, "sh"]).args(&call.args).current_dir(&folder).output();
     String::from_utf8(output.unwrap().stdout).unwrap()
 }
