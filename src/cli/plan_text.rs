@@ -1,8 +1,9 @@
 //! A plan for people: what differs, what restarts, and what stands in the way.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
+use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use super::{output, upgrade_text};
@@ -43,7 +44,7 @@ fn whole_text(plan: &Plan) -> String {
 
 /// One sentence, with none of the user's text.
 pub fn totals(plan: &Plan) -> String {
-    let nodes: std::collections::BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
+    let nodes: BTreeSet<_> = plan.changes.iter().filter_map(|change| change.node.as_ref()).collect();
     let risks = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
     let uncompared = plan.uncompared_secrets();
     let mut text = match plan.changes.len() {
@@ -74,16 +75,15 @@ pub fn blocks<'a>(
     changes: impl IntoIterator<Item = &'a Change>,
     line: fn(&Change) -> String,
 ) -> impl Iterator<Item = Block<'a>> {
-    let mut blocks = Grouped::default();
+    let mut blocks: IndexMap<(Option<&str>, &Subject), String> = IndexMap::new();
     for change in changes {
-        blocks.add((change.node.as_deref(), &change.component), line(change));
+        blocks.entry((change.node.as_deref(), &change.component)).or_default().push_str(&line(change));
     }
-    let mut headings = Grouped::default();
-    for ((node, component), lines) in blocks.groups {
-        headings.add((component, lines.concat()), node);
+    let mut headings: IndexMap<(&Subject, String), Vec<&str>> = IndexMap::new();
+    for ((node, component), lines) in blocks {
+        headings.entry((component, lines)).or_default().extend(node);
     }
-    let groups = headings.groups.into_iter();
-    groups.map(|((component, lines), nodes)| Block { component, nodes: nodes.into_iter().flatten().collect(), lines })
+    headings.into_iter().map(|((component, lines), nodes)| Block { component, nodes, lines })
 }
 
 pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
@@ -177,9 +177,9 @@ pub fn show(value: &Json) -> String {
 pub fn steps(plan: &Plan) -> String {
     let mut text = String::new();
     for (number, stage) in (1..).zip(plan.stages.iter().chain(&plan.later)) {
-        let mut alike = Grouped::default();
-        stage.iter().for_each(|task| alike.add(summary(task), &*task.node));
-        for (at, (summary, nodes)) in alike.groups.into_iter().enumerate() {
+        let mut alike: IndexMap<String, Vec<&str>> = IndexMap::new();
+        stage.iter().for_each(|task| alike.entry(summary(task)).or_default().push(&task.node));
+        for (at, (summary, nodes)) in alike.into_iter().enumerate() {
             let number = if at == 0 { format!("{number}.") } else { String::new() };
             text += &format!("{number:>4} {}: {summary}\n", name_list(&nodes));
         }
@@ -226,26 +226,4 @@ fn summary(task: &Task) -> String {
         parts.extend(task.actions.iter().map(Action::to_string));
     }
     parts.join("; ")
-}
-
-/// Values by key, with the keys in the order in which they first came.
-struct Grouped<K, V> {
-    groups: Vec<(K, Vec<V>)>,
-    positions: BTreeMap<K, usize>,
-}
-
-impl<K, V> Default for Grouped<K, V> {
-    fn default() -> Self {
-        Self { groups: Vec::new(), positions: BTreeMap::new() }
-    }
-}
-
-impl<K: Ord + Clone, V> Grouped<K, V> {
-    fn add(&mut self, key: K, value: V) {
-        let at = *self.positions.entry(key.clone()).or_insert(self.groups.len());
-        match self.groups.get_mut(at) {
-            Some((_, values)) => values.push(value),
-            None => self.groups.push((key, vec![value])),
-        }
-    }
 }
