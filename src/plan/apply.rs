@@ -21,7 +21,9 @@ pub fn draft(at: Situation) -> Draft {
         kube_proxy_shelf::make_room(at, &mut draft);
         draft.findings.extend(risks::node::replaced_kubelets(at, &draft));
     }
-    draft.findings.extend(certificates::expiry_notes(at));
+    for (node, machine) in at.machines() {
+        draft.report(node, certificates::inventory::expiry_notes(machine));
+    }
     draft
 }
 

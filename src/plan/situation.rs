@@ -63,10 +63,21 @@ impl<'a> Situation<'a> {
         self.cluster.nodes.iter().filter(move |node| scope.selected.contains(&node.name))
     }
 
+    /// The nodes that were read, in the file's order.
+    pub fn machines(&self) -> impl Iterator<Item = (&'a Node, &'a Machine)> + use<'a> {
+        let machines = &self.observed.machines;
+        self.cluster.nodes.iter().filter_map(move |node| Some((node, machines.get(&node.name)?)))
+    }
+
     /// The selected nodes that are in the cluster.
     pub fn members(&self) -> impl Iterator<Item = (&'a Node, &'a Machine)> + use<'a> {
-        let machines = &self.observed.machines;
-        self.selected().filter_map(move |node| Some((node, machines.get(&node.name).filter(|it| it.is_member())?)))
+        let scope = self.scope;
+        self.machines().filter(move |(node, machine)| scope.selected.contains(&node.name) && machine.is_member())
+    }
+
+    /// Where the file writes a field of the ClusterConfiguration, if it does.
+    pub fn origin(&self, pointer: &str) -> Origin {
+        self.cluster.cluster_configuration.at(pointer).map(|it| it.origin.clone()).unwrap_or_default()
     }
 
     /// The note that something which reaches every node is not changed, unless all nodes were asked for.
@@ -111,12 +122,10 @@ impl<'a> Situation<'a> {
     }
 
     pub fn is_control_plane_well(&self) -> bool {
-        self.control_plane().filter_map(|node| Some((node, self.observed.machines.get(&node.name)?))).all(
-            |(node, it)| {
-                let mut components = self.resolved.groups[node.group].components.keys();
-                components.all(|&component| component == Component::Proxy || it.is_healthy(component))
-            },
-        )
+        self.machines().filter(|(node, _)| node.role == Role::ControlPlane).all(|(node, machine)| {
+            let mut components = self.resolved.groups[node.group].components.keys();
+            components.all(|&component| component == Component::Proxy || machine.is_healthy(component))
+        })
     }
 
     /// A control-plane node uses its own kubectl.

@@ -32,10 +32,9 @@ const OWNED: [(&str, &str); 5] = [
 ];
 
 pub fn check(at: Situation) -> Vec<Finding> {
-    let read = at.cluster.nodes.iter().filter_map(|node| Some((node, at.observed.machines.get(&node.name)?)));
-    let reference = read.clone().find(|(_, machine)| !machine.authorities.is_empty());
+    let reference = at.machines().find(|(_, machine)| !machine.authorities.is_empty());
     let mut findings = Vec::new();
-    for (node, machine) in read {
+    for (node, machine) in at.machines() {
         let has_authority = machine.joined && !machine.authorities.is_empty();
         let foreign =
             reference.filter(|(_, first)| has_authority && first.authorities.is_disjoint(&machine.authorities));
@@ -149,25 +148,23 @@ fn stored_configuration(at: Situation) -> Vec<Finding> {
     let written = &at.cluster.cluster_configuration;
     let [external, wanted] = [&current, written].map(|configuration| configuration.at("/etcd/external"));
     if external.is_some() != wanted.is_some() {
-        let origin = wanted.map(|it| it.origin.clone()).unwrap_or_default();
         let help = external
             .map_or("remove `etcd.external`".to_owned(), |it| how_to_keep("/etcd/external", None, &it.to_json()));
         let kind = if external.is_some() { "external" } else { "local" };
         let message = format!("the cluster's etcd is {kind}, and `apply` cannot move its data");
-        return vec![UNSUPPORTED_CHANGE.error(&origin, message).help(help)];
+        return vec![UNSUPPORTED_CHANGE.error(&at.origin("/etcd/external"), message).help(help)];
     }
     let (from, to) = (cluster_values(&current), cluster_values(&shared.cluster_configuration));
     let finding = |pointer: &str| {
-        let origin = written.at(pointer).map(|it| it.origin.clone());
         let name = pointer_keys(pointer).collect::<Vec<_>>().join(".");
         if FIXED.contains(&pointer) {
             let help = from.get(pointer).map_or(format!("remove `{name}`"), |value| how_to_keep(pointer, None, value));
             let message =
                 format!("`{name}` differs from the cluster's, and `apply` cannot reissue the certificates for it");
-            return Some(UNSUPPORTED_CHANGE.error(&origin.unwrap_or_default(), message).help(help));
+            return Some(UNSUPPORTED_CHANGE.error(&at.origin(pointer), message).help(help));
         }
         let is_components = pointer.contains("/extra") || matches!(pointer, "/apiVersion" | "/kubernetesVersion");
-        if origin.is_some() || is_components || kubeadm_addons::accounts_for(at, pointer) {
+        if written.at(pointer).is_some() || is_components || kubeadm_addons::accounts_for(at, pointer) {
             return None;
         }
         let value = from.get(pointer)?;

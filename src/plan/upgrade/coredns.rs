@@ -61,13 +61,12 @@ fn of_kubeadm(kubeadm: Version) -> Option<Version> {
 impl Upgrade<'_> {
     pub(super) fn missing_coredns(&self) -> Option<Finding> {
         let is_checked = COREDNS_CHECKS.iter().any(|check| self.first().is_some_and(|it| !self.ignores(it, check)));
-        let written = self.at.cluster.cluster_configuration.at("/dns/disabled");
         if !is_checked || !KubeadmAddon::CoreDns.is_missing(self.at, self.at.api()?) {
             return None;
         }
         let message = "the cluster has no CoreDNS and the file does not turn it off, so kubeadm's checks would fail";
         let help = "write `kubeadm: {cluster: {dns: {disabled: true}}}`; or `false`, and apply that first";
-        Some(APPLY_FIRST.error(&written.map(|it| it.origin.clone()).unwrap_or_default(), message).help(help))
+        Some(APPLY_FIRST.error(&self.at.origin("/dns/disabled"), message).help(help))
     }
 
     pub(super) fn coredns_checks(&self, first: &Node) -> Option<Finding> {

@@ -141,30 +141,27 @@ impl Upgrade<'_> {
     pub(super) fn settings_for_apply(&self, has_proxy: bool) -> Vec<Finding> {
         let written = &self.at.cluster.cluster_configuration;
         let [from, to] = [&self.stored, written].map(cluster_values);
-        let origin = |pointer| written.at(pointer).map(|it| it.origin.clone()).unwrap_or_default();
         let differing = CERTIFIED.into_iter().filter(|(pointer, _)| from.get(pointer) != to.get(pointer));
         let mut findings: Vec<Finding> =
-            differing.map(|(pointer, key)| self.apply_first(&origin(pointer), &format!("`{key}`"))).collect();
+            differing.map(|(pointer, key)| self.apply_first(&self.at.origin(pointer), &format!("`{key}`"))).collect();
         if has_proxy != self.at.cluster.proxy_configuration.is_some() {
-            findings.push(self.apply_first(&origin("/proxy/disabled"), "whether kube-proxy runs"));
+            findings.push(self.apply_first(&self.at.origin("/proxy/disabled"), "whether kube-proxy runs"));
         }
         findings
     }
 
     pub(super) fn early_local_mode(&self) -> Option<Finding> {
-        let gate = self.at.cluster.cluster_configuration.at(LOCAL_MODE);
-        let origin = gate.map(|it| it.origin.clone()).unwrap_or_default();
-        self.restarts_kubelet_early().then(|| self.apply_first(&origin, "`ControlPlaneKubeletLocalMode`"))
+        let refusal = self.apply_first(&self.at.origin(LOCAL_MODE), "`ControlPlaneKubeletLocalMode`");
+        if self.restarts_kubelet_early() { Some(refusal) } else { None }
     }
 
     fn changes_for_apply(&self) -> Vec<Finding> {
         let written = &self.at.cluster.cluster_configuration;
-        let origin = |pointer| written.at(pointer).map(|it| it.origin.clone()).unwrap_or_default();
         let has_proxy = self.at.api().is_some_and(|api| api.object("ConfigMap", "kube-proxy").is_some());
         let mut findings = self.settings_for_apply(has_proxy);
         if self.stored.at("/etcd/external").is_some() != written.at("/etcd/external").is_some() {
-            let error =
-                UNSUPPORTED_CHANGE.error(&origin("/etcd/external"), "etcd cannot move between local and external");
+            let error = UNSUPPORTED_CHANGE
+                .error(&self.at.origin("/etcd/external"), "etcd cannot move between local and external");
             findings.push(error.help("write `kubeadm.cluster.etcd` as the cluster has it"));
         }
         findings.extend(self.missing_coredns());
@@ -173,7 +170,7 @@ impl Upgrade<'_> {
         if has_other_dns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =
                 format!("CoreDNS is off, but kubeadm {} replaces whatever has a ConfigMap `coredns`", self.target);
-            let error = UPGRADE_BLOCKED.error(&origin("/dns/disabled"), message);
+            let error = UPGRADE_BLOCKED.error(&self.at.origin("/dns/disabled"), message);
             findings.push(error.help("give your own DNS a ConfigMap of another name in kube-system"));
         }
         findings

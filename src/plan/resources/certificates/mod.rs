@@ -6,8 +6,6 @@ mod names;
 
 use self::endpoint::Move;
 use super::stored_configuration;
-use crate::finding::Finding;
-use crate::plan::risks::on;
 use crate::plan::{CLUSTER, Draft, Phase, Situation};
 
 /// `earlier` holds the changes to kubeadm's stored configuration.
@@ -19,9 +17,4 @@ pub fn draft(at: Situation, earlier: &Draft) -> Draft {
     let mut draft = names::draft(at, &stored, &moving, phase);
     draft.add(moving.draft(phase));
     draft
-}
-
-pub fn expiry_notes(at: Situation) -> Vec<Finding> {
-    let read = at.cluster.nodes.iter().filter_map(|node| Some((node, at.observed.machines.get(&node.name)?)));
-    read.flat_map(|(node, machine)| inventory::expiry_notes(machine).into_iter().map(|note| on(note, node))).collect()
 }

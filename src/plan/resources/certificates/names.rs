@@ -17,7 +17,7 @@ use crate::plan::codes::{CANNOT_RENEW, SAN_DROPPED};
 use crate::plan::{Action, CertificateStep, Change, Draft, Listener, NodeTask, Phase, Situation, Task, risks};
 use crate::render::Signing;
 use crate::report::name_list;
-use crate::source::{Origin, Tree};
+use crate::source::Tree;
 
 const SANS: &str = "/apiServer/certSANs";
 const ENDPOINT: &str = "/controlPlaneEndpoint";
@@ -74,8 +74,7 @@ fn task(at: Situation, node: &Node, stored: &Tree, moving: &Move, draft: &mut Dr
     }
     if !unlisted.is_empty() {
         let message = format!("the API server's new certificate would lack {}", list(&unlisted));
-        let origin = written.at(SANS).map_or_else(Origin::default, |it| it.origin.clone());
-        draft.report(node, [risks::risk(&SAN_DROPPED, &origin, message)]);
+        draft.report(node, [risks::risk(&SAN_DROPPED, &at.origin(SANS), message)]);
     }
     for name in has.symmetric_difference(&after) {
         let [from, to] = [has, &after].map(|names| names.contains(name).then_some("in the certificate"));
@@ -91,10 +90,8 @@ fn task(at: Situation, node: &Node, stored: &Tree, moving: &Move, draft: &mut Dr
     let reissue = Action::Certs(CertificateStep::ReissueCertificate { folder, names, config: signing.to_yaml() });
     let served = Listener::ApiServer.await_served(machine, &entry.file.path).map(Action::Certs);
     if served.is_none() {
-        let origin = written.at(SANS).map_or_else(Origin::default, |it| it.origin.clone());
-        let note =
-            CANNOT_RENEW.note(&origin, "the API server's `tls-cert-file` is not the certificate that gets these names");
-        draft.report(node, [note.help("give them to that file too")]);
+        let message = "the API server's `tls-cert-file` is not the certificate that gets these names";
+        draft.report(node, [CANNOT_RENEW.note(&at.origin(SANS), message).help("give them to that file too")]);
     }
     let steps = [reissue].into_iter().chain(served).chain([Action::check(ApiServer)]).collect();
     Some(NodeTask::on(at, node).change(steps, false).finish())
