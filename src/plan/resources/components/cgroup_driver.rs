@@ -35,18 +35,15 @@ pub fn follow_runtime(site: &Site, update: &mut Update) {
     }
 }
 
-/// The error for a written driver that the runtime overrules.
-pub fn overruled(site: &Site, update: &Update) -> Option<Finding> {
-    let driver = imposed(site, &update.after)?;
-    let written = site.reader(Kubelet).setting(FIELD).filter(|it| it.origin.is_written())?;
-    written.text().filter(|written| *written != driver)?;
-    let message =
-        format!("`cgroupDriver` would not take effect: the kubelet takes `{driver}` from the container runtime");
-    let help = "delete this, or first change the runtime's own setting, such as containerd's `SystemdCgroup`";
-    Some(NOT_STAGED.error(&written.origin, message).component(Kubelet).setting(FIELD).help(help))
-}
-
-/// Whether [`overruled`] is the judge of this setting of the kubelet.
-pub fn decides(site: &Site, update: &Update, setting: Option<&str>) -> bool {
-    setting == Some(FIELD) && imposed(site, &update.after).is_some()
+/// Where the runtime decides, what kubeadm has staged does not count. A written driver is lost unless it is that one.
+pub fn verify(site: &Site, update: &Update, lost: &mut Vec<Finding>) {
+    let Some(driver) = imposed(site, &update.after) else { return };
+    lost.retain(|finding| finding.setting.as_deref() != Some(FIELD));
+    let Some(written) = site.reader(Kubelet).setting(FIELD) else { return };
+    if written.origin.is_written() && written.text().is_some_and(|text| text != driver) {
+        let message =
+            format!("`cgroupDriver` would not take effect: the kubelet takes `{driver}` from the container runtime");
+        let help = "delete this, or first change the runtime's own setting, such as containerd's `SystemdCgroup`";
+        lost.push(NOT_STAGED.error(&written.origin, message).component(Kubelet).setting(FIELD).help(help));
+    }
 }

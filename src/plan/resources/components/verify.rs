@@ -22,8 +22,7 @@ pub fn verify_with(work: &Work, is_coming: &dyn Fn(&str) -> bool) -> Vec<Finding
     let lost = work.updates.iter().flat_map(|(&component, update)| lost_settings(work.site.reader(component), update));
     let mut lost: Vec<Finding> = lost.collect();
     if let Some(kubelet) = work.updates.get(&Component::Kubelet) {
-        lost.retain(|it| !cgroup_driver::decides(&work.site, kubelet, it.setting.as_deref()));
-        lost.extend(cgroup_driver::overruled(&work.site, kubelet));
+        cgroup_driver::verify(&work.site, kubelet, &mut lost);
     }
     lost.extend(missing_paths(work, is_coming).chain(rejected_flags(work)).chain(contested_files(work)));
     lost
