@@ -13,7 +13,7 @@ pub struct Trail {
     /// How many steps came before the revert timer was started.
     armed_at: usize,
     /// How many of the task's actions need not be done again.
-    passed: usize,
+    pub(super) passed: usize,
 }
 
 #[derive(Debug)]
@@ -81,7 +81,18 @@ fn reach(action: &Action) -> Option<Reach> {
         | Action::Revert
         | Action::Membership(Membership::AwaitStopped { .. })
         | Action::Certs(CertificateStep::AwaitCertificate { .. } | CertificateStep::AwaitEndpoint { .. }) => None,
-        Action::Upgrade(step) if step.only_looks() => None,
+        // These leave the node's programs and settings, and the cluster's objects, as they were.
+        Action::Upgrade(
+            UpgradeStep::CheckBinaries { .. }
+            | UpgradeStep::CheckRoom { .. }
+            | UpgradeStep::CheckEtcdMembers
+            | UpgradeStep::FetchImages { .. }
+            | UpgradeStep::TryHealthJob { .. }
+            | UpgradeStep::SaveFiles { .. }
+            | UpgradeStep::FlushFiles { .. }
+            | UpgradeStep::GoOn
+            | UpgradeStep::ApplyRest,
+        ) => None,
         Action::Confirm { unused } if unused.is_empty() => None,
         Action::Patch(_)
         | Action::Addon(_)
@@ -106,10 +117,6 @@ impl Trail {
         }
         let fate = if has_succeeded { Fate::Done } else { Fate::Broken };
         self.steps.extend(reach(action).map(|reach| Entry { summary: action.to_string(), reach, fate }));
-    }
-
-    pub(super) fn pass(&mut self) {
-        self.passed += 1;
     }
 }
 

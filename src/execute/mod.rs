@@ -24,7 +24,7 @@ pub use ledger::{Ledger, Progress, Steps, Trail, Unfinished};
 use crate::catalog::Component;
 use crate::observe::pods::Workload;
 use crate::plan::{Action, Plan, Task, pending_call};
-use crate::remote::{self, Call, Fleet, NodeError, Records, concurrently};
+use crate::remote::{self, Call, Fleet, Records, concurrently};
 
 /// A pause between two looks lasts as long as the look did, up to this many times `poll`.
 const SLOWEST_POLL: u32 = 7;
@@ -170,7 +170,7 @@ impl Run<'_> {
                 .check_locks()
                 .map_err(|lost| Fault::new(format!("the lock on {} was lost", lost.node)));
             match locked.and_then(|()| self.announced(action)) {
-                Ok(()) => self.trail.pass(),
+                Ok(()) => self.trail.passed += 1,
                 Err(Fault::Stopped) => return Ok(false),
                 Err(Fault::Failed { reason, last_words }) => {
                     let mask = |text: &String| last_words::mask(text, &self.executor.secrets);
@@ -301,14 +301,8 @@ impl Fault {
     }
 }
 
-impl From<remote::Error> for Fault {
-    fn from(error: remote::Error) -> Self {
-        Self::new(error.to_string())
-    }
-}
-
-impl From<NodeError> for Fault {
-    fn from(error: NodeError) -> Self {
+impl<E: std::error::Error> From<E> for Fault {
+    fn from(error: E) -> Self {
         Self::new(error.to_string())
     }
 }

@@ -89,22 +89,6 @@ pub struct Image {
 }
 
 impl UpgradeStep {
-    /// Whether it leaves the node's programs and settings, and the cluster's objects, as they were.
-    pub fn only_looks(&self) -> bool {
-        matches!(
-            self,
-            Self::CheckBinaries { .. }
-                | Self::CheckRoom { .. }
-                | Self::CheckEtcdMembers
-                | Self::FetchImages { .. }
-                | Self::TryHealthJob { .. }
-                | Self::SaveFiles { .. }
-                | Self::FlushFiles { .. }
-                | Self::GoOn
-                | Self::ApplyRest
-        )
-    }
-
     pub fn snapshot(node: &Node, label: String) -> Self {
         Self::SaveSnapshot { folder: SNAPSHOTS, label, timeout_seconds: 2 * node.rollout.timeout.as_secs() }
     }
