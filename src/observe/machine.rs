@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::unit::Unit;
 use super::{Certificates, JOINING_PATH, Joining, digest, document};
 use crate::catalog::{Component, Version};
-use crate::kubeadm::{Arg, parse_words};
+use crate::kubeadm::{Arg, command_line, parse_words};
 use crate::remote::{Call, Error, Fleet, Records, Script};
 use crate::source::{Layer, Origin, Tree};
 
@@ -227,6 +227,10 @@ impl Machine {
 
     pub fn manifest(&self, component: Component) -> Option<Tree> {
         self.document(&self.manifest_path(component))
+    }
+
+    pub fn manifest_args(&self, component: Component) -> Option<Vec<Arg>> {
+        Some(command_line(self.parsed(&self.manifest_path(component))?, component))
     }
 
     /// Other files that define the same static pod, such as a `.bak`. The kubelet loads these too.

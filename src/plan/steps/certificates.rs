@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::catalog::Component;
-use crate::kubeadm::command_line;
 use crate::observe::{Machine, last_value};
 use crate::report::count;
 
@@ -92,7 +91,7 @@ impl Listener {
     /// Nothing, where the cluster file has the component serve another certificate than kubeadm's.
     pub fn await_served(self, machine: &Machine, path: &str) -> Option<CertificateStep> {
         let (component, flag) = self.setting();
-        let args = command_line(&machine.manifest(component)?, component);
+        let args = machine.manifest_args(component)?;
         if last_value(&args, flag) != Some(path) {
             return None;
         }

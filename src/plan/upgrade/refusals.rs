@@ -7,7 +7,7 @@ use crate::catalog::{Component, Version};
 use crate::finding::Finding;
 use crate::model::Role;
 use crate::model::cluster::{HookPoint, Node};
-use crate::observe::{ApiNode, Machine, Process, Readiness};
+use crate::observe::{ApiNode, Machine, Readiness};
 use crate::plan::codes::{NOT_JOINED, UNSUPPORTED_CHANGE, VERSION_DIFFERS};
 use crate::plan::resources::stored_configuration::cluster_values;
 use crate::plan::risks::{self, on};
@@ -114,17 +114,15 @@ impl Upgrade<'_> {
 
     fn ailment(&self, node: &Node, machine: &Machine, registered: &ApiNode) -> Option<(String, &'static str)> {
         let runs = |component: &Component| self.at.resolved.groups[node.group].components.contains_key(component);
-        let is_stale = |component: Component, process: &Process| {
-            let manifest = machine.manifest(component);
-            manifest.is_none_or(|pod| !process.runs_with(&crate::kubeadm::command_line(&pod, component)))
-        };
         let down = self.down(node);
         for component in Component::STATIC_PODS.into_iter().filter(runs).filter(|it| !down.contains(it)) {
             if !machine.is_healthy(component) {
                 let help = "if it is restarting, wait a minute; otherwise see its log under /var/log/pods";
                 return Some((format!("{component} is not healthy"), help));
             }
-            if is_stale(component, &machine.processes[&component]) || !machine.stray_manifests(component).is_empty() {
+            let is_stale =
+                machine.manifest_args(component).is_none_or(|args| !machine.processes[&component].runs_with(&args));
+            if is_stale || !machine.stray_manifests(component).is_empty() {
                 let help = "remove any second manifest of it; if the kubelet is stuck, restart the kubelet";
                 return Some((format!("{component} does not run from its manifest"), help));
             }

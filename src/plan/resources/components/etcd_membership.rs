@@ -12,7 +12,7 @@ use super::static_pod;
 use super::update::Update;
 use crate::catalog::Component::Etcd;
 use crate::finding::Finding;
-use crate::kubeadm::{Arg, command_line, container};
+use crate::kubeadm::{Arg, container};
 use crate::model::cluster::Node;
 use crate::model::{Resolved, Role};
 use crate::observe::{document, last_value};
@@ -49,7 +49,7 @@ fn is_exposed(site: &Site, args: &[Arg]) -> bool {
 /// What must change for the member: the staged manifest, with the membership flags that the node has or needs.
 pub fn update(site: &Site, staged: &[u8]) -> Update {
     let machine = site.machine;
-    let current = machine.manifest(Etcd).map(|pod| command_line(&pod, Etcd));
+    let current = machine.manifest_args(Etcd);
     let current = current.or_else(|| Some(machine.processes.get(&Etcd)?.args.clone())).unwrap_or_default();
     let is_written =
         |name| site.reader(Etcd).setting(name).is_some_and(|it| it.origin.is_written() && it.origin.via.is_none());

@@ -5,7 +5,6 @@
 
 use super::site::Site;
 use crate::catalog::Component;
-use crate::kubeadm::command_line;
 use crate::model::cluster::FILES_DIR;
 use crate::observe::{digest, last_value};
 
@@ -16,11 +15,9 @@ pub struct FormerPaths(Vec<(String, String)>);
 impl FormerPaths {
     pub fn of_static_pod(site: &Site, component: Component) -> Self {
         let manifest = site.machine.text(&site.machine.manifest_path(component)).unwrap_or_default();
-        let config = site.machine.manifest(component).map(|pod| command_line(&pod, component)).unwrap_or_default();
-        Self::find(
-            site,
-            &[manifest, last_value(&config, "config").and_then(|it| site.machine.text(it)).unwrap_or_default()],
-        )
+        let args = site.machine.manifest_args(component).unwrap_or_default();
+        let config = last_value(&args, "config").and_then(|path| site.machine.text(path));
+        Self::find(site, &[manifest, config.unwrap_or_default()])
     }
 
     /// `present` holds the texts from which the component starts now.
