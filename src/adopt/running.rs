@@ -67,7 +67,6 @@ pub fn describe(discovered: &Discovered, output: &Path, catalogs: Catalogs) -> R
         handover.settings.set("/certs/autoRenew", Tree::string("monthly", IN_THE_API));
     }
     running.recover_proxy(&mut handover, groups.first());
-    let left_out = |what: String, help: &str| LeftOut { what, help: help.to_owned(), origin: Origin::default() };
     let unread =
         unread.iter().filter(|finding| finding.is_error()).filter_map(|it| Some((it.setting.as_ref()?, &it.message)));
     handover.left_out.extend(unread.map(|(field, why)| left_out(format!("`{field}` in kubeadm's ConfigMaps"), why)));
@@ -79,20 +78,20 @@ pub fn describe(discovered: &Discovered, output: &Path, catalogs: Catalogs) -> R
     Ok(import::describe(&resolved, &shared, output))
 }
 
+fn left_out(what: String, help: &str) -> LeftOut {
+    LeftOut { what, help: help.to_owned(), origin: Origin::default() }
+}
+
 /// kubeadm may sort a repeated flag, and burgee then puts it back in order. The node shows which order counts.
 fn take_order(shared: &mut Group, node: &Group) {
     for (component, settings) in &mut shared.components {
-        let (Some(running), Settings { flags, launch, .. }) = (node.components.get(component), Arc::make_mut(settings))
-        else {
-            continue;
-        };
-        for (name, setting) in
-            flags.iter_mut().filter(|(name, _)| launch.args.iter().filter(|arg| arg.name == **name).count() > 1)
-        {
+        let Some(running) = node.components.get(component) else { continue };
+        let Settings { flags, launch, .. } = Arc::make_mut(settings);
+        for (name, setting) in flags.iter_mut() {
+            let Some(own) = running.flags.get(name) else { continue };
+            let is_repeated = launch.args.iter().filter(|arg| arg.name == *name).count() > 1;
             let items: BTreeSet<&str> = setting.items().collect();
-            if let Some(own) =
-                running.flags.get(name).filter(|own| !items.is_empty() && own.items().collect::<BTreeSet<_>>() == items)
-            {
+            if is_repeated && !items.is_empty() && items == own.items().collect::<BTreeSet<_>>() {
                 setting.value = own.value.clone();
             }
         }
@@ -210,11 +209,10 @@ impl<'a> Running<'a> {
         let cluster = self.documents.cluster.clone().unwrap_or_default();
         let Some(found) = proxy::recover(self.discovered, &handover.nodes, &cluster, address) else { return };
         handover.settings.set("/proxy", Tree::from_json(&found.setting, &IN_THE_API));
-        handover.unmanaged.extend(found.keeps_password.then(|| LeftOut {
-            what: "the proxy's password, for which the file has `***`".into(),
-            help: "the nodes keep the one that they have; to change it, write it in place of `***`".into(),
-            origin: Origin::default(),
-        }));
+        if found.keeps_password {
+            let help = "the nodes keep the one that they have; to change it, write it in place of `***`";
+            handover.unmanaged.push(left_out("the proxy's password, for which the file has `***`".into(), help));
+        }
         for node in found.others {
             self.leave(node, "another `proxy` than the file's".into(), "`apply` gives the file's to every node");
         }

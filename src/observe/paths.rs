@@ -59,14 +59,9 @@ fn of_component(resolved: &Resolved, component: Component, settings: &Settings) 
                 Some(pod) => host_path(pod, component, written),
                 None => Some(written.to_owned()),
             };
+            let Some(path) = path else { continue };
             let origin = setting.origin.clone();
-            found.extend(path.map(|path| NamedPath {
-                component,
-                setting: name.clone(),
-                written: written.into(),
-                path,
-                origin,
-            }));
+            found.push(NamedPath { component, setting: name.clone(), written: written.into(), path, origin });
         }
     }
     found

@@ -32,6 +32,9 @@ impl Copies {
         peers: &[&String],
     ) -> Result<Self, Error> {
         let lacking = lacking_paths(resolved, node, machine);
+        if lacking.is_empty() {
+            return Ok(Self::default());
+        }
         let paths: BTreeSet<&str> = lacking.iter().map(|it| &*it.path).collect();
         // Two peers with the same file show that it is not one node's own. A single peer shows nothing.
         let doubtful = lacking.iter().filter(|it| peers.len() == 1 && !is_cluster_wide(resolved, node, it));
@@ -40,7 +43,7 @@ impl Copies {
         let doubtful: BTreeSet<&str> = doubtful.map(|it| &*it.path).collect();
 
         let mut copies = Self::default();
-        for (position, &peer) in peers.iter().enumerate().take_while(|_| !paths.is_empty()) {
+        for (position, &peer) in peers.iter().enumerate() {
             let mut call = Call::new(STAGE).args(paths.iter().map(|path| format!("stat:{path}")));
             if position == 0 {
                 call = call.args(paths.difference(&secret).map(|path| format!("read:{path}")));

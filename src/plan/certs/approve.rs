@@ -61,12 +61,11 @@ fn judge<'a>(
     let addresses = node.addresses.iter().map(|address| Name::Ip(address.to_canonical()));
     let own: BTreeSet<Name> = addresses.chain([Name::Dns(name.to_lowercase())]).collect();
     let foreign: Vec<String> = asked.names.difference(&own).map(ToString::to_string).collect();
-    match (asked.names.is_empty(), foreign.is_empty()) {
-        (true, _) => Err(unplaced("it names no host".into())),
-        (_, false) => Err((
-            node.origin.clone(),
-            format!("it asks for {}, which the file does not give `{name}`", name_list(&foreign)),
-        )),
-        _ => Ok((node, asked.names.iter().map(ToString::to_string).collect())),
+    if asked.names.is_empty() {
+        return Err(unplaced("it names no host".into()));
+    } else if !foreign.is_empty() {
+        let why = format!("it asks for {}, which the file does not give `{name}`", name_list(&foreign));
+        return Err((node.origin.clone(), why));
     }
+    Ok((node, asked.names.iter().map(ToString::to_string).collect()))
 }
