@@ -46,7 +46,6 @@ impl Run<'_> {
     pub(super) fn restart(&mut self, call: &Call, components: &[Component]) -> Result<(), Fault> {
         let now = self.change(call)?;
         self.restarted_at.extend(components.iter().map(|&component| (component, now)));
-
         Ok(())
     }
 

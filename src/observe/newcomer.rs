@@ -128,17 +128,14 @@ impl Host {
             .args(machine.kubeadm.map(|_| "preflight"))
             .input("node.yaml", stage::kubeadm_input(resolved, node, machine, None));
         let records = fleet.ask(&node.name, &call)?;
+        let port = |hex: &String| u16::from_str_radix(hex, 16).ok();
         let complaint = |line: &String| line.split_once("]: ").map(|(name, text)| (name.into(), text.into()));
         Ok(Self {
             kubelet: records.parsed("kubelet"),
             machine_id: records.text("machine"),
             boot_id: records.text("boot"),
             swap: records.lines("swap"),
-            listening: records
-                .lines("listening")
-                .iter()
-                .filter_map(|port| u16::from_str_radix(port, 16).ok())
-                .collect(),
+            listening: records.lines("listening").iter().filter_map(port).collect(),
             addresses: records.lines("addresses").iter().filter_map(|address| address.parse().ok()).collect(),
             sockets: records.all("socket").map(|(path, _)| path.to_owned()).collect(),
             data: records.all("data").next().map(|(path, _)| path.to_owned()),
