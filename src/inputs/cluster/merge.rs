@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::codes::{DUPLICATE_SETTING, IMPLICIT_LIST, MISSING_VALUE, NOT_IN_LIST};
 use super::operator::{self, Written, operands};
+use crate::catalog::Plugin;
 use crate::finding::{Finding, MAX_NAME_BYTES, nearest};
 use crate::source::{Entry, Origin, Tree, Value, is_within, pointer_join};
 
@@ -24,6 +25,8 @@ pub struct Merged {
     pub unset: BTreeMap<String, Origin>,
     /// The pointers at which `$replace` has cut off the weaker layers.
     pub replaced: BTreeSet<String>,
+    /// The component's own. Taking a default one out of the enabled ones does not turn it off.
+    pub admission_plugins: &'static [Plugin],
 }
 
 /// A scalar or list that a stronger layer changed.
@@ -283,12 +286,20 @@ impl Merge<'_> {
         if names.contains(&name) {
             return items.retain(|own| identity(&list.key, own) != name);
         }
-        let help = match nearest(&name, names.iter().map(String::as_str)) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("the weaker list is [{}]", names.join(", ")),
-        };
         let message = format!("`{}` has no `{name}` to remove", list.key);
-        self.findings.push(NOT_IN_LIST.warning(&item.origin, message).setting(&list.key).help(help));
+        let is_default = |plugin: &Plugin| plugin.on_by_default && plugin.name == name;
+        let finding = if list.key == "enable-admission-plugins" && self.record.admission_plugins.iter().any(is_default)
+        {
+            let help = format!("`{name}` is on by default; add it to `disable-admission-plugins`");
+            NOT_IN_LIST.error(&item.origin, message).help(help)
+        } else {
+            let help = match nearest(&name, names.iter().map(String::as_str)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("the weaker list is [{}]", names.join(", ")),
+            };
+            NOT_IN_LIST.warning(&item.origin, message).help(help)
+        };
+        self.findings.push(finding.setting(&list.key));
     }
 
     fn lose(&mut self, weaker: &Tree, winner: Option<&Tree>, pointer: &str, by: &Origin) {

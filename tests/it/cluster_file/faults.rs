@@ -26,6 +26,10 @@ const CASES: &[(&str, &[&str])] = &[
         "components: {kube-apiserver: {flags: {enable-admission-plugins: {$remove: [PodSecurity]}}}}",
         &["error not-in-list 1"],
     ),
+    (
+        "components: {kube-apiserver: {flags: {enable-admission-plugins: {$remove: [AlwaysPullImages]}}}}",
+        &["warning not-in-list 1"],
+    ),
     ("components: {kube-apiserver: {flags: {client-ca-file: {$file: gone.crt}}}}", &["error unreadable-file 1"]),
     ("components: {kube-apiserver: {flags: {service-cluster-ip-range: 10.32.0.0/16}}}", &["error owned-setting 1"]),
     ("components: {kube-apiserver: {flags: {service-cluster-ip-range: 10.96.0.0/12}}}", &[]),

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::{Component, Facts, Flag, Shape, Topic, Version};
 use crate::finding::{Finding, Severity, nearest};
-use crate::inputs::cluster::codes::{INVALID_OPERATOR, NOT_IN_LIST, OWNED_SETTING};
+use crate::inputs::cluster::codes::{INVALID_OPERATOR, OWNED_SETTING};
 use crate::inputs::cluster::merge::{Beneath, Merged};
 use crate::inputs::cluster::read::{Edit, Edits};
 use crate::inputs::fields::{self, Against, Typing, WRONG_TYPE};
@@ -37,7 +37,8 @@ impl Intent {
         if let Some(config) = &kubeadms.config {
             base.set("/config", config.clone());
         }
-        Self { component, facts, version, merged: Merged::over(base.clone()), base }
+        let merged = Merged { admission_plugins: &facts.admission_plugins, ..Merged::over(base.clone()) };
+        Self { component, facts, version, merged, base }
     }
 
     pub fn apply(&mut self, layers: &[&Edits], findings: &mut Vec<Finding>) {
@@ -55,7 +56,6 @@ impl Intent {
         self.check_unsets(findings);
         for finding in &mut findings[first_finding..] {
             finding.component = Some(self.component);
-            self.sharpen_removal(finding);
         }
     }
 
@@ -181,19 +181,6 @@ impl Intent {
                 nearest(name, known).map_or("delete this".to_owned(), |meant| format!("did you mean `{meant}`?"));
             let message = format!("{} has no `{name}` to unset", self.component);
             findings.push(INVALID_OPERATOR.finding(severity, at, message).setting(name).help(help));
-        }
-    }
-
-    /// Taking a default admission plugin out of the enabled ones does not turn it off.
-    fn sharpen_removal(&self, finding: &mut Finding) {
-        let is_named = |name: &str| finding.message.contains(&format!("`{name}`"));
-        let mut defaults = self.facts.admission_plugins.iter().filter(|plugin| plugin.on_by_default);
-        if *finding.code == NOT_IN_LIST
-            && is_named("enable-admission-plugins")
-            && let Some(plugin) = defaults.find(|plugin| is_named(plugin.name))
-        {
-            finding.severity = Severity::Error;
-            finding.help = Some(format!("`{}` is on by default; add it to `disable-admission-plugins`", plugin.name));
         }
     }
 }
