@@ -63,9 +63,9 @@ impl Renderer<'_> {
         let shape = "give it the shape that Kubespray's default has";
         self.findings.push(match fault.kind {
             FaultKind::Limit => MALFORMED.error(at, format!("past a limit of template evaluation: {}", fault.message)),
-            FaultKind::Undefined if let Some(missing) = fault.message.strip_suffix("` is not defined") => {
+            FaultKind::Undefined if let Some(missing) = &fault.missing => {
                 let defined = self.variables.levels(view.host).flat_map(|vars| vars.all()).map(|it| it.name.as_str());
-                let help = match nearest(&missing[1..], defined.filter(|other| *other != name)) {
+                let help = match nearest(missing, defined.filter(|other| *other != name)) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "define it, or pass it with `-e` as you do to Ansible".to_owned(),
                 };

@@ -192,3 +192,10 @@ fn the_vars_of_any_role_beat_the_inventory() {
     );
     assert_eq!(faults_in(&inventory.run("check", &["-e", "{checksums: {a: 2}, pkgs: [vim]}"])), [""; 0]);
 }
+
+#[test]
+fn an_undefined_name_is_compared_with_the_defined_ones_through_other_variables() {
+    let inventory = Inventory::with("pods_per_node: 9\nlimit: '{{ pods_per_nod }}'\nkubelet_max_pods: '{{ limit }}'\n");
+    let words = inventory.words("undefined-variable");
+    assert!(words.contains("did you mean `pods_per_node`?"), "{words}");
+}

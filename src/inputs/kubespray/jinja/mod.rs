@@ -64,6 +64,8 @@ pub struct Fault {
     pub message: Rc<str>,
     /// The variable to blame.
     pub trace: Trace,
+    /// The variable that is not defined, if that is the fault.
+    pub missing: Option<Rc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +85,12 @@ pub enum FaultKind {
 
 impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<Rc<str>>, trace: &Trace) -> Self {
-        Self { kind, message: message.into(), trace: trace.clone() }
+        Self { kind, message: message.into(), trace: trace.clone(), missing: None }
+    }
+
+    pub fn not_defined(name: &str) -> Self {
+        let fault = Self::new(FaultKind::Undefined, format!("`{name}` is not defined"), &None);
+        Self { missing: Some(name.into()), ..fault }
     }
 
     fn invalid(message: impl Into<Rc<str>>, value: &Val) -> Self {
@@ -101,6 +108,12 @@ impl Fault {
     /// What stands in for the value.
     pub fn into_unknown(self) -> Val {
         Val::unknown(&self.message).traced(self.trace)
+    }
+
+    /// A value that has this fault once it is used.
+    pub fn into_undefined(self) -> Val {
+        let trace = self.trace.clone();
+        Val::from(Data::Undefined(Rc::new(self))).traced(trace)
     }
 }
 

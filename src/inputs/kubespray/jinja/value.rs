@@ -27,8 +27,8 @@ pub struct Val {
 
 #[derive(Clone, Debug)]
 pub enum Data {
-    /// Holds what to say if it is used.
-    Undefined(Rc<str>),
+    /// Holds the fault of using it.
+    Undefined(Rc<Fault>),
     /// `exists` is false when it may also be undefined or, in a list, absent.
     Unknown {
         reason: Rc<str>,
@@ -108,7 +108,7 @@ impl Val {
     }
 
     pub fn undefined(message: impl Into<Rc<str>>) -> Self {
-        Data::Undefined(message.into()).into()
+        Fault::new(FaultKind::Undefined, message, &None).into_undefined()
     }
 
     pub fn traced(mut self, trace: Trace) -> Self {
@@ -146,7 +146,7 @@ impl Val {
 
     pub fn defined(&self) -> Outcome<&Self> {
         match &self.data {
-            Data::Undefined(message) => Err(Fault::new(FaultKind::Undefined, message.clone(), &self.trace)),
+            Data::Undefined(fault) => Err(Fault { trace: self.trace.clone(), ..Fault::clone(fault) }),
             _ => Ok(self),
         }
     }

@@ -70,7 +70,7 @@ impl<'a> View<'a> {
         }
         let view = Self { by_user: definition.origin.is_written(), ..*self };
         match view.tree(&definition.value, &definition.origin) {
-            Err(fault) if fault.kind == FaultKind::Undefined => Ok(Val::undefined(fault.message).traced(fault.trace)),
+            Err(fault) if fault.kind == FaultKind::Undefined => Ok(fault.into_undefined()),
             outcome => outcome,
         }
     }
@@ -230,7 +230,7 @@ impl<'a> View<'a> {
             }
             "ansible_default_ipv4" | "ansible_default_ipv6" => Val::unknown("the address of the node").existing(false),
             _ if name.starts_with("ansible_") => Val::unknown(&format!("{name} is a fact of the node")).existing(false),
-            _ => Val::undefined(format!("`{name}` is not defined")),
+            _ => Fault::not_defined(name).into_undefined(),
         }
     }
 
