@@ -9,7 +9,7 @@ mod reader;
 
 use std::path::{Path, PathBuf};
 
-pub use reader::{Given, Reader};
+pub use reader::{Given, Kind, Reader};
 
 use crate::catalog::{Catalogs, Version};
 use crate::check::run_with;
@@ -78,18 +78,18 @@ static UNKNOWN_INPUT: Code = Code {
 };
 
 pub fn codes() -> Vec<&'static Code> {
-    let own = readers().into_iter().flat_map(|reader| reader.codes());
+    let own = readers().into_iter().flat_map(|reader| reader.kind().codes);
     own.chain(fields::CODES).copied().chain([&UNKNOWN_INPUT]).collect()
 }
 
 /// The codes whose errors leave a written value out, and so cannot be ignored.
 pub fn discarding_codes() -> Vec<&'static Code> {
-    readers().into_iter().flat_map(|reader| reader.discarding_codes()).copied().collect()
+    readers().into_iter().flat_map(|reader| reader.kind().discarding_codes).copied().collect()
 }
 
 /// The codes of the tools that stop at a bad value before any component gets it, in the order in which they run.
 pub fn refusal_codes() -> Vec<&'static Code> {
-    readers().into_iter().rev().filter_map(|reader| reader.refusal_code()).collect()
+    readers().into_iter().rev().filter_map(|reader| reader.kind().refusal_code).collect()
 }
 
 /// Recognises an input by its content, and resolves it.
@@ -130,7 +130,7 @@ pub fn read(
         let at = Origin::at(Layer::Cluster, Source::new(input.path(), "").place(0..0));
         resolution = Resolution::refused(MALFORMED.error(&at, message));
     } else if let Some(resolved) = &mut resolution.resolved {
-        resolved.conventions = reader.conventions();
+        resolved.conventions = reader.kind().conventions;
     }
     (resolution, Some(reader))
 }

@@ -8,20 +8,21 @@ use crate::finding::{Code, Finding, Hint};
 use crate::model::{Conventions, Group, Mends, Resolved, Settings};
 use crate::source::{Files, InputError, Layer, Source, Tree, read_documents};
 
-/// One kind of input. Each value reads one input, and may keep what it learns there for the review.
-pub trait Reader {
+/// What holds for every input of one kind.
+#[derive(Default)]
+pub struct Kind {
     /// The codes that only this kind draws.
-    fn codes(&self) -> &'static [&'static Code];
-
+    pub codes: &'static [&'static Code],
     /// Those whose errors leave a written value out, and so cannot be ignored.
-    fn discarding_codes(&self) -> &'static [&'static Code] {
-        &[]
-    }
-
+    pub discarding_codes: &'static [&'static Code],
     /// The one for a value at which its tool stops, before any component gets it.
-    fn refusal_code(&self) -> Option<&'static Code> {
-        None
-    }
+    pub refusal_code: Option<&'static Code>,
+    pub conventions: Conventions,
+}
+
+/// Reads one input, and may keep what it learns there for the review.
+pub trait Reader {
+    fn kind(&self) -> Kind;
 
     /// Whether the input is meant to be of this kind, however faulty it is.
     fn recognises(&self, given: &Given) -> bool;
@@ -32,8 +33,6 @@ pub trait Reader {
     }
 
     fn resolve(&mut self, given: Given) -> Resolution;
-
-    fn conventions(&self) -> Conventions;
 
     /// Drops or softens what the rules find in one component of a group.
     fn review_component(&self, _: &Group, _: &Facts, _: &mut Vec<Finding>) {}

@@ -24,9 +24,9 @@ use self::engine::{Choice, Engine, Run};
 use self::model::{Model, Profile, start_of};
 use self::outcome::{Map, Outcome};
 use self::schema::property;
-use super::{Given, Reader, Resolution};
+use super::{Given, Kind, Reader, Resolution};
 use crate::catalog::{Catalogs, Component, Facts};
-use crate::finding::{Code, Finding, Hint, MALFORMED};
+use crate::finding::{Finding, Hint, MALFORMED};
 use crate::kubeadm::Launch;
 use crate::model::settle::settle;
 use crate::model::{Conventions, Group, Resolved, Settings, Target};
@@ -43,8 +43,15 @@ pub struct ApiModel {
 }
 
 impl Reader for ApiModel {
-    fn codes(&self) -> &'static [&'static Code] {
-        codes::CODES
+    fn kind(&self) -> Kind {
+        let conventions = Conventions {
+            subnet_keys: ["clusterSubnet", "serviceCidr"],
+            // As they do with Azure CNI.
+            pods_share_node_network: true,
+            strict_dns_key: Some("dnsServiceIP"),
+            ..Conventions::default()
+        };
+        Kind { codes: codes::CODES, discarding_codes: &[], refusal_code: None, conventions }
     }
 
     /// One pool of a model counts too.
@@ -54,16 +61,6 @@ impl Reader for ApiModel {
 
     fn resolve(&mut self, given: Given) -> Resolution {
         resolve(self, given)
-    }
-
-    fn conventions(&self) -> Conventions {
-        Conventions {
-            subnet_keys: ["clusterSubnet", "serviceCidr"],
-            // As they do with Azure CNI.
-            pods_share_node_network: true,
-            strict_dns_key: Some("dnsServiceIP"),
-            ..Conventions::default()
-        }
     }
 
     fn review_component(&self, group: &Group, facts: &Facts, findings: &mut Vec<Finding>) {

@@ -17,11 +17,12 @@ pub use read::{API_VERSION, PRESETS};
 pub use schema::json_schema;
 
 use self::assemble::Assembly;
+use self::codes::{CODES, DISCARDING};
 use self::lower::{Lowering, Overrides, owned};
 use self::read::{Block, ClusterSettings, ComponentReader, Edits, Layout, Passthrough, Store};
-use super::{Given, Options, Reader, Resolution};
+use super::{Given, Kind, Options, Reader, Resolution};
 use crate::catalog::{Catalogs, Component, Topic, Version};
-use crate::finding::{Code, Finding, Hint};
+use crate::finding::{Finding, Hint};
 use crate::kubeadm::Inputs;
 use crate::model::cluster::Cluster;
 use crate::model::{Conventions, Resolved};
@@ -30,12 +31,14 @@ use crate::source::{Origin, Place, Source, Tree};
 pub struct ClusterFile;
 
 impl Reader for ClusterFile {
-    fn codes(&self) -> &'static [&'static Code] {
-        codes::CODES
-    }
-
-    fn discarding_codes(&self) -> &'static [&'static Code] {
-        codes::DISCARDING
+    fn kind(&self) -> Kind {
+        let conventions = Conventions {
+            subnet_keys: ["network.podSubnet", "network.serviceSubnet"],
+            own_dns_keys: &["network.nodeLocalDNS"],
+            merges_eviction_defaults: true,
+            ..Conventions::default()
+        };
+        Kind { codes: CODES, discarding_codes: DISCARDING, refusal_code: None, conventions }
     }
 
     fn recognises(&self, given: &Given) -> bool {
@@ -47,15 +50,6 @@ impl Reader for ClusterFile {
 
     fn resolve(&mut self, given: Given) -> Resolution {
         resolve(given)
-    }
-
-    fn conventions(&self) -> Conventions {
-        Conventions {
-            subnet_keys: ["network.podSubnet", "network.serviceSubnet"],
-            own_dns_keys: &["network.nodeLocalDNS"],
-            merges_eviction_defaults: true,
-            ..Conventions::default()
-        }
     }
 
     fn spell(&self, hint: &Hint) -> Option<String> {

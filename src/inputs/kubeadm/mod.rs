@@ -22,24 +22,23 @@ pub use documents::{Documents, read};
 pub use patches::{check_patches, read_patch_file};
 pub use validate::{later_phases, validate};
 
+use self::codes::{CODES, KUBEADM_REFUSES, UNREAD_TEXT};
 use self::header::Header;
 use self::stream::Separators;
 use self::version::Chosen;
-use super::{Given, Reader, Resolution};
+use super::{Given, Kind, Reader, Resolution};
 use crate::catalog::{Catalogs, Component};
-use crate::finding::{Code, Finding, Hint};
+use crate::finding::{Finding, Hint};
 use crate::model::{Conventions, Group, Handover, Mends, Resolved, Role, Settings};
 use crate::source::{Layer, Tree};
 
 pub struct Kubeadm;
 
 impl Reader for Kubeadm {
-    fn codes(&self) -> &'static [&'static Code] {
-        codes::CODES
-    }
-
-    fn refusal_code(&self) -> Option<&'static Code> {
-        Some(&codes::KUBEADM_REFUSES)
+    fn kind(&self) -> Kind {
+        let subnet_keys = ["networking.podSubnet", "networking.serviceSubnet"];
+        let conventions = Conventions { subnet_keys, reported_dns: Some(review::USUAL_DNS), ..Conventions::default() };
+        Kind { codes: CODES, discarding_codes: &[], refusal_code: Some(&KUBEADM_REFUSES), conventions }
     }
 
     /// A saved ConfigMap that holds kubeadm's documents counts too.
@@ -56,11 +55,6 @@ impl Reader for Kubeadm {
 
     fn resolve(&mut self, given: Given) -> Resolution {
         resolve(if self.recognises(&given) { given } else { Given { documents: Vec::new(), ..given } })
-    }
-
-    fn conventions(&self) -> Conventions {
-        let subnet_keys = ["networking.podSubnet", "networking.serviceSubnet"];
-        Conventions { subnet_keys, reported_dns: Some(review::USUAL_DNS), ..Conventions::default() }
     }
 
     fn spell(&self, hint: &Hint) -> Option<String> {
@@ -121,7 +115,7 @@ fn resolve_documents(given: Given, chosen: Chosen, is_saved: bool, mut findings:
     let (mut documents, found) = read(documents.into_iter().map(in_own_layer).collect(), chosen.version, catalogs);
     findings.extend(found);
     // A document that seems to be missing may be in the text that is not read.
-    if !is_saved && findings.iter().all(|finding| *finding.code != codes::UNREAD_TEXT) {
+    if !is_saved && findings.iter().all(|finding| *finding.code != UNREAD_TEXT) {
         findings.extend(documents.check_kinds());
     }
     documents.written_version = chosen.written;

@@ -25,27 +25,31 @@ mod variables;
 use std::path::Path;
 
 use self::checkout::{Checkout, Play};
-use self::codes::{KUBESPRAY_REFUSES, NO_CHECKOUT};
+use self::codes::{CODES, KUBESPRAY_REFUSES, NO_CHECKOUT};
 use self::definitions::{Loader, Vars, path_origin};
 use self::inventory::{CONTROL_PLANE, Inventory};
 use self::renderer::{Renderer, Templates};
 use self::review::usage::Usage;
 use self::variables::{Variables, View};
-use super::{Given, Input, Options, Reader, Resolution};
+use super::{Given, Input, Kind, Options, Reader, Resolution};
 use crate::catalog::{Catalogs, Version};
-use crate::finding::{Code, Finding, Hint, MALFORMED};
+use crate::finding::{Finding, Hint, MALFORMED};
 use crate::model::{Conventions, Resolved};
 use crate::source::Origin;
 
 pub struct Kubespray;
 
 impl Reader for Kubespray {
-    fn codes(&self) -> &'static [&'static Code] {
-        codes::CODES
-    }
-
-    fn refusal_code(&self) -> Option<&'static Code> {
-        Some(&KUBESPRAY_REFUSES)
+    fn kind(&self) -> Kind {
+        let conventions = Conventions {
+            subnet_keys: ["kube_pods_subnet", "kube_service_addresses"],
+            refuses_pods_among_services: true,
+            own_dns_keys: &["nodelocaldns_ip", "manual_dns_server"],
+            // It is mounted on Red Hat's distributions, and an inventory does not tell which one runs.
+            api_server_mounts: &["/etc/pki/tls"],
+            ..Conventions::default()
+        };
+        Kind { codes: CODES, discarding_codes: &[], refusal_code: Some(&KUBESPRAY_REFUSES), conventions }
     }
 
     /// A hosts file, or a folder of them.
@@ -65,17 +69,6 @@ impl Reader for Kubespray {
         });
         let resolved = resolved.map_err(|finding| loader.findings.push(*finding)).ok();
         Resolution { resolved, findings: loader.findings }
-    }
-
-    fn conventions(&self) -> Conventions {
-        Conventions {
-            subnet_keys: ["kube_pods_subnet", "kube_service_addresses"],
-            refuses_pods_among_services: true,
-            own_dns_keys: &["nodelocaldns_ip", "manual_dns_server"],
-            // It is mounted on Red Hat's distributions, and an inventory does not tell which one runs.
-            api_server_mounts: &["/etc/pki/tls"],
-            ..Conventions::default()
-        }
     }
 
     fn review(&self, findings: &mut Vec<Finding>) {
