@@ -136,10 +136,13 @@ pub fn read(
 }
 
 fn unknown_input(given: Given) -> Finding {
+    let mut names: Vec<&str> = readers().iter().map(|reader| reader.kind().name).collect();
+    names.sort_by_key(|name| name.to_lowercase());
+    let last = names.pop().unwrap_or_default();
     let message = match (given.fault, given.source.text().trim()) {
         (Some(fault), _) => return fault.into(),
-        (None, "") => "the file is empty",
-        _ => "this is not a cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model",
+        (None, "") => "the file is empty".to_owned(),
+        _ => format!("this is not {} or {last}", names.join(", ")),
     };
     let finding = UNKNOWN_INPUT.error(&Origin::at(Layer::Cluster, given.source.place(0..0)), message);
     finding.help("a cluster file starts with `apiVersion: burgee/v1` and `kind: Cluster`")

@@ -11,6 +11,8 @@ use crate::source::{Files, InputError, Layer, Source, Tree, read_documents};
 /// What holds for every input of one kind.
 #[derive(Default)]
 pub struct Kind {
+    /// With its article, such as "a cluster file".
+    pub name: &'static str,
     /// The codes that only this kind draws.
     pub codes: &'static [&'static Code],
     /// Those whose errors leave a written value out, and so cannot be ignored.

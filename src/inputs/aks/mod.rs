@@ -51,7 +51,7 @@ impl Reader for ApiModel {
             strict_dns_key: Some("dnsServiceIP"),
             ..Conventions::default()
         };
-        Kind { codes: codes::CODES, discarding_codes: &[], refusal_code: None, conventions }
+        Kind { name: "an aks-engine model", codes: codes::CODES, conventions, ..Kind::default() }
     }
 
     /// One pool of a model counts too.

@@ -38,7 +38,7 @@ impl Reader for ClusterFile {
             merges_eviction_defaults: true,
             ..Conventions::default()
         };
-        Kind { codes: CODES, discarding_codes: DISCARDING, refusal_code: None, conventions }
+        Kind { name: "a cluster file", codes: CODES, discarding_codes: DISCARDING, conventions, ..Kind::default() }
     }
 
     fn recognises(&self, given: &Given) -> bool {

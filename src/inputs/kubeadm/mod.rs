@@ -38,7 +38,8 @@ impl Reader for Kubeadm {
     fn kind(&self) -> Kind {
         let subnet_keys = ["networking.podSubnet", "networking.serviceSubnet"];
         let conventions = Conventions { subnet_keys, reported_dns: Some(review::USUAL_DNS), ..Conventions::default() };
-        Kind { codes: CODES, discarding_codes: &[], refusal_code: Some(&KUBEADM_REFUSES), conventions }
+        let refusal_code = Some(&KUBEADM_REFUSES);
+        Kind { name: "a kubeadm file", codes: CODES, refusal_code, conventions, ..Kind::default() }
     }
 
     /// A saved ConfigMap that holds kubeadm's documents counts too.

@@ -49,7 +49,8 @@ impl Reader for Kubespray {
             api_server_mounts: &["/etc/pki/tls"],
             ..Conventions::default()
         };
-        Kind { codes: CODES, discarding_codes: &[], refusal_code: Some(&KUBESPRAY_REFUSES), conventions }
+        let refusal_code = Some(&KUBESPRAY_REFUSES);
+        Kind { name: "a Kubespray inventory", codes: CODES, refusal_code, conventions, ..Kind::default() }
     }
 
     /// A hosts file, or a folder of them.

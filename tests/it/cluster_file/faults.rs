@@ -147,6 +147,13 @@ fn unreadable_input_names_its_cause() {
 }
 
 #[test]
+fn an_unknown_input_is_told_every_kind() {
+    let said = Folder::new().with("other.yaml", "a: 1\n").run("check other.yaml").stdout;
+    let kinds = "this is not a cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model";
+    assert!(said.contains(kinds), "{said}");
+}
+
+#[test]
 fn text_cannot_steer_the_terminal() {
     let folder =
         cluster("components: {kube-controller-manager: {flags: {cluster-name: \"a\\e[2J\\nb\", \"x\\e]0;\": 1}}}");
