@@ -9,9 +9,8 @@ pub fn spell(hint: &Hint) -> Option<String> {
         Hint::MoveEtcdData(first) => Hint::move_etcd_data(*first, "etcd_data_dir"),
         Hint::MoveFlagTo(component) => format!("move it to `{}`", flags(*component)?),
         Hint::MoveGateToKubeadm => "it is a gate of kubeadm itself: move it to `kubeadm_feature_gates`".into(),
-        Hint::MoveProbes(_) => {
-            "for the API server, set `kube_apiserver_port`; else move the probes with `kubeadm_patches`".into()
-        }
+        Hint::MoveProbes(ApiServer) => "set `kube_apiserver_port` instead".into(),
+        Hint::MoveProbes(_) => "move the probes with `kubeadm_patches`, or take the flag out".into(),
         Hint::PatchFlagsByValue => {
             "use `$deleteFromPrimitiveList/command` and `args` in a strategic item of `kubeadm_patches`".into()
         }
