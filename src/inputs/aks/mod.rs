@@ -5,6 +5,7 @@ mod control_plane;
 mod engine;
 mod flags;
 mod handover;
+mod hints;
 mod kubelet;
 mod losses;
 mod maps;
@@ -68,10 +69,7 @@ impl Reader for ApiModel {
     }
 
     fn spell(&self, hint: &Hint) -> Option<String> {
-        match hint {
-            Hint::PickServiceAddress => Some(format!("the engine refuses that; {hint}")),
-            _ => None,
-        }
+        hints::spell(hint)
     }
 }
 
