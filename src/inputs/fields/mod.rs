@@ -47,20 +47,11 @@ pub enum Typing {
     Field,
 }
 
-/// What a document is judged by.
-#[derive(Clone, Copy)]
-pub struct Against<'a> {
-    /// The facts that hold the schema.
-    pub facts: &'a Facts,
-    pub version: Version,
-    pub typing: Typing,
-}
-
 /// Reports unknown fields and wrong types, and leaves the document well typed.
 ///
 /// A scalar whose text fits its field is given the field's type. Whatever else draws an error is taken out.
-pub fn validate(document: &mut Tree, schema: &Schema, against: &Against) -> Vec<Finding> {
-    let mut walk = Walk { schema, against, findings: Vec::new() };
+pub fn validate(document: &mut Tree, schema: &Schema, facts: &Facts, version: Version, typing: Typing) -> Vec<Finding> {
+    let mut walk = Walk { schema, facts, version, typing, findings: Vec::new() };
     walk.mapping(document, &schema.root, &Path::default());
     walk.findings
 }
@@ -101,7 +92,10 @@ impl Path {
 
 struct Walk<'a> {
     schema: &'a Schema,
-    against: &'a Against<'a>,
+    /// The facts that hold the schema.
+    facts: &'a Facts,
+    version: Version,
+    typing: Typing,
     findings: Vec<Finding>,
 }
 
@@ -110,7 +104,7 @@ impl Walk<'_> {
     fn value(&mut self, tree: &mut Tree, field: &Field, path: &Path, at: &Origin) -> bool {
         match (&mut tree.value, field.kind) {
             // Go decodes a null as no value, but for a duration that cannot be absent.
-            (Value::Null, FieldType::Duration) if !field.keeps_zero && self.against.typing == Typing::Yaml => {
+            (Value::Null, FieldType::Duration) if !field.keeps_zero && self.typing == Typing::Yaml => {
                 return self.misfit(tree, field.kind, path, at);
             }
             (Value::Null, _) | (_, FieldType::Any) => {}
@@ -134,7 +128,7 @@ impl Walk<'_> {
             Some(field) => self.value(&mut entry.value, field, &path.key(&entry.key), &entry.origin),
             None if source::unknown::reason(&entry.key).is_some() => false,
             None => {
-                let finding = unknown::report(self.schema, self.against, parent, path, entry);
+                let finding = unknown::report(self, parent, path, entry);
                 let stays = !finding.is_error();
                 self.report(finding);
                 stays
@@ -147,9 +141,10 @@ impl Walk<'_> {
         if path.pointer.contains("/pluginConfig/")
             && item.at("/args").is_some_and(Tree::is_map)
             && let Some(name) = item.text_at("/name")
-            && let Some(schema) = self.against.facts.schema(&self.schema.api_version, &format!("{name}Args"))
+            && let Some(schema) = self.facts.schema(&self.schema.api_version, &format!("{name}Args"))
         {
-            self.findings.extend(validate(item.slot("args", &Origin::default()), schema, self.against));
+            let args = item.slot("args", &Origin::default());
+            self.findings.extend(validate(args, schema, self.facts, self.version, self.typing));
         }
     }
 
@@ -162,7 +157,7 @@ impl Walk<'_> {
         let Some(meant) = unquoted().filter(|json| kind.accepts(json)).or_else(|| kind.parse(text).ok()) else {
             return self.misfit(tree, kind, path, at);
         };
-        if self.against.typing == Typing::Yaml {
+        if self.typing == Typing::Yaml {
             let (read_as, help) = match as_yaml {
                 Json::String(_) => ("a string", format!("write `{meant}`, with no quotes")),
                 Json::Bool(_) => ("a bool", "put the value in quotes".to_owned()),
@@ -192,6 +187,6 @@ impl Walk<'_> {
     }
 
     fn report(&mut self, finding: Finding) {
-        self.findings.push(Finding { component: self.against.facts.program.component(), ..finding });
+        self.findings.push(Finding { component: self.facts.program.component(), ..finding });
     }
 }

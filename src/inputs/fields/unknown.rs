@@ -1,7 +1,7 @@
 //! Works out what an unknown field was meant to be.
 
-use super::{Against, Path, UNKNOWN_FIELD};
-use crate::catalog::{Absence, Field, FieldType, Program, Schema, Topic};
+use super::{Path, UNKNOWN_FIELD, Walk};
+use crate::catalog::{Absence, Facts, Field, FieldType, Program, Schema, Topic};
 use crate::finding::{Finding, Severity, nearest};
 use crate::source::Entry;
 
@@ -12,8 +12,8 @@ const OWN_DOCUMENTS: [(&str, &str); 3] = [
     ("kubeletConfiguration", "KubeletConfiguration"),
 ];
 
-pub(super) fn report(schema: &Schema, against: &Against, parent: &Field, above: &Path, entry: &Entry) -> Finding {
-    let Against { facts, version, .. } = *against;
+pub(super) fn report(walk: &Walk, parent: &Field, above: &Path, entry: &Entry) -> Finding {
+    let Walk { schema, facts, version, .. } = *walk;
     let path = above.key(&entry.key);
     // Where another API version has the field, that explains more than the release does.
     let has_it = |other: &Schema| other.kind == schema.kind && other.root.at(&path.pointer).is_some();
@@ -35,7 +35,7 @@ pub(super) fn report(schema: &Schema, against: &Against, parent: &Field, above: 
         (None, None) => {
             let guess = other_spelling(parent, entry, true)
                 .or_else(|| other_level(schema, above, entry))
-                .or_else(|| other_document(schema, against, &path, entry))
+                .or_else(|| other_document(schema, facts, &path, entry))
                 .or_else(|| other_spelling(parent, entry, false))
                 .or_else(|| stray_flag(parent, entry));
             guess.unwrap_or_else(|| if is_sure { "remove it" } else { "check it against that release" }.to_owned())
@@ -79,11 +79,11 @@ fn find_holders(field: &Field, name: String, key: &str, holders: &mut Vec<String
     }
 }
 
-fn other_document(schema: &Schema, against: &Against, path: &Path, entry: &Entry) -> Option<String> {
+fn other_document(schema: &Schema, facts: &Facts, path: &Path, entry: &Entry) -> Option<String> {
     if let Some((_, kind)) = OWN_DOCUMENTS.iter().find(|(key, _)| *key == path.name) {
         return Some(format!("write these settings in a {kind} document of their own"));
     }
-    let others = || against.facts.schemas.iter().filter(|other| other.root.at(&path.pointer).is_some());
+    let others = || facts.schemas.iter().filter(|other| other.root.at(&path.pointer).is_some());
     if let Some(other) = others().find(|other| other.kind == schema.kind) {
         return Some(format!("`{}` is a field of {}, not of {}", entry.key, other.version(), schema.version()));
     }

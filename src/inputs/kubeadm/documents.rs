@@ -9,7 +9,7 @@ use super::header::{CLUSTER, Header, INIT, JOIN, KUBELET, PROXY};
 use super::{check_patches, decode, review, validate};
 use crate::catalog::{Catalogs, Component, Version};
 use crate::finding::Finding;
-use crate::inputs::fields::{self, Against, Typing};
+use crate::inputs::fields::{self, Typing};
 use crate::kubeadm::{Arg, Inputs, Launch, Patch, PatchKind, convert};
 use crate::model::{Group, Role, settle};
 use crate::source::{Layer, Origin, Tree};
@@ -92,8 +92,8 @@ impl Documents {
             None => self.catalogs.kubeadm(self.version),
         };
         if let Some(schema) = facts.schema(&api_version, kind) {
-            let against = Against { facts, version: self.version, typing: Typing::Yaml };
-            findings.extend(fields::validate(&mut document, schema, &against).into_iter().map(decode::name_component));
+            let found = fields::validate(&mut document, schema, facts, self.version, Typing::Yaml);
+            findings.extend(found.into_iter().map(decode::name_component));
         }
         misshapen.into_iter().for_each(|(pointer, args)| document.set(pointer, args));
         if component.is_none() {

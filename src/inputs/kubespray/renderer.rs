@@ -10,7 +10,7 @@ use super::review::collisions;
 use super::variables::{Variables, View};
 use crate::catalog::{Catalogs, Component, Version};
 use crate::finding::{Finding, MALFORMED, nearest};
-use crate::inputs::fields::{self, Against, Typing};
+use crate::inputs::fields::{self, Typing};
 use crate::kubeadm::Launch;
 use crate::source::{InputError, Origin, Tree, Value};
 
@@ -104,11 +104,7 @@ impl Renderer<'_> {
         let facts = self.catalogs.component(component, self.version);
         let header = config.text_at("/apiVersion").zip(config.text_at("/kind"));
         if let Some(schema) = header.and_then(|(api_version, kind)| facts.schema(api_version, kind)) {
-            found.extend(fields::validate(
-                &mut config,
-                schema,
-                &Against { facts, version: self.version, typing: Typing::Yaml },
-            ));
+            found.extend(fields::validate(&mut config, schema, facts, self.version, Typing::Yaml));
         }
         self.findings.extend(found.into_iter().map(|finding| finding.component(component)));
         launch.config = Some(config);

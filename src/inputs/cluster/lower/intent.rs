@@ -7,7 +7,7 @@ use crate::finding::{Finding, Severity, nearest};
 use crate::inputs::cluster::codes::{INVALID_OPERATOR, OWNED_SETTING};
 use crate::inputs::cluster::merge::{Beneath, Merged};
 use crate::inputs::cluster::read::{Edit, Edits};
-use crate::inputs::fields::{self, Against, Typing, WRONG_TYPE};
+use crate::inputs::fields::{self, Typing, WRONG_TYPE};
 use crate::kubeadm::{Arg, Launch};
 use crate::source::{Entry, Origin, Tree, pointer_join, pointer_keys};
 
@@ -137,8 +137,8 @@ impl Intent {
                     findings.push(finding.setting(key).help("delete this; burgee writes it"));
                 }
             }
-            let against = Against { facts: self.facts, version: self.version, typing: Typing::Field };
-            findings.extend(fields::validate(self.merged.tree.slot("config", &Origin::default()), schema, &against));
+            let config = self.merged.tree.slot("config", &Origin::default());
+            findings.extend(fields::validate(config, schema, self.facts, self.version, Typing::Field));
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::intent::Intent;
 use crate::finding::{Finding, MALFORMED};
-use crate::inputs::fields::{Against, Typing, validate};
+use crate::inputs::fields::{Typing, validate};
 use crate::model::cluster::NodeFile;
 use crate::source::{Layer, Origin, Source, Tree, pointer_join, read_documents, to_yaml};
 
@@ -57,10 +57,6 @@ pub fn effective_config(intent: &Intent, files: &[NodeFile], findings: &mut Vec<
     let mut config = documents.map_err(malformed).ok()?.into_iter().find(Tree::is_map)?;
     config.for_each_origin(&mut |origin| origin.clone_from(&file.origin));
     let schema = intent.facts.schema(config.text_at("/apiVersion")?, config.text_at("/kind")?)?;
-    findings.extend(validate(
-        &mut config,
-        schema,
-        &Against { facts: intent.facts, version: intent.version, typing: Typing::Yaml },
-    ));
+    findings.extend(validate(&mut config, schema, intent.facts, intent.version, Typing::Yaml));
     Some(config)
 }

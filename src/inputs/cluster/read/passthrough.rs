@@ -7,7 +7,7 @@ use crate::catalog::{Catalogs, Facts, Schema, Version};
 use crate::finding::Finding;
 use crate::inputs::cluster::codes::{INVALID_SETTING, OWNED_SETTING, WRONG_LAYER};
 use crate::inputs::cluster::merge::Merged;
-use crate::inputs::fields::{self, Against, Typing};
+use crate::inputs::fields::{self, Typing};
 use crate::source::{Entry, Layer, Tree};
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
@@ -101,13 +101,10 @@ impl Passthrough {
 
     fn typed(&self, entry: &Entry, kind: &str, findings: &mut Vec<Finding>) -> Option<Tree> {
         shape::mapping(entry, findings).first()?;
-        let Some(schema) = self.facts.schema(API_VERSION, kind) else { return Some(entry.value.clone()) };
         let mut tree = entry.value.clone();
-        findings.extend(fields::validate(
-            &mut tree,
-            schema,
-            &Against { facts: self.facts, version: self.version, typing: Typing::Field },
-        ));
+        if let Some(schema) = self.facts.schema(API_VERSION, kind) {
+            findings.extend(fields::validate(&mut tree, schema, self.facts, self.version, Typing::Field));
+        }
         Some(tree)
     }
 }

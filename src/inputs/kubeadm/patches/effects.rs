@@ -3,7 +3,7 @@
 use super::{pod_schema, refusals};
 use crate::catalog::{Catalogs, Component, Facts, FlagType};
 use crate::finding::{Finding, Hint, Severity, nearest};
-use crate::inputs::fields::{self, Against, Typing};
+use crate::inputs::fields::{self, Typing};
 use crate::inputs::kubeadm::codes::{PATCH_BREAKS_POD, PATCH_BY_INDEX, PATCH_FAILS, PATCH_SKIPPED};
 use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container};
 use crate::model::Role;
@@ -48,9 +48,9 @@ fn replay(inputs: &Inputs, component: Component, patches: &[&Patch], catalogs: C
     findings.extend(broken_containers(&pod, component, &last));
     findings.extend(refusals::check(&pod));
     findings.extend(stray_words(&pod, component, catalogs.component(component, inputs.component_version(component))));
-    let against = Against { facts: catalogs.kubeadm(inputs.version), version: inputs.version, typing: Typing::Yaml };
-    findings
-        .extend(fields::validate(&mut pod, &pod_schema::pod(), &against).into_iter().filter(|it| is_in(patches, it)));
+    let facts = catalogs.kubeadm(inputs.version);
+    let misfits = fields::validate(&mut pod, &pod_schema::pod(), facts, inputs.version, Typing::Yaml);
+    findings.extend(misfits.into_iter().filter(|it| is_in(patches, it)));
     findings
 }
 
@@ -70,9 +70,9 @@ fn kubelet_config(inputs: &Inputs, catalogs: Catalogs) -> Vec<Finding> {
     let mut findings: Vec<_> = launch.patch_errors.into_iter().map(failure).collect();
     let facts = catalogs.component(Component::Kubelet, inputs.version);
     if let (Some(mut config), Some(schema)) = (launch.config, facts.config()) {
-        let against = Against { facts, version: inputs.version, typing: Typing::Yaml };
+        let misfits = fields::validate(&mut config, schema, facts, inputs.version, Typing::Yaml);
         let patches: Vec<_> = inputs.patches.iter().collect();
-        findings.extend(fields::validate(&mut config, schema, &against).into_iter().filter(|it| is_in(&patches, it)));
+        findings.extend(misfits.into_iter().filter(|it| is_in(&patches, it)));
     }
     findings
 }
