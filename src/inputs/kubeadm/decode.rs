@@ -33,8 +33,14 @@ pub(super) fn repeated_keys(document: &Tree) -> Vec<Finding> {
     fields::repeated_keys(document).into_iter().map(report).collect()
 }
 
+/// The values that a repeated key hides, by pointer.
+pub fn hidden_leaves(document: &Tree) -> Vec<(String, Tree)> {
+    let is_hidden = |(pointer, leaf): &(String, &Tree)| document.at(pointer).is_none_or(|it| !std::ptr::eq(it, *leaf));
+    document.leaves().into_iter().filter(is_hidden).map(|(pointer, leaf)| (pointer, leaf.clone())).collect()
+}
+
 /// Repeats among arguments stay for now, so that they can be shown as values that lost.
-pub(super) fn drop_repeats(tree: &mut Tree) {
+pub fn drop_repeats(tree: &mut Tree) {
     match &mut tree.value {
         Value::List(items) => items.iter_mut().for_each(drop_repeats),
         Value::Map(entries) => {

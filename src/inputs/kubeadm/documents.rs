@@ -29,7 +29,7 @@ pub struct Documents {
     kinds: BTreeMap<&'static str, Origin>,
     /// What a repeated key hid.
     hidden: HashMap<&'static str, Vec<(Component, Arg)>>,
-    hidden_config: Vec<(Component, (String, Tree))>,
+    hidden_config: BTreeMap<Component, Vec<(String, Tree)>>,
 }
 
 /// Decodes documents that are already parsed. Origins are kept as they are.
@@ -46,7 +46,7 @@ pub fn read(parsed: Vec<Tree>, version: Version, catalogs: Catalogs) -> (Documen
         catalogs,
         kinds: BTreeMap::new(),
         hidden: HashMap::new(),
-        hidden_config: Vec::new(),
+        hidden_config: BTreeMap::new(),
     };
     for document in parsed.into_iter().filter(|document| !document.is_null()) {
         documents.add(document, &mut findings);
@@ -77,18 +77,16 @@ impl Documents {
         }
         self.kinds.insert(kind, at);
         findings.extend(decode::repeated_keys(&document));
-        let component =
-            [(KUBELET, Component::Kubelet), (PROXY, Component::Proxy)].into_iter().find(|(own, _)| *own == kind);
-        if let Some((_, component)) = component {
-            let is_hidden =
-                |(pointer, leaf): &(String, &Tree)| document.at(pointer).is_none_or(|last| !std::ptr::eq(last, *leaf));
-            let hidden = document.leaves().into_iter().filter(is_hidden);
-            self.hidden_config.extend(hidden.map(|(pointer, leaf)| (component, (pointer, leaf.clone()))));
-        }
+        let component = match kind {
+            KUBELET => Some(Component::Kubelet),
+            PROXY => Some(Component::Proxy),
+            _ => None,
+        };
+        self.hidden_config.extend(component.map(|component| (component, decode::hidden_leaves(&document))));
         decode::drop_repeats(&mut document);
         let misshapen = decode::take_misshapen_args(&mut document, &api_version, findings);
         let facts = match component {
-            Some((_, component)) => self.catalogs.component(component, self.version),
+            Some(component) => self.catalogs.component(component, self.version),
             None => self.catalogs.kubeadm(self.version),
         };
         if let Some(schema) = facts.schema(&api_version, kind) {
@@ -187,8 +185,7 @@ impl Documents {
         let mut group = settle::group_with(&inputs, role, nodes, self.catalogs, |component, launch| {
             let args = [CLUSTER, node_kind].into_iter().filter_map(|kind| self.hidden.get(kind)).flatten();
             launch.dropped_args.extend(args.filter(|(of, _)| *of == component).map(|(_, arg)| arg.clone()));
-            let config = self.hidden_config.iter().filter(|(of, _)| *of == component);
-            launch.dropped_config.splice(..0, config.map(|(_, lost)| lost.clone()));
+            launch.dropped_config.splice(..0, self.hidden_config.get(&component).cloned().unwrap_or_default());
             if is_join_only {
                 keep_only_patched_config(launch);
             }

@@ -17,7 +17,7 @@ mod validate;
 mod version;
 
 pub use codes::{ASSUMED_VERSION, SPLIT_KUBELET_ARG};
-pub use decode::too_large;
+pub use decode::{drop_repeats, hidden_leaves, too_large};
 pub use documents::{Documents, read};
 pub use patches::{check_patches, read_patch_file};
 pub use validate::{later_phases, validate};

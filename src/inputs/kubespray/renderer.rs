@@ -11,8 +11,9 @@ use super::variables::{Variables, View};
 use crate::catalog::{Catalogs, Component, Version};
 use crate::finding::{Finding, MALFORMED, nearest};
 use crate::inputs::fields::{self, Typing};
+use crate::inputs::kubeadm::{drop_repeats, hidden_leaves};
 use crate::kubeadm::Launch;
-use crate::source::{InputError, Origin, Tree, Value};
+use crate::source::{InputError, Origin};
 
 pub struct Templates<'a> {
     /// By file name.
@@ -96,11 +97,8 @@ impl Renderer<'_> {
             return;
         };
         let mut found = collisions::repeated_keys(component, &config, view);
-        let is_hidden =
-            |(pointer, leaf): &(String, &Tree)| config.at(pointer).is_none_or(|last| !std::ptr::eq(last, *leaf));
-        let hidden = config.leaves().into_iter().filter(is_hidden);
-        launch.dropped_config = hidden.map(|(pointer, leaf)| (pointer, leaf.clone())).collect();
-        keep_last_keys(&mut config);
+        launch.dropped_config = hidden_leaves(&config);
+        drop_repeats(&mut config);
         let facts = self.catalogs.component(component, self.version);
         let header = config.text_at("/apiVersion").zip(config.text_at("/kind"));
         if let Some(schema) = header.and_then(|(api_version, kind)| facts.schema(api_version, kind)) {
@@ -115,15 +113,5 @@ impl Renderer<'_> {
         for finding in &mut self.findings[first_finding..] {
             finding.nodes = hosts.iter().map(|&host| self.variables.inventory.hosts[host].name.clone()).collect();
         }
-    }
-}
-
-fn keep_last_keys(tree: &mut Tree) {
-    if let Value::Map(entries) = &mut tree.value {
-        let mut seen = HashSet::new();
-        entries.reverse();
-        entries.retain(|entry| seen.insert(entry.key.clone()));
-        entries.reverse();
-        entries.iter_mut().for_each(|entry| keep_last_keys(&mut entry.value));
     }
 }
