@@ -182,7 +182,7 @@ impl Documents {
             patches: &usable,
         };
         let node_kind = if inputs.is_join() { JOIN } else { INIT };
-        let mut group = settle::group_with(&inputs, role, nodes, self.catalogs, |component, launch| {
+        let mut group = settle::group(&inputs, role, nodes, self.catalogs, |component, launch| {
             let args = [CLUSTER, node_kind].into_iter().filter_map(|kind| self.hidden.get(kind)).flatten();
             launch.dropped_args.extend(args.filter(|(of, _)| *of == component).map(|(_, arg)| arg.clone()));
             launch.dropped_config.splice(..0, self.hidden_config.get(&component).cloned().unwrap_or_default());

@@ -32,13 +32,8 @@ pub fn settle(component: Component, version: Version, launch: Launch, catalogs: 
     Settings { version, flags, config, launch }
 }
 
-/// Launches and settles every component that kubeadm runs on nodes of this role.
-pub fn group(inputs: &Inputs, role: Role, nodes: Vec<String>, catalogs: Catalogs) -> Group {
-    group_with(inputs, role, nodes, catalogs, |_, _| {})
-}
-
-/// Like [`group`], where something besides kubeadm has a say in each launch.
-pub fn group_with(
+/// Launches and settles every component that kubeadm runs on nodes of this role. `adjust` has a say in each launch.
+pub fn group(
     inputs: &Inputs,
     role: Role,
     nodes: Vec<String>,
