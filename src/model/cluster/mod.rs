@@ -20,6 +20,7 @@ pub use node_file::{NodeFile, SECRET_UNKNOWN, Unread};
 use sha2::{Digest, Sha256};
 
 use super::Role;
+use crate::catalog::go;
 use crate::kubeadm::Arg;
 use crate::source::{Origin, Place, Tree};
 
@@ -146,6 +147,18 @@ pub struct Taint {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
     pub effect: String,
+}
+
+impl Taint {
+    /// Reads `KEY=VALUE:EFFECT` or `KEY:EFFECT`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (pair, effect) = text.rsplit_once(':')?;
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        let valid = ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect)
+            && go::is_qualified_name(key)
+            && go::is_label_value(value);
+        valid.then(|| Self { key: key.into(), value: value.into(), effect: effect.into() })
+    }
 }
 
 /// Twelve hex digits, for the names of folders and volumes.

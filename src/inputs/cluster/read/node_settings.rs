@@ -107,18 +107,6 @@ fn labels(entry: &Entry, findings: &mut Vec<Finding>) -> BTreeMap<String, String
     labels
 }
 
-impl Taint {
-    /// Reads `KEY=VALUE:EFFECT` or `KEY:EFFECT`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let (pair, effect) = text.rsplit_once(':')?;
-        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-        let valid = ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect)
-            && go::is_qualified_name(key)
-            && go::is_label_value(value);
-        valid.then(|| Self { key: key.into(), value: value.into(), effect: effect.into() })
-    }
-}
-
 fn taints(entry: &Entry, findings: &mut Vec<Finding>) -> Vec<Taint> {
     let wanted = "`KEY=VALUE:EFFECT` or `KEY:EFFECT`, with NoSchedule, PreferNoSchedule or NoExecute as the effect";
     let mut taints: Vec<Taint> = Vec::new();
