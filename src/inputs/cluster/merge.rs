@@ -41,6 +41,12 @@ pub struct Loss {
     pub inside_list: bool,
 }
 
+impl Loss {
+    fn new(pointer: String, value: Tree, by: &Origin) -> Self {
+        Self { pointer, value, by: by.clone(), whole: true, inside_list: false }
+    }
+}
+
 impl Merged {
     pub fn over(base: Tree) -> Self {
         Self { tree: base, ..Self::default() }
@@ -62,15 +68,7 @@ impl Merged {
         let pointer = pointer_join("", key);
         if let Some(old) = self.tree.remove(&pointer) {
             let written = leaves(&old, &pointer).into_iter().filter(|(_, leaf)| leaf.origin.is_written());
-            for (pointer, leaf) in written {
-                self.losses.push(Loss {
-                    pointer,
-                    value: leaf.clone(),
-                    by: by.clone(),
-                    whole: true,
-                    inside_list: false,
-                });
-            }
+            self.losses.extend(written.map(|(pointer, leaf)| Loss::new(pointer, leaf.clone(), by)));
         }
         self.forget_below(&pointer);
         if let Some(base) = base {
@@ -239,14 +237,8 @@ impl Merge<'_> {
     fn list_to_edit(&mut self, weaker: Tree, entry: &Entry, pointer: &str) -> Option<Vec<Tree>> {
         if weaker.is_list() {
             let items = weaker.items().to_vec();
-            let loss = Loss {
-                pointer: pointer.to_owned(),
-                value: weaker,
-                by: entry.origin.clone(),
-                whole: false,
-                inside_list: self.inside_list,
-            };
-            self.record.losses.push(loss);
+            let loss = Loss::new(pointer.to_owned(), weaker, &entry.origin);
+            self.record.losses.push(Loss { whole: false, inside_list: self.inside_list, ..loss });
             return Some(items);
         }
         match (self.beneath)(pointer) {
@@ -306,13 +298,8 @@ impl Merge<'_> {
         for (below, leaf) in leaves(weaker, pointer) {
             let successor = winner.and_then(|winner| winner.at(&below[pointer.len()..]));
             let whole = successor.is_none_or(|successor| successor.to_json() != leaf.to_json());
-            self.record.losses.push(Loss {
-                pointer: below,
-                value: leaf.clone(),
-                by: by.clone(),
-                whole,
-                inside_list: self.inside_list,
-            });
+            let loss = Loss::new(below, leaf.clone(), by);
+            self.record.losses.push(Loss { whole, inside_list: self.inside_list, ..loss });
         }
     }
 }
