@@ -14,11 +14,7 @@ pub fn place_files(tree: &mut Tree, pointer: &str, facts: &Facts, store: &mut St
             Some(field) if !takes_text(field) || pointer.ends_with("/args") => {
                 Err(operator::not_a_path(field.name, &path.origin).into())
             }
-            _ => store.place(
-                path.value.text().unwrap_or_default(),
-                facts.notes(pointer).secret_file.then_some(true).or(secret),
-                &path.origin,
-            ),
+            _ => store.place(path, facts.notes(pointer).secret_file.then_some(true).or(secret)),
         };
         let origin = path.origin.clone();
         *tree = placed.map(|path| Tree::string(path, origin.clone())).unwrap_or_else(|finding| {

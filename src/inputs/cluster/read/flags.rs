@@ -67,11 +67,7 @@ impl FlagReader<'_, '_> {
                 if self.flag().is_some() && notes.path.is_none_or(|path| path.is_written() || path.is_folder()) {
                     return Err(operator::not_a_path(self.name, self.at).into());
                 }
-                self.store.place(
-                    path.value.text().unwrap_or_default(),
-                    notes.secret_file.then_some(true).or(secret),
-                    &path.origin,
-                )?
+                self.store.place(path, notes.secret_file.then_some(true).or(secret))?
             }
             _ => value.text().ok_or_else(|| self.wrong_type(&value.origin, value.shape()))?.to_owned(),
         };

@@ -37,24 +37,19 @@ impl<'a> Store<'a> {
     }
 
     /// Reads a `$file`, and gives its path on the node.
-    pub fn place(&mut self, written: &str, secret: Option<bool>, at: &Origin) -> Result<String, Box<Finding>> {
-        let path = local::path(written, at);
+    pub fn place(&mut self, entry: &Entry, secret: Option<bool>) -> Result<String, Box<Finding>> {
+        let (written, at) = (entry.value.text().unwrap_or_default(), &entry.origin);
         let file = match presets::file(written, at) {
-            Some(content) => NodeFile::addressed_by_content(&path, content.into(), at),
-            None => self.local_file(written, path, secret, at)?,
+            Some(content) => NodeFile::addressed_by_content(Path::new(written), content.into(), at),
+            None => self.local_file(written, secret, at)?,
         };
         let on_node = file.path.clone();
         self.placed.insert(on_node.clone(), file);
         Ok(on_node)
     }
 
-    fn local_file(
-        &mut self,
-        written: &str,
-        path: PathBuf,
-        secret: Option<bool>,
-        at: &Origin,
-    ) -> Result<NodeFile, Box<Finding>> {
+    fn local_file(&mut self, written: &str, secret: Option<bool>, at: &Origin) -> Result<NodeFile, Box<Finding>> {
+        let path = local::path(written, at);
         let content = self.content(&path, at)?;
         self.called_secret.extend((secret == Some(true)).then(|| path.clone()));
         let key = (path, content.secrecy_if(secret) > Secrecy::None);
