@@ -11,7 +11,7 @@ use crate::inputs::cluster::read::Store;
 use crate::inputs::cluster::read::shape::{self, parsed};
 use crate::model::cluster::{BURGEE_DIR, Bundle, NodeFile};
 use crate::secrecy::Secrecy;
-use crate::source::{Entry, Tree, Value, is_within};
+use crate::source::{Entry, Tree, is_within};
 
 /// Reads the merged items of `files`. One that is written on a component restarts it.
 pub fn listed(items: &[Tree], owner: Option<Component>, store: &Store, findings: &mut Vec<Finding>) -> Vec<NodeFile> {
@@ -92,12 +92,8 @@ pub fn placed(intent: &Intent, store: &Store) -> Vec<NodeFile> {
 }
 
 fn collect_texts<'a>(tree: &'a Tree, texts: &mut Vec<&'a str>) {
-    match &tree.value {
-        Value::Scalar(scalar) => texts.push(&scalar.text),
-        Value::List(items) => items.iter().for_each(|item| collect_texts(item, texts)),
-        Value::Map(entries) => entries.iter().for_each(|entry| collect_texts(&entry.value, texts)),
-        Value::Null => {}
-    }
+    texts.extend(tree.text());
+    tree.children().for_each(|child| collect_texts(child, texts));
 }
 
 /// A component restarts for a listed file that one of its settings names, and some settings name only secrets.

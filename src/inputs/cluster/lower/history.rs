@@ -11,9 +11,8 @@ use crate::model::{Beaten, Setting, Settings};
 use crate::source::{Layer, Origin, Tree, is_within, pointer_keys};
 
 pub fn settings(intent: &Intent, mut launch: Launch, catalogs: Catalogs) -> Settings {
-    let is_patched = |origin: &Origin| origin.via.as_deref() == Some(Origin::PATCH);
     // A node that repeats the shared value gets it from the shared layer, but it is the node's word that counts.
-    for arg in launch.args.iter_mut().filter(|arg| !is_patched(&arg.origin)) {
+    for arg in launch.args.iter_mut().filter(|arg| !arg.origin.is_patch()) {
         if let Some(written) = intent.written_flag(&arg.name) {
             arg.origin = written.origin.clone();
         }

@@ -158,9 +158,7 @@ impl Extras {
 /// A probe follows the flags, unless one of the user's patches says where it goes.
 fn probe_change(probe: &str, from: &Tree, to: &Tree, patched: &Tree) -> Option<Entry> {
     let (mut from, mut to) = (from.get(probe)?.clone(), to.get(probe)?.clone());
-    let is_patched = |key: &&str| {
-        patched.at(&format!("/{probe}{key}")).is_some_and(|it| it.origin.via.as_deref() == Some(Origin::PATCH))
-    };
+    let is_patched = |key: &&str| patched.at(&format!("/{probe}{key}")).is_some_and(|it| it.origin.is_patch());
     for key in ["/httpGet/host", "/httpGet/port"].into_iter().filter(is_patched) {
         from.remove(key);
         to.remove(key);
@@ -213,10 +211,7 @@ fn move_probes(container: &mut Tree, intent: &Intent) {
 pub fn patched_variables(intent: &Intent, pod: &Tree) -> Vec<Finding> {
     let variables = kubeadm::container(pod, intent.component).and_then(|container| container.at("/env"));
     let clash = |variable: &Tree| {
-        let source = variable
-            .at("/value")
-            .or(variable.at("/valueFrom"))
-            .filter(|it| it.origin.via.as_deref() == Some(Origin::PATCH))?;
+        let source = variable.at("/value").or(variable.at("/valueFrom")).filter(|it| it.origin.is_patch())?;
         let written = intent.section("env").iter().find(|entry| variable.text_at("/name") == Some(&entry.key))?;
         let finding = DUPLICATE_SETTING.error(&written.origin, format!("a patch sets `{}` too", written.key));
         let finding = finding.component(intent.component).setting(&written.key);

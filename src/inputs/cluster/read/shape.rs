@@ -23,10 +23,7 @@ pub fn check_tags(tree: &Tree, findings: &mut Vec<Finding>) {
         let finding = INVALID_SETTING.error(&tree.origin, format!("a cluster file has no tag `!{tag}`"));
         findings.push(finding.help("put a value that starts with `!` in quotes; `$file` reads a file"));
     }
-    tree.items()
-        .iter()
-        .chain(tree.entries().iter().map(|entry| &entry.value))
-        .for_each(|child| check_tags(child, findings));
+    tree.children().for_each(|child| check_tags(child, findings));
 }
 
 pub fn wrong_shape(entry: &Entry, wanted: &str) -> Finding {
