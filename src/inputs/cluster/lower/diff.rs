@@ -38,7 +38,11 @@ pub fn keyed_list(from: Option<&Tree>, to: Option<&Tree>, key: &str) -> Option<T
         Some(old) => named(new, mapping(old, new)?),
         None => Some(new.clone()),
     });
-    let items: Vec<Tree> = removed.chain(changed).collect();
+    list(removed.chain(changed).collect())
+}
+
+/// With the origin of its first item. `None` if there is none.
+pub fn list(items: Vec<Tree>) -> Option<Tree> {
     let origin = items.first()?.origin.clone();
     Some(Tree::list(items, origin))
 }

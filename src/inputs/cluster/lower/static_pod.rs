@@ -50,6 +50,10 @@ impl Extras {
             self.env.clear();
             self.args.dedup_by(|later, first| later.name == first.name);
         }
+        // kubeadm has no extraVolumes for etcd, so its volumes go by patch.
+        if self.component == Component::Etcd {
+            self.volumes.clear();
+        }
         self
     }
 
@@ -59,11 +63,8 @@ impl Extras {
         for (key, items) in
             [("extraArgs", args), ("extraEnvs", self.env.clone()), ("extraVolumes", self.volumes.clone())]
         {
-            // kubeadm has no extraVolumes for etcd, so its volumes go by patch.
-            if (key != "extraVolumes" || self.component != Component::Etcd)
-                && let Some(first) = items.first()
-            {
-                cluster.set(&pointer.replace("extraArgs", key), Tree::list(items.clone(), first.origin.clone()));
+            if let Some(list) = diff::list(items) {
+                cluster.set(&pointer.replace("extraArgs", key), list);
             }
         }
     }
@@ -72,11 +73,6 @@ impl Extras {
     pub fn wanted_pod(&self, intent: &Intent, inputs: &kubeadm::Inputs) -> Tree {
         let mut cluster = inputs.cluster.clone();
         self.add_to(&mut cluster);
-        if self.component == Component::Etcd
-            && let Some(first) = self.volumes.first()
-        {
-            cluster.set("/etcd/local/extraVolumes", Tree::list(self.volumes.clone(), first.origin.clone()));
-        }
         let launch = kubeadm::launch(&kubeadm::Inputs { cluster: &cluster, patches: &[], ..*inputs }, self.component);
         let mut pod = launch.pod.unwrap_or_default();
         if let Some(container) =
@@ -93,12 +89,7 @@ impl Extras {
         let (from, to) = (container(kubeadms)?, container(wanted)?);
         let mut changes = Vec::new();
         let (removed, added) = self.command_changes(intent, from, to);
-        if let Some(first) = removed.first() {
-            changes.push(Entry::new(
-                "$deleteFromPrimitiveList/command",
-                Tree::list(removed.clone(), first.origin.clone()),
-            ));
-        }
+        changes.extend(diff::list(removed).map(|words| Entry::new("$deleteFromPrimitiveList/command", words)));
         if let Some(first) = added.first() {
             // A patch replaces `args` whole, so those of the user's patches are repeated.
             let earlier = container(patched)?.at("/args").map_or(&[][..], Tree::items);
