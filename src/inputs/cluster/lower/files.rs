@@ -20,11 +20,7 @@ pub fn listed(items: &[Tree], owner: Option<Component>, store: &Store, findings:
 
 fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &mut Vec<Finding>) -> Option<NodeFile> {
     shape::check_keys(&Entry::new("files", item.clone()), &["from", "to", "mode", "secret", "restart"], findings);
-    for (key, example) in [("from", "local/path"), ("to", "/path/on/the/node")] {
-        if item.is_map() && item.entry(key).is_none() {
-            findings.push(shape::missing_key(key, "an item of `files`", &item.origin, example));
-        }
-    }
+    shape::require(item, "an item of `files`", &[("from", "local/path"), ("to", "/path/on/the/node")], findings);
     let wanted = "the whole path of a file on the node, and not of one that burgee or kubeadm writes";
     let path = parsed(item.entry("to")?, wanted, |path| is_free_path(path).then(|| path.to_owned()), findings)?;
     let called_secret = item.entry("secret").and_then(|secret| shape::boolean(secret, findings));
@@ -49,8 +45,8 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
         findings.push(finding.setting("secret").help("write `secret: true`, or `secret: false` if it holds none"));
     }
     let names = item.entry("restart").map(shape::items).unwrap_or_default();
-    let wanted = format!("one of {}", Component::ALL.map(Component::name).join(", "));
-    let restart = names.iter().filter_map(|name| parsed(name, &wanted, Component::named, findings));
+    let components = Component::ALL.map(Component::name);
+    let restart = names.iter().filter_map(|name| Component::named(shape::one_of(name, &components, findings)?));
     Some(NodeFile {
         restart: restart.chain(if item.entry("restart").is_some() { None } else { owner }).collect(),
         content: Arc::clone(&content?.bytes),

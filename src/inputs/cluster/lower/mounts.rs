@@ -133,23 +133,12 @@ fn volume(name: &str, host_path: &str, mount_path: &str, read_only: bool, path_t
 fn written(item: &Tree, findings: &mut Vec<Finding>) -> Option<Tree> {
     let keys = ["name", "hostPath", "mountPath", "readOnly", "pathType"];
     shape::check_keys(&Entry::new("volumes", item.clone()), &keys, findings);
-    for (key, example) in [("name", "audit"), ("hostPath", "/var/log/audit")] {
-        if item.is_map() && item.entry(key).is_none() {
-            findings.push(shape::missing_key(key, "a volume", &item.origin, example));
-        }
-    }
+    shape::require(item, "a volume", &[("name", "audit"), ("hostPath", "/var/log/audit")], findings);
     let mut path =
         |key| parsed(item.entry(key)?, "a whole path", |path| path.starts_with('/').then_some(path), findings);
     let (host_path, mount_path) = (path("hostPath")?, path("mountPath"));
     let read_only = item.entry("readOnly").and_then(|entry| shape::boolean(entry, findings)).unwrap_or(false);
-    let path_type = item.entry("pathType").and_then(|entry| {
-        parsed(
-            entry,
-            &format!("one of {}", PATH_TYPES.join(", ")),
-            |text| PATH_TYPES.contains(&text).then_some(text),
-            findings,
-        )
-    });
+    let path_type = item.entry("pathType").and_then(|entry| shape::one_of(entry, &PATH_TYPES, findings));
     let name = shape::text(item.entry("name")?, findings)?;
     let mut tree =
         volume(name, host_path, mount_path.unwrap_or(host_path), read_only, path_type.unwrap_or(""), &item.origin);

@@ -25,11 +25,7 @@ pub struct ClusterSettings {
 
 impl ClusterSettings {
     pub fn read(tree: &Tree, findings: &mut Vec<Finding>) -> Self {
-        for (key, example) in [("name", "prod"), ("kubernetes", "1.34.3")] {
-            if tree.entry(key).is_none() {
-                findings.push(shape::missing_key(key, "a cluster file", &tree.origin, example));
-            }
-        }
+        shape::require(tree, "a cluster file", &[("name", "prod"), ("kubernetes", "1.34.3")], findings);
         let name = tree.entry("name").and_then(|name| parsed(name, "a name", non_empty, findings));
         let network = tree.entry("network").inspect(|network| check_keys(network, NETWORK_KEYS, findings));
         let network_key = |key| network.and_then(|network| network.value.entry(key));

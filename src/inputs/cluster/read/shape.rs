@@ -45,6 +45,13 @@ pub fn missing_key(key: &str, holder: &str, at: &Origin, example: &str) -> Findi
     MISSING_VALUE.error(at, format!("{holder} needs `{key}`")).setting(key).help(format!("add `{key}: {example}`"))
 }
 
+/// `needed` are keys that a mapping must have, each with an example of its value.
+pub fn require(tree: &Tree, holder: &str, needed: &[(&str, &str)], findings: &mut Vec<Finding>) {
+    for (key, example) in needed.iter().filter(|(key, _)| tree.is_map() && tree.entry(key).is_none()) {
+        findings.push(missing_key(key, holder, &tree.origin, example));
+    }
+}
+
 pub fn unknown_key(entry: &Entry, holder: &str, known: &[&str]) -> Finding {
     let help = match nearest(&entry.key, known.iter().copied()) {
         Some(meant) => format!("did you mean `{meant}`?"),
@@ -105,6 +112,10 @@ pub fn parsed<'a, T>(
         findings.push(finding.setting(&entry.key).help(format!("write {wanted}")));
     }
     value
+}
+
+pub fn one_of<'a>(entry: &'a Entry, choices: &[&str], findings: &mut Vec<Finding>) -> Option<&'a str> {
+    parsed(entry, &format!("one of {}", choices.join(", ")), |text| choices.contains(&text).then_some(text), findings)
 }
 
 pub fn boolean(entry: &Entry, findings: &mut Vec<Finding>) -> Option<bool> {
