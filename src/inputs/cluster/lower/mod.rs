@@ -97,11 +97,8 @@ impl Lowering<'_> {
         let mut cluster = self.bare.clone();
         let through_control_plane = [layers, &[control_plane]].concat();
         let reported = self.findings.len();
-        for component in Component::STATIC_PODS
-            .into_iter()
-            .filter(|&it| self.inputs(self.bare, init).deploys(it))
-            .collect::<Vec<_>>()
-        {
+        let inputs = self.inputs(self.bare, init);
+        for component in Component::STATIC_PODS.into_iter().filter(|&it| inputs.deploys(it)) {
             let mut intent = self.intent(component, init, &through_control_plane);
             let (extras, ..) = self.extras(&mut intent, init);
             extras.shared(self.version, intent.facts).add_to(&mut cluster);
@@ -127,15 +124,10 @@ impl Lowering<'_> {
         if let Some(off) = enabled.filter(|enabled| shape::boolean(enabled, self.findings) == Some(false)) {
             cluster.set("/proxy/disabled", Tree::from_json(&true.into(), &off.origin));
         }
-        let written = intent
-            .written_fields()
-            .into_iter()
-            .map(|(_, value)| value)
-            .chain(intent.written_flags().map(|it| &it.value));
         if !self.inputs(cluster, node).deploys(Component::Proxy) {
-            if let Some(first) =
-                written.into_iter().find(|value| value.origin.via.is_none() && value.origin.is_written())
-            {
+            let fields = intent.written_fields().into_iter().map(|(_, value)| value);
+            let mut written = fields.chain(intent.written_flags().map(|flag| &flag.value));
+            if let Some(first) = written.find(|value| value.origin.via.is_none() && value.origin.is_written()) {
                 let finding = INVALID_SETTING.warning(&first.origin, "kube-proxy is off, so its settings do nothing");
                 self.findings.push(finding.component(Component::Proxy).help("delete them, or turn kube-proxy on"));
             }
@@ -238,11 +230,8 @@ impl Lowering<'_> {
         let (kubeadms, patched) = (launch(&[]), launch(&patches));
         self.findings.extend(patched.pod.iter().flat_map(|pod| static_pod::patched_variables(&intent, pod)));
         self.findings.extend(check_patches(&Inputs { patches: &patches, ..inputs }, Role::ControlPlane, self.catalogs));
-        if let Some(body) = kubeadms
-            .pod
-            .as_ref()
-            .zip(patched.pod.as_ref())
-            .and_then(|(kubeadms, patched)| extras.patch(&intent, &wanted, kubeadms, patched))
+        if let (Some(kubeadms), Some(patched)) = (&kubeadms.pod, &patched.pod)
+            && let Some(body) = extras.patch(&intent, &wanted, kubeadms, patched)
         {
             bundle.patches.insert(format!("{component}-burgee+strategic.yaml"), body.clone());
             patches.push(Patch { target: component, kind: PatchKind::Strategic, body });

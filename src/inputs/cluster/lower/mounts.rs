@@ -10,8 +10,7 @@ use crate::catalog::PathUse;
 use crate::finding::Finding;
 use crate::inputs::cluster::read::shape::{self, parsed};
 use crate::kubeadm::{self, HOST_CA_FOLDERS, PATH_TYPES};
-use crate::model::cluster::NodeFile;
-use crate::model::cluster::short_hash;
+use crate::model::cluster::{NodeFile, short_hash};
 use crate::source::{Entry, Origin, Tree, is_within};
 
 /// Folders that hold far more than one setting needs, or that the image needs as they are.
@@ -44,15 +43,10 @@ pub fn named_paths(intent: &Intent) -> Vec<NamedPath> {
         let notes = intent.facts.notes(name);
         // The names of flags that are newer than the catalog still say as much.
         let by_name = (intent.facts.flag(name).is_none() && name.ends_with("-file")).then_some(PathUse::ReadsFile);
-        for (path, usage) in
-            paths.into_iter().filter_map(|path| Some((path.trim_end_matches('/'), notes.path.or(by_name)?)))
-        {
-            named.push(NamedPath {
-                path: path.to_owned(),
-                usage,
-                is_secret: notes.secret_file,
-                origin: origin.clone(),
-            });
+        let Some(usage) = notes.path.or(by_name) else { return };
+        for path in paths {
+            let path = path.trim_end_matches('/').to_owned();
+            named.push(NamedPath { path, usage, is_secret: notes.secret_file, origin: origin.clone() });
         }
     };
     for flag in intent.written_flags() {

@@ -21,21 +21,18 @@ pub fn config_file(intent: &mut Intent) -> Option<NodeFile> {
             continue;
         };
         let pointer = format!("/config{field}");
-        match tree.at(&pointer) {
+        match (tree.at(&pointer), intent.facts.notes(flag.name).ignored_with_config) {
             // Some of kubeadm's flags would beat the file, so they are made to agree with it.
-            Some(written) => {
+            (Some(written), false) => {
                 let value = Tree::from_json(&intent.facts.field_to_flag(flag, &written.to_json()), &written.origin);
-                if intent.facts.notes(flag.name).ignored_with_config {
-                    continue;
-                }
                 tree.set(&pointer_join("/flags", flag.name), value);
             }
             // Others, such as its kubeconfig, count only from the file.
-            None if intent.facts.notes(flag.name).ignored_with_config => {
+            (None, true) => {
                 let value = intent.facts.flag_to_field(flag, &given.value.to_json()).ok()?;
                 tree.set(&pointer, Tree::from_json(&value, &given.origin));
             }
-            None => {}
+            _ => {}
         }
     }
     let content = to_yaml(&tree.get("config")?.to_json());

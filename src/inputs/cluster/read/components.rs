@@ -127,12 +127,15 @@ impl ComponentReader<'_, '_> {
                     if reset {
                         edits.extend(["flags", "config"].map(|name| Edit::Reset(name, section.origin.clone())));
                     }
-                    let entries = Tree::map(entries.to_vec(), section.origin.clone());
+                    let mut entries = Tree::map(entries.to_vec(), section.origin.clone());
                     if name == "flags" {
                         merges.extend(self.flags(component, &entries, sections));
                         continue;
                     }
-                    self.config(component, &entries)
+                    if component != Component::Proxy {
+                        place_files(&mut entries, "", self.facts[&component], self.store, self.findings);
+                    }
+                    entries
                 }
                 "volumes" | "files"
                     if !section.value.is_list()
@@ -149,14 +152,6 @@ impl ComponentReader<'_, '_> {
         }
         edits.extend(merges.into_iter().map(Edit::Merge));
         self.findings[first_finding..].iter_mut().for_each(|finding| finding.component = Some(component));
-    }
-
-    fn config(&mut self, component: Component, config: &Tree) -> Tree {
-        let mut config = config.clone();
-        if component != Component::Proxy {
-            place_files(&mut config, "", self.facts[&component], self.store, self.findings);
-        }
-        config
     }
 
     /// The flags, and apart from them those that are config fields.

@@ -46,10 +46,10 @@ impl ClusterSettings {
             ("/networking/dnsDomain", network_key("dnsDomain")),
         ] {
             let Some(entry) = entry else { continue };
-            let families = pointer.ends_with("Subnet").then(|| strings(entry, findings));
-            let text = match families {
-                Some(families) => Some(families.iter().filter_map(Tree::text).collect::<Vec<_>>().join(",")),
-                None => shape::text(entry, findings).map(str::to_owned),
+            let text = if pointer.ends_with("Subnet") {
+                Some(strings(entry, findings).iter().filter_map(Tree::text).collect::<Vec<_>>().join(","))
+            } else {
+                shape::text(entry, findings).map(str::to_owned)
             };
             let owner = if entry.key == "endpoint" { entry.key.clone() } else { format!("network.{}", entry.key) };
             kubeadm_fields.extend(text.map(|text| (pointer, Tree::string(text, entry.origin.clone().via(&owner)))));
@@ -91,17 +91,16 @@ fn strings(entry: &Entry, findings: &mut Vec<Finding>) -> Vec<Tree> {
 fn version(entry: &Entry, findings: &mut Vec<Finding>) -> Option<Version> {
     let version: Version = parsed(entry, "a version, such as 1.34.3", |text| text.parse().ok(), findings)?;
     let text = entry.value.text()?;
-    let (message, help) = if version.major != 1 || version.series() < Catalogs::OLDEST {
-        (format!("burgee does not know Kubernetes {text}"), format!("it reads {} and later", Catalogs::OLDEST))
-    } else if text.matches('.').count() < 2 {
+    if version.major != 1 || version.series() < Catalogs::OLDEST {
+        let finding = INVALID_SETTING.error(&entry.origin, format!("burgee does not know Kubernetes {text}"));
+        findings.push(finding.setting("kubernetes").help(format!("it reads {} and later", Catalogs::OLDEST)));
+        return None;
+    }
+    if text.matches('.').count() < 2 {
         let finding = INVALID_SETTING.warning(&entry.origin, format!("`kubernetes: {text}` is read as {version}"));
         findings.push(finding.setting("kubernetes").help("write the patch number too: it decides which images run"));
-        return Some(version);
-    } else {
-        return Some(version);
-    };
-    findings.push(INVALID_SETTING.error(&entry.origin, message).setting("kubernetes").help(help));
-    None
+    }
+    Some(version)
 }
 
 fn ignores(entry: &Entry, findings: &mut Vec<Finding>) -> Vec<Ignore> {

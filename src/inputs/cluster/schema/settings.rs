@@ -77,11 +77,6 @@ impl Settings {
         self.catalogs.component(component, inputs.component_version(component))
     }
 
-    /// A file may choose any etcd, so nothing is enforced on that.
-    fn enforces(&self, component: Component) -> bool {
-        self.mode == Mode::Enforce && component != Component::Etcd
-    }
-
     /// A mapping of names from the catalog. One that another version has may be unset, as a shared file may set it.
     fn names(&self, keys: Vec<(&str, Json)>, is_complete: bool, elsewhere: impl Iterator<Item = &'static str>) -> Json {
         if self.mode == Mode::Complete || !is_complete {
@@ -102,7 +97,8 @@ impl Settings {
     }
 
     fn component(&self, component: Component) -> Json {
-        if self.mode == Mode::Enforce && !self.enforces(component) {
+        // A file may choose any etcd, so nothing is enforced on that.
+        if self.mode == Mode::Enforce && component == Component::Etcd {
             return json!({});
         }
         let facts = self.facts(component);
