@@ -60,8 +60,39 @@ impl Reader for ApiModel {
         matches!(&given.documents[..], [root] if is_model(root) || is_pool(root))
     }
 
-    fn resolve(&mut self, given: Given) -> Resolution {
-        resolve(self, given)
+    fn resolve(&mut self, Given { source, documents, options, catalogs, .. }: Given) -> Resolution {
+        let mut root = documents.into_iter().next().unwrap_or_default();
+        if !is_model(&root) {
+            let message = "this is one agent pool, as `aks-engine addpool` takes it, and not a whole API model";
+            let help = "add it to `properties.agentPoolProfiles` in the cluster's model, and give burgee that file";
+            return Resolution::refused(codes::NOT_A_CLUSTER_MODEL.error(&start_of(&root), message).help(help));
+        }
+        if root.size() > MAX_MODEL_VALUES {
+            let message = format!("the model holds more than {MAX_MODEL_VALUES} values");
+            return Resolution::refused(MALFORMED.error(&start_of(&root), message));
+        }
+        let names = schema::normalise(&mut root);
+        let mut findings = names.findings;
+        findings.extend(check_json(&source));
+        let Some(model) = Model::read(root, &mut findings) else { return Resolution { resolved: None, findings } };
+        let choice = engine::choose(&model, &names.engines, options.kubernetes, &mut findings);
+        let outcome = Outcome::of(choice.run);
+        check(&choice, &outcome, catalogs, &mut findings);
+        let windows = model.profiles.iter().filter(|profile| profile.is_windows());
+        *self = Self {
+            windows_pools: windows.filter_map(|profile| profile.pool.clone()).collect(),
+            fits_both_engines: !choice.is_sure,
+            is_before_catalog: choice.run.version.series() < Catalogs::OLDEST,
+        };
+        let groups = model.profiles.iter().map(|profile| group(&outcome, profile, catalogs)).collect();
+        let cloud = cloud_controller_manager(&outcome, catalogs).map(|it| (Target::CloudControllerManager, it));
+        let resolved = Resolved {
+            written_version: choice.written,
+            other_programs: cloud.into_iter().collect(),
+            handover: handover::prepare(&choice, &outcome, &findings, catalogs),
+            ..Resolved::new(catalogs, choice.run.version, choice.origin.clone(), groups)
+        };
+        Resolution { resolved: Some(resolved), findings }
     }
 
     fn review_component(&self, group: &Group, facts: &Facts, findings: &mut Vec<Finding>) {
@@ -81,41 +112,6 @@ fn is_model(root: &Tree) -> bool {
 fn is_pool(root: &Tree) -> bool {
     let has = |name| property(root, name).is_some();
     has("name") && (has("vmSize") || has("kubernetesConfig"))
-}
-
-fn resolve(learned: &mut ApiModel, Given { source, documents, options, catalogs, .. }: Given) -> Resolution {
-    let mut root = documents.into_iter().next().unwrap_or_default();
-    if !is_model(&root) {
-        let message = "this is one agent pool, as `aks-engine addpool` takes it, and not a whole API model";
-        let help = "add it to `properties.agentPoolProfiles` in the cluster's model, and give burgee that file";
-        return Resolution::refused(codes::NOT_A_CLUSTER_MODEL.error(&start_of(&root), message).help(help));
-    }
-    if root.size() > MAX_MODEL_VALUES {
-        let message = format!("the model holds more than {MAX_MODEL_VALUES} values");
-        return Resolution::refused(MALFORMED.error(&start_of(&root), message));
-    }
-    let names = schema::normalise(&mut root);
-    let mut findings = names.findings;
-    findings.extend(check_json(&source));
-    let Some(model) = Model::read(root, &mut findings) else { return Resolution { resolved: None, findings } };
-    let choice = engine::choose(&model, &names.engines, options.kubernetes, &mut findings);
-    let outcome = Outcome::of(choice.run);
-    check(&choice, &outcome, catalogs, &mut findings);
-    let windows = model.profiles.iter().filter(|profile| profile.is_windows());
-    *learned = ApiModel {
-        windows_pools: windows.filter_map(|profile| profile.pool.clone()).collect(),
-        fits_both_engines: !choice.is_sure,
-        is_before_catalog: choice.run.version.series() < Catalogs::OLDEST,
-    };
-    let groups = model.profiles.iter().map(|profile| group(&outcome, profile, catalogs)).collect();
-    let cloud = cloud_controller_manager(&outcome, catalogs).map(|it| (Target::CloudControllerManager, it));
-    let resolved = Resolved {
-        written_version: choice.written,
-        other_programs: cloud.into_iter().collect(),
-        handover: handover::prepare(&choice, &outcome, &findings, catalogs),
-        ..Resolved::new(catalogs, choice.run.version, choice.origin.clone(), groups)
-    };
-    Resolution { resolved: Some(resolved), findings }
 }
 
 /// The file was read as YAML, which takes comments and trailing commas. The engines do not.

@@ -20,13 +20,13 @@ use self::assemble::Assembly;
 use self::codes::{CODES, DISCARDING};
 use self::lower::{Lowering, Overrides, owned};
 use self::read::{Block, ClusterSettings, ComponentReader, Edits, Layout, Passthrough, Store};
-use super::{Given, Kind, Options, Reader, Resolution};
-use crate::catalog::{Catalogs, Component, Topic, Version};
+use super::{Given, Kind, Reader, Resolution};
+use crate::catalog::{Component, Topic, Version};
 use crate::finding::{Finding, Hint};
 use crate::kubeadm::Inputs;
 use crate::model::cluster::Cluster;
 use crate::model::{Conventions, Resolved};
-use crate::source::{Origin, Place, Source, Tree};
+use crate::source::{Origin, Tree};
 
 pub struct ClusterFile;
 
@@ -49,7 +49,9 @@ impl Reader for ClusterFile {
     }
 
     fn resolve(&mut self, given: Given) -> Resolution {
-        resolve(given)
+        let mut findings = Vec::new();
+        let resolved = resolve(given, &mut findings);
+        Resolution { resolved, findings }
     }
 
     fn spell(&self, hint: &Hint) -> Option<String> {
@@ -57,34 +59,23 @@ impl Reader for ClusterFile {
     }
 }
 
-fn resolve(Given { source, documents, options, files, catalogs, .. }: Given) -> Resolution {
-    let mut findings = Vec::new();
-    let resolved = read::load(&source, documents, files, &mut findings).and_then(|documents| {
-        limits::check_top_level(&documents).map_err(|finding| findings.push(*finding)).ok()?;
-        let sources: Vec<Place> = documents.iter().filter_map(|document| document.origin.place.clone()).collect();
-        let (mut layout, mut store) = (Layout::read(documents, &mut findings), Store::new(files));
-        limits::check(&layout).map_err(|finding| findings.push(*finding)).ok()?;
-        layout.read_files(&mut store, &mut findings);
-        let read = findings.len();
-        let first = resolve_layout(&source, sources.clone(), &layout, options, &mut store, catalogs, &mut findings)?;
-        if !store.learn_secrets(first.cluster.iter().flat_map(|it| it.nodes.iter().chain(&it.empty_pools))) {
-            return Some(first);
-        }
-        findings.truncate(read);
-        resolve_layout(&source, sources, &layout, options, &mut store, catalogs, &mut findings)
-    });
-    Resolution { resolved, findings }
+fn resolve(mut given: Given, findings: &mut Vec<Finding>) -> Option<Resolved> {
+    let documents = read::load(&given.source, std::mem::take(&mut given.documents), given.files, findings)?;
+    limits::check_top_level(&documents).map_err(|finding| findings.push(*finding)).ok()?;
+    let (mut layout, mut store) = (Layout::read(documents, findings), Store::new(given.files));
+    limits::check(&layout).map_err(|finding| findings.push(*finding)).ok()?;
+    layout.read_files(&mut store, findings);
+    let read = findings.len();
+    let first = resolve_layout(&given, &layout, &mut store, findings)?;
+    if !store.learn_secrets(first.cluster.iter().flat_map(|it| it.nodes.iter().chain(&it.empty_pools))) {
+        return Some(first);
+    }
+    findings.truncate(read);
+    resolve_layout(&given, &layout, &mut store, findings)
 }
 
-fn resolve_layout(
-    source: &Source,
-    sources: Vec<Place>,
-    layout: &Layout,
-    options: &Options,
-    store: &mut Store,
-    catalogs: Catalogs,
-    findings: &mut Vec<Finding>,
-) -> Option<Resolved> {
+fn resolve_layout(given: &Given, layout: &Layout, store: &mut Store, findings: &mut Vec<Finding>) -> Option<Resolved> {
+    let (source, options, catalogs) = (&given.source, given.options, given.catalogs);
     let settings = ClusterSettings::read(&layout.settings, findings);
     let (written_version, version_origin) = settings.version.clone().unzip();
     let (known_version, version_origin) = (options.kubernetes.or(written_version), version_origin.unwrap_or_default());
@@ -158,7 +149,7 @@ fn resolve_layout(
         presets: settings.presets.iter().filter_map(|item| Some(item.value.text()?.to_owned())).collect(),
         nodes,
         empty_pools,
-        sources,
+        sources: layout.sources.clone(),
         named_files: store.named_files(),
         cluster_configuration: shared.cluster,
         kubelet_configuration: shared.kubelet,

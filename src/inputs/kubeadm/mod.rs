@@ -111,9 +111,9 @@ fn resolve_as_meant(mut given: Given) -> Resolution {
 }
 
 /// `is_saved` says that the documents come from ConfigMaps.
-fn resolve_documents(given: Given, chosen: Chosen, is_saved: bool, mut findings: Vec<Finding>) -> Resolution {
-    let Given { source, documents, options, files, catalogs, .. } = given;
-    let (mut documents, found) = read(documents.into_iter().map(in_own_layer).collect(), chosen.version, catalogs);
+fn resolve_documents(mut given: Given, chosen: Chosen, is_saved: bool, mut findings: Vec<Finding>) -> Resolution {
+    let parsed = given.documents.drain(..).map(in_own_layer).collect();
+    let (mut documents, found) = read(parsed, chosen.version, given.catalogs);
     findings.extend(found);
     // A document that seems to be missing may be in the text that is not read.
     if !is_saved && findings.iter().all(|finding| *finding.code != UNREAD_TEXT) {
@@ -123,7 +123,7 @@ fn resolve_documents(given: Given, chosen: Chosen, is_saved: bool, mut findings:
 
     let mut groups: Vec<Group> = Vec::new();
     for (node, role) in documents.nodes() {
-        let patches = patches::read_folder(&source, &node, options, files, chosen.version, &mut findings);
+        let patches = patches::read_folder(&given, &node, chosen.version, &mut findings);
         let fallback = match (groups.is_empty(), role) {
             (_, Role::Worker) => "worker",
             (true, Role::ControlPlane) => "control-plane",
@@ -139,7 +139,7 @@ fn resolve_documents(given: Given, chosen: Chosen, is_saved: bool, mut findings:
     let resolved = Resolved {
         written_version: chosen.written,
         handover: Handover { shares_kubelet_config: true, ..Handover::default() },
-        ..Resolved::new(catalogs, chosen.version, chosen.origin, groups)
+        ..Resolved::new(given.catalogs, chosen.version, chosen.origin, groups)
     };
     misread::drop_moot(&mut findings);
     Resolution { resolved: Some(resolved), findings: without_repeats(findings) }

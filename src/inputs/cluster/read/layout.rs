@@ -8,7 +8,7 @@ use crate::inputs::cluster::codes::{DUPLICATE_SETTING, INVALID_OPERATOR, WRONG_L
 use crate::inputs::cluster::merge::{Merged, mistyped_unset};
 use crate::inputs::cluster::operator::Written;
 use crate::model::Role;
-use crate::source::{Entry, Layer, Origin, Tree};
+use crate::source::{Entry, Layer, Origin, Place, Tree};
 
 const HEADER_KEYS: &[&str] = &["apiVersion", "kind", "extends"];
 const CLUSTER_WIDE_KEYS: &[&str] = &[
@@ -36,6 +36,8 @@ pub struct Layout {
     pub block: Block,
     /// The control plane is the first.
     pub pools: Vec<Pool>,
+    /// A place in each file, weakest first.
+    pub sources: Vec<Place>,
 }
 
 pub struct Pool {
@@ -60,6 +62,7 @@ impl Pool {
 
 impl Layout {
     pub fn read(documents: Vec<Tree>, findings: &mut Vec<Finding>) -> Self {
+        let sources = documents.iter().filter_map(|document| document.origin.place.clone()).collect();
         let origin = documents.last().map(|document| document.origin.clone()).unwrap_or_default();
         let mut settings = Merged::over(Tree::map(Vec::new(), origin.clone()));
         let (mut block, mut control_plane, mut pools) = (Block::new(), Vec::new(), Vec::new());
@@ -92,7 +95,7 @@ impl Layout {
             all.push(pool(Some(name), origin, entries, findings));
         }
         drop_repeated_nodes(&mut all, findings);
-        Self { settings: settings.tree, block, pools: all }
+        Self { settings: settings.tree, block, pools: all, sources }
     }
 
     fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {

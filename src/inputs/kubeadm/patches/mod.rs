@@ -14,7 +14,7 @@ use super::decode;
 use super::stream::{self, Separators};
 use crate::catalog::Version;
 use crate::finding::{Finding, MALFORMED, Severity, nearest};
-use crate::inputs::Options;
+use crate::inputs::Given;
 use crate::kubeadm::Patch;
 use crate::kubeadm::patch::{FileName, targets};
 use crate::source::{Files, GoYaml, Layer, MAX_VALUES, Origin, Source, Tree};
@@ -25,14 +25,8 @@ const FIELD: &str = "patches.directory";
 const MAX_NAMES: usize = 2_000;
 const MAX_FOLDER_VALUES: usize = 20_000;
 
-pub(super) fn read_folder(
-    input: &Source,
-    node: &Tree,
-    options: &Options,
-    files: &dyn Files,
-    version: Version,
-    findings: &mut Vec<Finding>,
-) -> Vec<Patch> {
+pub(super) fn read_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+    let (input, options, files) = (&given.source, given.options, given.files);
     let written = node.at("/patches/directory").filter(|folder| folder.text().is_some_and(|text| !text.is_empty()));
     let beside_input = |folder: &Tree| Some(input.path().parent().unwrap_or(Path::new("")).join(folder.text()?));
     let Some(folder) = options.patches.clone().or_else(|| beside_input(written?)) else { return Vec::new() };
