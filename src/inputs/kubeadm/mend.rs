@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::header::{CLUSTER, Header, INIT, JOIN, PROXY, RESET, UPGRADE};
 use super::resolve_as_meant;
 use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Schema, Topic, Version};
 use crate::inputs::{Given, Resolution};
@@ -24,14 +25,16 @@ pub fn resolve(given: Given, unmended: &Resolved, mends: &mut Mends) -> Option<R
     let mut mender = Mender { documents: given.documents, version: unmended.version, catalogs: given.catalogs, mends };
     mender.unpack_embedded();
     (0..mender.documents.len()).for_each(|index| mender.mend_document(index));
-    let (gates, ignored) = (mender.take_component_gates(), mender.take_ignored_documents());
+    let (gates, ignored) = (mender.take_component_gates(), mender.take_ignored_document());
     mender.tell_unused(unmended);
     let mut resolution = resolve_as_meant(Given { documents: mender.documents, ..given });
     let resolved = resolution.resolved.as_mut()?;
     for gate in gates {
         resolved.handover.settings.set(&pointer_join("/featureGates", &gate.key), gate.value);
     }
-    ignored.into_iter().for_each(|(component, document)| give_config(resolved, component, document));
+    if let Some((component, document)) = ignored {
+        give_config(resolved, component, document);
+    }
     Some(resolution)
 }
 
@@ -76,7 +79,7 @@ impl Mender<'_> {
     }
 
     fn unpack_embedded(&mut self) {
-        let Some(cluster) = self.index_of("ClusterConfiguration") else { return };
+        let Some(cluster) = self.index_of(CLUSTER) else { return };
         for (key, component) in EMBEDDED {
             let schema = self.facts(component).config().filter(|schema| self.index_of(schema.kind).is_none());
             let entry = self.documents[cluster].entry(key).filter(|entry| entry.value.is_map()).cloned();
@@ -162,12 +165,12 @@ impl Mender<'_> {
         };
         let here = pointer_join(above, &entry.key);
         let others = facts.schemas.iter().filter(|other| other.api_version == schema.api_version);
-        let others = others.filter(|other| matches!(other.kind, "ClusterConfiguration" | "InitConfiguration"));
+        let others = others.filter(|other| matches!(other.kind, CLUSTER | INIT));
         let guesses = [
             siblings(&|name| name.eq_ignore_ascii_case(&entry.key)),
             levels.into_iter().filter(is_related).map(|pointer| (schema, pointer)).collect(),
             others
-                .filter(|it| schema.kind != "JoinConfiguration" && it.root.at(&here).is_some())
+                .filter(|it| schema.kind != JOIN && it.root.at(&here).is_some())
                 .map(|it| (it, here.clone()))
                 .collect(),
             siblings(&|name| strsim::osa_distance(name, &entry.key) <= (name.len() / 5).min(2)),
@@ -185,8 +188,7 @@ impl Mender<'_> {
 
     /// kubeadm's `featureGates` takes only its own.
     fn take_component_gates(&mut self) -> Vec<Entry> {
-        let cluster =
-            self.index_of("ClusterConfiguration").filter(|&index| self.documents[index].at("/featureGates").is_some());
+        let cluster = self.index_of(CLUSTER).filter(|&index| self.documents[index].at("/featureGates").is_some());
         let Some(cluster) = cluster else { return Vec::new() };
         let (catalogs, version) = (self.catalogs, self.version);
         let is_components = |gate: &mut Entry| {
@@ -202,32 +204,28 @@ impl Mender<'_> {
         gates
     }
 
-    fn take_ignored_documents(&mut self) -> Vec<(Component, Tree)> {
-        let is_for_init =
-            ["ClusterConfiguration", "InitConfiguration"].iter().any(|kind| self.index_of(kind).is_some());
-        let is_for_join = !is_for_init && self.index_of("JoinConfiguration").is_some();
-        let mut taken = Vec::new();
-        for (component, _) in
-            [(Component::Scheduler, is_for_init), (Component::Kubelet, is_for_join)].iter().filter(|it| it.1)
-        {
-            let Some(kind) = self.facts(*component).config().map(|schema| schema.kind) else { continue };
-            let Some(document) = self.index_of(kind).map(|index| self.documents.remove(index)) else { continue };
-            let at = document.entry("kind").map(|entry| entry.origin.clone()).unwrap_or_default();
-            self.mends.carry_tree(&at, &document, format!("kubeadm ignored this {kind}"));
-            taken.push((*component, document));
-        }
-        taken
+    /// `kubeadm init` reads no config of the scheduler, and `kubeadm join` none of the kubelet.
+    fn take_ignored_document(&mut self) -> Option<(Component, Tree)> {
+        let component = match self.index_of(CLUSTER).or(self.index_of(INIT)) {
+            Some(_) => Component::Scheduler,
+            None => self.index_of(JOIN).and(Some(Component::Kubelet))?,
+        };
+        let kind = self.facts(component).config()?.kind;
+        let index = self.index_of(kind)?;
+        let document = self.documents.remove(index);
+        self.mends.carry_tree(Header::of(&document).origin("kind"), &document, format!("kubeadm ignored this {kind}"));
+        Some((component, document))
     }
 
     /// Documents that a cluster file has no use for.
     fn tell_unused(&mut self, resolved: &Resolved) {
         let has_proxy = resolved.groups.iter().any(|group| group.components.contains_key(&Component::Proxy));
         let unused = [
-            ("ResetConfiguration", "write its fields under `kubeadm.reset`"),
-            ("UpgradeConfiguration", "write its fields under `kubeadm.upgrade`"),
-            ("KubeProxyConfiguration", "kube-proxy is off, or is not set up by this file"),
+            (RESET, "write its fields under `kubeadm.reset`"),
+            (UPGRADE, "write its fields under `kubeadm.upgrade`"),
+            (PROXY, "kube-proxy is off, or is not set up by this file"),
         ];
-        for (kind, help) in unused.into_iter().filter(|(kind, _)| *kind != "KubeProxyConfiguration" || !has_proxy) {
+        for (kind, help) in unused.into_iter().filter(|(kind, _)| *kind != PROXY || !has_proxy) {
             if let Some(entry) = self.index_of(kind).and_then(|index| self.documents[index].entry("kind")) {
                 let origin = entry.origin.clone();
                 self.mends.left_out.push(LeftOut { what: format!("the {kind}"), help: help.into(), origin });
