@@ -55,9 +55,9 @@ pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_ver
     groups
 }
 
-pub fn build(first: &View, groups: &[Group], usage: &Usage, read: &HashSet<String>) -> Handover {
+pub fn build(first: &View, groups: &[Group], usage: &Usage) -> Handover {
     let variables = first.variables;
-    let mut handover = Handover { left_out: left_out::list(first, usage, read), ..Handover::default() };
+    let mut handover = Handover { left_out: left_out::list(first, usage), ..Handover::default() };
     handover.left_out.extend(core_dns(groups).into_iter().chain(kernel_settings(groups)));
     let (mut imported, mut cleaned, mut assumed) = (Vec::new(), HashMap::new(), Vec::new());
     for group in groups {

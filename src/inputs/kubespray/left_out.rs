@@ -1,6 +1,6 @@
 //! What an inventory sets up besides the components, and `import` so leaves behind.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::checkout::Play;
 use super::inventory::{CLUSTER, CONTROL_PLANE};
@@ -63,7 +63,7 @@ const SWITCHED: [(&str, &str); 3] = [
     ),
 ];
 
-pub fn list(first: &View, usage: &Usage, read: &HashSet<String>) -> Vec<LeftOut> {
+pub fn list(first: &View, usage: &Usage) -> Vec<LeftOut> {
     let installed = INSTALLED.into_iter().filter_map(|(name, nothing, what, help)| {
         let value = first.value(name);
         if value.is_undefined() || value.to_string() == nothing {
@@ -76,18 +76,18 @@ pub fn list(first: &View, usage: &Usage, read: &HashSet<String>) -> Vec<LeftOut>
         };
         Some(LeftOut { what, help: help.to_owned(), origin })
     });
-    installed.chain(other_variables(first, usage, read)).chain(other_hosts(first.variables)).collect()
+    installed.chain(other_variables(first, usage)).chain(other_hosts(first.variables)).collect()
 }
 
 /// The user's variables that have an effect, but on no component, such as those of add-ons.
-fn other_variables(first: &View, usage: &Usage, read: &HashSet<String>) -> Option<LeftOut> {
+fn other_variables(first: &View, usage: &Usage) -> Option<LeftOut> {
     let variables = first.variables;
     let nodes = variables.inventory.members(CLUSTER);
     let (mut names, mut origins, mut moot) = (BTreeSet::new(), Vec::<&Origin>::new(), HashMap::new());
     for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
         let name = definition.name.as_str();
         let is_handled =
-            read.contains(name) || CARRIED.contains(&name) || INSTALLED.iter().any(|(known, ..)| *known == name);
+            usage.asked.contains(name) || CARRIED.contains(&name) || INSTALLED.iter().any(|(known, ..)| *known == name);
         if is_handled || name.starts_with("ansible_") || usage.is_unread(name) || definition.value.to_json() == false {
             continue;
         }

@@ -138,13 +138,13 @@ fn evaluate(
         return Err(finding.clone().into());
     }
     loader.findings.append(&mut renderer.findings);
-    let (view, read) = (variables.view(first, Play::ControlPlane), variables.read.borrow().clone());
+    let view = variables.view(first, Play::ControlPlane);
     let usage = Usage::scan(variables, loader.files);
     let imported = handover::with_assumed_addresses(&renderer, &groups, written_version);
-    let handover = handover::build(&view, &imported, &usage, &read);
+    let handover = handover::build(&view, &imported, &usage);
     let version_origin = if options.kubernetes.is_some() { Origin::default() } else { version_origin };
     let resolved = Resolved { written_version, handover, ..Resolved::new(catalogs, version, version_origin, groups) };
-    loader.findings.extend(review::run(&view, &resolved, &usage, &read, loader.files));
+    loader.findings.extend(review::run(&view, &resolved, &usage, loader.files));
     Ok(resolved)
 }
 

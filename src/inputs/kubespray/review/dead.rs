@@ -87,13 +87,13 @@ fn fits(pattern: &str, name: &str) -> bool {
         .any(|choice| rest.and_then(|rest| rest.strip_prefix(choice)).is_some_and(|rest| fits(tail, rest)))
 }
 
-pub fn check(view: &View, usage: &Usage, read: &HashSet<String>) -> Vec<Finding> {
+pub fn check(view: &View, usage: &Usage) -> Vec<Finding> {
     let variables = view.variables;
     let (mut findings, mut seen, mut told) = (Vec::new(), HashSet::new(), HashSet::new());
     for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
         let name = definition.name.as_str();
         // The hosts of a range share one definition.
-        if usage.of(name).is_read() || read.contains(name) || !seen.insert(std::rc::Rc::as_ptr(definition)) {
+        if usage.of(name).is_read() || usage.asked.contains(name) || !seen.insert(std::rc::Rc::as_ptr(definition)) {
             continue;
         }
         let file = definition.origin.place.as_ref().map(|place| place.path());
@@ -102,7 +102,7 @@ pub fn check(view: &View, usage: &Usage, read: &HashSet<String>) -> Vec<Finding>
         } else if usage.is_unread(name) && !is_anchor(definition) && told.insert((name, file)) {
             let is_hinted = findings.len() < MAX_HINTED;
             let finding = misnamed_extra_args(definition, view);
-            findings.push(finding.unwrap_or_else(|| unused(definition, usage, read, is_hinted)));
+            findings.push(finding.unwrap_or_else(|| unused(definition, usage, is_hinted)));
         }
     }
     findings
@@ -144,15 +144,15 @@ fn dead(definition: &Definition, since: &str, instead: &str, view: &View) -> Fin
     DEAD_VARIABLE.finding(severity, &definition.origin, message).setting(&definition.name).help(help)
 }
 
-fn unused(definition: &Definition, usage: &Usage, read: &HashSet<String>, is_hinted: bool) -> Finding {
+fn unused(definition: &Definition, usage: &Usage, is_hinted: bool) -> Finding {
     let (name, at) = (&definition.name, &definition.origin);
     let is_listed = usage.of(name).listed;
     let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
-    if !is_listed && let Some(meant) = slip_of(name, read) {
+    if !is_listed && let Some(meant) = slip_of(name, &usage.asked) {
         return UNUSED_VARIABLE.error(at, message).setting(name).help(format!("did you mean `{meant}`?"));
     }
     let is_leftover = is_listed && (fits(LEFT_IN_SAMPLE, name) || definition.value.to_json() == false);
-    let known = read.iter().chain(&usage.defaults).map(String::as_str);
+    let known = usage.asked.iter().chain(&usage.defaults).map(String::as_str);
     let meant = if is_hinted && !is_leftover && !usage.defaults.contains(name) { nearest(name, known) } else { None };
     let help = match meant {
         Some(meant) => format!("did you mean `{meant}`?"),

@@ -15,24 +15,22 @@ mod switched_off;
 mod unseen;
 pub mod usage;
 
-use std::collections::HashSet;
-
 use self::usage::Usage;
 use super::variables::View;
 use crate::finding::Finding;
 use crate::model::Resolved;
 use crate::source::Files;
 
-/// `view` is that of the first control-plane host, and `read` holds the names that the templates asked for.
-pub fn run(view: &View, resolved: &Resolved, usage: &Usage, read: &HashSet<String>, files: &dyn Files) -> Vec<Finding> {
+/// `view` is that of the first control-plane host.
+pub fn run(view: &View, resolved: &Resolved, usage: &Usage, files: &dyn Files) -> Vec<Finding> {
     let variables = view.variables;
     let mut findings = misread::check(variables, resolved);
-    findings.extend(dead::check(view, usage, read));
-    findings.extend(switched_off::check(view, usage, read, resolved));
-    findings.extend(precedence::check(view, usage, read, resolved));
+    findings.extend(dead::check(view, usage));
+    findings.extend(switched_off::check(view, usage, resolved));
+    findings.extend(precedence::check(view, usage, resolved));
     findings.extend(assertions::check(view));
     findings.extend(rerun::note(view, resolved));
-    findings.extend(repeats::check(variables, usage, read));
+    findings.extend(repeats::check(variables, usage));
     let beaten = role_vars::check(view, usage, files, &findings);
     findings.extend(beaten);
     findings

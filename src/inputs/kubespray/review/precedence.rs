@@ -1,6 +1,6 @@
 //! Definitions that lose, in whole or in part, to Ansible's precedence or to another variable.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::usage::Usage;
@@ -24,13 +24,13 @@ const OWN_GATES: [(Component, &str); 5] = [
     (Component::Proxy, "kube_proxy_feature_gates"),
 ];
 
-pub fn check(first: &View, usage: &Usage, read: &HashSet<String>, resolved: &Resolved) -> Vec<Finding> {
+pub fn check(first: &View, usage: &Usage, resolved: &Resolved) -> Vec<Finding> {
     let variables = first.variables;
     let names: BTreeSet<&str> =
         variables.inventory.all_vars().flat_map(|vars| vars.all()).map(|it| it.name.as_str()).collect();
     let (control_plane, nodes) = (variables.inventory.members(CONTROL_PLANE), variables.inventory.members(CLUSTER));
     let mut findings = own_gates(variables, resolved);
-    for name in names.into_iter().filter(|name| read.contains(*name)) {
+    for name in names.into_iter().filter(|name| usage.asked.contains(*name)) {
         let is_cluster_wide = usage.of(name).is_for_control_plane() || name.starts_with("kube_proxy_");
         let (hosts, play) = if is_cluster_wide { (&control_plane, Play::ControlPlane) } else { (&nodes, Play::Node) };
         let contests = contests(name, variables, hosts, play);

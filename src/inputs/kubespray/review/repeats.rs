@@ -1,6 +1,6 @@
 //! Keys that one file of variables holds twice. Ansible keeps the later value whole.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use crate::inputs::fields::repeated_keys;
 use crate::inputs::kubespray::definitions::{Definition, repeated};
 use crate::inputs::kubespray::variables::Variables;
 
-pub fn check(variables: &Variables, usage: &Usage, read: &HashSet<String>) -> Vec<Finding> {
+pub fn check(variables: &Variables, usage: &Usage) -> Vec<Finding> {
     let mut findings = Vec::new();
     // The hosts of a range share a definition, and a later line may well make an exception for one of them.
     let mut holders: HashMap<*const Definition, usize> = HashMap::new();
@@ -28,7 +28,7 @@ pub fn check(variables: &Variables, usage: &Usage, read: &HashSet<String>) -> Ve
             let name = &earlier.name;
             let is_again = *name == later.name && file(earlier) == file(later) && holders[&Rc::as_ptr(earlier)] == 1;
             // The components' variables are judged by their precedence, and unread ones have a finding already.
-            if is_again && !read.contains(name) && !usage.is_unread(name) {
+            if is_again && !usage.asked.contains(name) && !usage.is_unread(name) {
                 findings.extend(repeated(name, (&*earlier.origin, &earlier.value), (&*later.origin, &later.value)));
             }
         }

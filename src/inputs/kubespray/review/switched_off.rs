@@ -1,7 +1,5 @@
 //! Variables that the templates know, but pass over because of a condition.
 
-use std::collections::HashSet;
-
 use super::usage::Usage;
 use crate::catalog::Component;
 use crate::finding::Finding;
@@ -14,10 +12,10 @@ use crate::model::Resolved;
 /// Its flag is written only when it is true, and true is the API server's default.
 const ACCOUNT_LOOKUP: &str = "kube_apiserver_service_account_lookup";
 
-pub fn check(view: &View, usage: &Usage, read: &HashSet<String>, resolved: &Resolved) -> Vec<Finding> {
+pub fn check(view: &View, usage: &Usage, resolved: &Resolved) -> Vec<Finding> {
     let report = |definition: &Definition| {
         let (name, mentions) = (&definition.name, usage.of(&definition.name));
-        let is_read = read.contains(name) || mentions.by_control_plane || mentions.elsewhere;
+        let is_read = usage.asked.contains(name) || mentions.by_control_plane || mentions.elsewhere;
         let view = &view.variables.view(view.host, if mentions.by_kubelet { Play::Node } else { Play::ControlPlane });
         let condition = mentions.condition.as_ref()?;
         if is_read || super::is_default(name, view) {

@@ -44,6 +44,8 @@ impl Mentions {
 #[derive(Default)]
 pub struct Usage<'a> {
     mentions: HashMap<&'a str, Mentions>,
+    /// The names that the components' templates asked for.
+    pub asked: HashSet<String>,
     /// Every name that has a default in some role.
     pub defaults: HashSet<String>,
     /// Beginnings and endings from which the checkout puts names together as it runs.
@@ -64,10 +66,11 @@ fn read_by_template(text: &str) -> Vec<&str> {
 }
 
 impl<'a> Usage<'a> {
+    /// Comes right after the templates are rendered, since each later evaluation asks for names too.
     pub fn scan(variables: &Variables<'a>, files: &dyn Files) -> Self {
         let definitions = || variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all());
         let mentions = definitions().map(|definition| (definition.name.as_str(), Mentions::default())).collect();
-        let mut usage = Self { mentions, ..Self::default() };
+        let mut usage = Self { mentions, asked: variables.read.borrow().clone(), ..Self::default() };
         definitions().for_each(|definition| usage.scan_value(&definition.value));
         let checkout = &variables.checkout.path;
         for folder in ["roles", "playbooks", "inventory/sample"] {
