@@ -1,6 +1,6 @@
 //! What `import` needs of an inventory beyond the components' settings: how to reach each node, and what stays behind.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
@@ -37,14 +37,7 @@ pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_ver
     }
     let mut variables = Variables::new(inventory, known_only.checkout, known_only.extra);
     variables.assumed_addresses = assumed_addresses;
-    let mut renderer = Renderer {
-        variables: &variables,
-        templates: renderer.templates,
-        version: renderer.version,
-        catalogs: renderer.catalogs,
-        findings: Vec::new(),
-        faults_seen: HashSet::new(),
-    };
+    let mut renderer = Renderer::new(&variables, renderer.templates, renderer.version, renderer.catalogs);
     for group in groups.iter_mut().filter(|group| group.role == Role::ControlPlane) {
         let host = group.nodes.first().and_then(|name| inventory.host_named(name));
         let Some(again) = host.and_then(|host| renderer.control_plane(host, written_version)) else { continue };

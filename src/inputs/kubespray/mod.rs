@@ -124,18 +124,10 @@ fn evaluate(
         finding.setting("kube_version").help("write it in full, or pass `--kubernetes`")
     })?;
     let templates = Templates::parse(variables.checkout).map_err(Finding::from)?;
-    let mut renderer = Renderer {
-        variables,
-        templates: &templates,
-        version,
-        catalogs,
-        findings: Vec::new(),
-        faults_seen: Default::default(),
-    };
+    let mut renderer = Renderer::new(variables, &templates, version, catalogs);
     let groups = renderer.groups(written_version);
-    let is_past_limit = |finding: &Finding| *finding.code == MALFORMED;
-    if let Some(finding) = renderer.findings.iter().find(|finding| is_past_limit(finding)) {
-        return Err(finding.clone().into());
+    if let Some(past_limit) = renderer.findings.iter().find(|finding| *finding.code == MALFORMED) {
+        return Err(past_limit.clone().into());
     }
     loader.findings.append(&mut renderer.findings);
     let view = variables.view(first, Play::ControlPlane);

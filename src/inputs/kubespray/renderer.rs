@@ -42,10 +42,19 @@ pub struct Renderer<'a> {
     pub catalogs: Catalogs,
     pub findings: Vec<Finding>,
     /// The faults that are already reported.
-    pub faults_seen: HashSet<String>,
+    faults_seen: HashSet<String>,
 }
 
-impl Renderer<'_> {
+impl<'a> Renderer<'a> {
+    pub fn new(
+        variables: &'a Variables<'a>,
+        templates: &'a Templates<'a>,
+        version: Version,
+        catalogs: Catalogs,
+    ) -> Self {
+        Self { variables, templates, version, catalogs, findings: Vec::new(), faults_seen: HashSet::new() }
+    }
+
     pub fn render(&mut self, template: &Template, view: &View) -> Text {
         let (text, faults) = template.render(view);
         faults.iter().for_each(|fault| self.report(fault, template.origin(), view));
@@ -53,32 +62,32 @@ impl Renderer<'_> {
     }
 
     /// A fault in Kubespray's own text is most likely a task that is not followed here. Its value is unknown.
-    pub fn report(&mut self, fault: &Fault, template: &Origin, view: &View) {
+    fn report(&mut self, fault: &Fault, template: &Origin, view: &View) {
         let at = fault.trace.as_deref().unwrap_or(template);
         let is_users = at.is_written() && fault.kind != FaultKind::Unknowable;
         if !(is_users || fault.kind == FaultKind::Limit) || !self.faults_seen.insert(format!("{at}{}", fault.message)) {
             return;
         }
+        if fault.kind == FaultKind::Limit {
+            let message = format!("past a limit of template evaluation: {}", fault.message);
+            return self.findings.push(MALFORMED.error(at, message));
+        }
         let name = at.via.as_deref().unwrap_or_default();
-        let message = format!("the playbook stops at `{name}`: {}", fault.message);
-        let shape = "give it the shape that Kubespray's default has";
-        self.findings.push(match fault.kind {
-            FaultKind::Limit => MALFORMED.error(at, format!("past a limit of template evaluation: {}", fault.message)),
-            FaultKind::Undefined if let Some(missing) = &fault.missing => {
+        let (code, help) = match (&fault.missing, fault.kind) {
+            (Some(missing), _) => {
                 let defined = self.variables.levels(view.host).flat_map(|vars| vars.all()).map(|it| it.name.as_str());
                 let help = match nearest(missing, defined.filter(|other| *other != name)) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "define it, or pass it with `-e` as you do to Ansible".to_owned(),
                 };
-                UNDEFINED_VARIABLE.error(at, message).setting(name).help(help)
+                (&UNDEFINED_VARIABLE, help)
             }
-            FaultKind::Syntax => BROKEN_TEMPLATE.error(at, message).setting(name).help("check its braces and quotes"),
-            FaultKind::Circular => BROKEN_TEMPLATE
-                .error(at, message)
-                .setting(name)
-                .help("keep the common part in a variable of another name"),
-            _ => BROKEN_TEMPLATE.error(at, message).setting(name).help(shape),
-        });
+            (_, FaultKind::Syntax) => (&BROKEN_TEMPLATE, "check its braces and quotes".into()),
+            (_, FaultKind::Circular) => (&BROKEN_TEMPLATE, "keep the common part in a variable of another name".into()),
+            _ => (&BROKEN_TEMPLATE, "give it the shape that Kubespray's default has".into()),
+        };
+        let finding = code.error(at, format!("the playbook stops at `{name}`: {}", fault.message));
+        self.findings.push(finding.setting(name).help(help));
     }
 
     /// Gives a launch the config file that was rendered for it.
