@@ -56,7 +56,7 @@ impl<'a> Renderer<'a> {
         let mut init = documents.init.clone()?;
         let skipped = view.value("kubeadm_init_phases_skip");
         if skipped.is_list() {
-            init.set("/skipPhases", document::from_value(&skipped, template.origin()));
+            init.set("/skipPhases", skipped.to_tree(template.origin()));
         }
         let name = self.variables.inventory.hosts[view.host].name.clone();
         let (mut group, more) = documents.group(&init, Role::ControlPlane, vec![name], &self.patches(view));
@@ -130,7 +130,7 @@ impl<'a> Renderer<'a> {
                 None
             }
             FileName::Patch(target, kind) => {
-                let body = document::from_value(body, at).in_layer(crate::source::Layer::Patch);
+                let body = body.to_tree(at).in_layer(crate::source::Layer::Patch);
                 Some((name, Patch { target: target?, kind, body }))
             }
             FileName::UnknownKind => refuse(

@@ -208,15 +208,5 @@ fn assignments(text: &str) -> Option<Vec<(String, String)>> {
 
 /// A value in an INI file: a Python literal if it is one, and otherwise text.
 pub fn ini_value(text: &str, origin: &Origin) -> Tree {
-    fn tree(value: &jinja::Val, origin: &Origin) -> Tree {
-        if value.is_map() {
-            let entries = value.pairs().iter().map(|(key, value)| Entry::new(key.to_string(), tree(value, origin)));
-            Tree::map(entries.collect(), origin.clone())
-        } else if value.is_list() {
-            Tree::list(value.items().iter().map(|item| tree(item, origin)).collect(), origin.clone())
-        } else {
-            Tree::from_json(&value.to_json(), origin)
-        }
-    }
-    jinja::literal(text).map_or_else(|| Tree::string(text, origin.clone()), |value| tree(&value, origin))
+    jinja::literal(text).map_or_else(|| Tree::string(text, origin.clone()), |value| value.to_tree(origin))
 }

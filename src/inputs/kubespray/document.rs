@@ -185,16 +185,3 @@ fn speaker(value: &Tree) -> Option<&Origin> {
         _ => None,
     }
 }
-
-/// A value as a tree, for what Kubespray copies to a node without a template.
-pub fn from_value(value: &super::jinja::Val, outer: &Origin) -> Tree {
-    let origin = value.trace.as_deref().unwrap_or(outer).clone();
-    if value.is_list() {
-        Tree::list(value.items().iter().map(|item| from_value(item, &origin)).collect(), origin)
-    } else if value.is_map() {
-        let entries = value.pairs().iter().map(|(key, item)| Entry::new(key.to_string(), from_value(item, &origin)));
-        Tree::map(entries.collect(), origin)
-    } else {
-        Tree::from_json(&value.to_json(), &origin)
-    }
-}

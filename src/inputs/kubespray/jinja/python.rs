@@ -10,7 +10,7 @@ use minijinja::value::{Value, ValueKind};
 use serde_json::Value as Json;
 
 use super::{Data, MAX_SOURCE_BYTES, Text, Val};
-use crate::source::{Scalar, unknown};
+use crate::source::{Entry, Origin, Scalar, Tree, unknown};
 
 /// Python's `ast.literal_eval`, which Ansible tries on INI values and on rendered text.
 pub fn literal(text: &str) -> Option<Val> {
@@ -81,6 +81,17 @@ impl Val {
             Data::Text(_) | Data::Unknown { .. } => self.to_string().into(),
             Data::List(items) => items.iter().map(Self::to_json).collect(),
             Data::Map(pairs) => pairs.iter().map(|(key, value)| (key.to_string(), value.to_json())).collect(),
+        }
+    }
+
+    /// A part that has no trace gets the origin of what holds it.
+    pub fn to_tree(&self, outer: &Origin) -> Tree {
+        let origin = self.trace.as_deref().unwrap_or(outer).clone();
+        let entry = |(key, item): &(Self, Self)| Entry::new(key.to_string(), item.to_tree(&origin));
+        match &self.data {
+            Data::List(items) => Tree::list(items.iter().map(|item| item.to_tree(&origin)).collect(), origin.clone()),
+            Data::Map(pairs) => Tree::map(pairs.iter().map(entry).collect(), origin.clone()),
+            _ => Tree::from_json(&self.to_json(), &origin),
         }
     }
 
