@@ -7,7 +7,7 @@ pub fn spell(hint: &Hint) -> Option<String> {
     Some(match hint {
         Hint::AddVolume(component, folder) => format!("add a volume for `{folder}` to `{}`", volumes(*component)?),
         Hint::MoveEtcdData(first) => Hint::move_etcd_data(*first, "etcd_data_dir"),
-        Hint::MoveFlagTo(component) => format!("move it to `{}`", flags(*component)?),
+        Hint::MoveFlagTo(component) => format!("move it to `{}`", flags_variable(*component)?),
         Hint::MoveGateToKubeadm => "it is a gate of kubeadm itself: move it to `kubeadm_feature_gates`".into(),
         Hint::MoveProbes(ApiServer) => "set `kube_apiserver_port` instead".into(),
         Hint::MoveProbes(_) => "move the probes with `kubeadm_patches`, or take the flag out".into(),
@@ -36,7 +36,8 @@ pub fn spell(hint: &Hint) -> Option<String> {
     })
 }
 
-fn flags(component: Component) -> Option<&'static str> {
+/// The variable that gives a component more flags.
+pub fn flags_variable(component: Component) -> Option<&'static str> {
     match component {
         ApiServer => Some("kube_kubeadm_apiserver_extra_args"),
         ControllerManager => Some("kube_kubeadm_controller_extra_args"),

@@ -4,22 +4,12 @@ use crate::catalog::{Catalogs, Component, Repeat, Version};
 use crate::finding::{Finding, Severity};
 use crate::inputs::fields;
 use crate::inputs::kubespray::codes::{BROKEN_TEMPLATE, EXTRA_ARG_COLLIDES, REPLACED_VARIABLE};
+use crate::inputs::kubespray::hints::flags_variable;
 use crate::inputs::kubespray::jinja::Val;
 use crate::inputs::kubespray::variables::View;
 use crate::kubeadm::{Arg, release};
 use crate::model::Group;
 use crate::source::{Entry, Layer, Origin, Tree, unknown};
-
-/// The variable whose keys become a component's flags.
-fn extra_args_variable(component: Component) -> Option<&'static str> {
-    match component {
-        Component::ApiServer => Some("kube_kubeadm_apiserver_extra_args"),
-        Component::ControllerManager => Some("kube_kubeadm_controller_extra_args"),
-        Component::Scheduler => Some("kube_kubeadm_scheduler_extra_args"),
-        Component::Etcd => Some("etcd_extra_vars"),
-        Component::Kubelet | Component::Proxy => None,
-    }
-}
 
 /// `args_are_keys` is for v1beta3, where a repeated flag is a repeated key.
 pub fn extra_args(
@@ -32,7 +22,7 @@ pub fn extra_args(
     let is_refused = args_are_keys && !view.value("kubeadm_config_validate_enabled").equals(&false.into());
     let mut findings = Vec::new();
     for (&component, settings) in &group.components {
-        let Some(variable) = extra_args_variable(component) else { continue };
+        let Some(variable) = flags_variable(component) else { continue };
         let (facts, launch) = (catalogs.component(component, settings.version), &settings.launch);
         for (key, value) in view.value(variable).pairs() {
             let name = key.to_string();
