@@ -1,7 +1,8 @@
 //! Extra arguments and keys that repeat what Kubespray's templates write themselves.
 
 use crate::catalog::{Catalogs, Component, Repeat, Version};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::finding::Severity::{self, Error, Warning};
 use crate::inputs::fields;
 use crate::inputs::kubespray::codes::{BROKEN_TEMPLATE, EXTRA_ARG_COLLIDES, REPLACED_VARIABLE};
 use crate::inputs::kubespray::hints::flags_variable;
@@ -46,29 +47,22 @@ pub fn extra_args(
             let is_unknown = [own, rival].iter().any(|arg| unknown::reason(arg.text()).is_some());
             let sorts = !args_are_keys && release::sorts_extra_args(version);
             let (theirs, whose) = (rival.text(), whose(&rival.origin));
-            let (severity, message) = match () {
-                () if is_refused => (
-                    Severity::Error,
-                    format!("`{name}` repeats {whose}, so `kubeadm config validate` stops the playbook"),
-                ),
-                () if agree || is_unknown => continue,
-                () if accumulates && facts.notes(&name).ordered => joined(own, rival, wins),
-                () if accumulates => continue,
-                () if !wins && sorts => (
-                    Severity::Error,
-                    format!(
-                        "`{name}` loses to {whose}: kubeadm {version} sorts the two as text, and `{theirs}` is last"
-                    ),
-                ),
-                () if !wins => {
-                    (Severity::Error, format!("`{name}` loses to {whose}, `{theirs}`, which Kubespray writes after it"))
-                }
-                () if sorts => (
-                    Severity::Warning,
-                    format!("`{name}` beats {whose}, `{theirs}`, only because kubeadm {version} sorts its value last"),
-                ),
-                () if rival.origin.is_written() => (Severity::Warning, format!("`{name}` beats {whose}, `{theirs}`")),
-                () => continue,
+            let (severity, message) = if is_refused {
+                (Error, format!("`{name}` repeats {whose}, so `kubeadm config validate` stops the playbook"))
+            } else if agree || is_unknown || accumulates && !facts.notes(&name).ordered {
+                continue;
+            } else if accumulates {
+                joined(own, rival, wins)
+            } else if !wins && sorts {
+                let why = format!("kubeadm {version} sorts the two as text, and `{theirs}` is last");
+                (Error, format!("`{name}` loses to {whose}: {why}"))
+            } else if !wins {
+                (Error, format!("`{name}` loses to {whose}, `{theirs}`, which Kubespray writes after it"))
+            } else if sorts || rival.origin.is_written() {
+                let why = if sorts { &format!(", only because kubeadm {version} sorts its value last") } else { "" };
+                (Warning, format!("`{name}` beats {whose}, `{theirs}`{why}"))
+            } else {
+                continue;
             };
             let help = match instead(&rival.origin, theirs, view) {
                 Some(other) => format!("set `{other}` instead, and take this out of `{variable}`"),
@@ -96,11 +90,9 @@ fn joined(own: &Arg, rival: &Arg, is_last: bool) -> (Severity, String) {
     let (name, theirs, whose) = (&own.name, rival.text(), whose(&rival.origin));
     let adds_nothing = own.text().split(',').all(|item| theirs.split(',').any(|known| known == item));
     match (is_last, adds_nothing) {
-        (true, true) => {
-            (Severity::Error, format!("`{name}` has no effect: it is only appended to {whose}, `{theirs}`"))
-        }
-        (true, false) => (Severity::Warning, format!("`{name}` is only appended to {whose}, `{theirs}`")),
-        (false, _) => (Severity::Warning, format!("`{name}` does not replace {whose}, `{theirs}`, which follows it")),
+        (true, true) => (Error, format!("`{name}` has no effect: it is only appended to {whose}, `{theirs}`")),
+        (true, false) => (Warning, format!("`{name}` is only appended to {whose}, `{theirs}`")),
+        (false, _) => (Warning, format!("`{name}` does not replace {whose}, `{theirs}`, which follows it")),
     }
 }
 
@@ -139,26 +131,22 @@ pub fn repeated_keys(component: Component, config: &Tree, view: &View) -> Vec<Fi
         let (key, whose) = (&own.key, whose(&source));
         let lost: Vec<&str> =
             rival.value.entries().iter().map(|entry| &*entry.key).filter(|key| own.value.get(key).is_none()).collect();
-        let finding = match () {
-            () if component == Component::Scheduler => EXTRA_ARG_COLLIDES
-                .error(&own.origin, format!("`{key}` repeats {whose}, so the scheduler refuses its config file")),
-            () if own.value.to_json() == rival.value.to_json() || !own.origin.is_written() => return None,
-            () if !wins => EXTRA_ARG_COLLIDES
-                .error(&own.origin, format!("`{key}` loses to {whose}, which Kubespray writes after it")),
-            () if !lost.is_empty() => REPLACED_VARIABLE.warning(
-                &own.origin,
-                format!("`{key}` replaces the whole of Kubespray's, and so drops `{}`", lost.join("`, `")),
-            ),
-            () if source.is_written() && !super::is_default(source.via.as_deref()?, view) => {
-                EXTRA_ARG_COLLIDES.warning(&own.origin, format!("`{key}` beats {whose}"))
-            }
-            () => return None,
-        };
-        let variable = if rival.value.text().is_some() {
-            instead(&source, rival.value.text()?, view)
+        let finding = if component == Component::Scheduler {
+            let message = format!("`{key}` repeats {whose}, so the scheduler refuses its config file");
+            EXTRA_ARG_COLLIDES.error(&own.origin, message)
+        } else if own.value.to_json() == rival.value.to_json() || !own.origin.is_written() {
+            return None;
+        } else if !wins {
+            EXTRA_ARG_COLLIDES.error(&own.origin, format!("`{key}` loses to {whose}, which Kubespray writes after it"))
+        } else if !lost.is_empty() {
+            let message = format!("`{key}` replaces the whole of Kubespray's, and so drops `{}`", lost.join("`, `"));
+            REPLACED_VARIABLE.warning(&own.origin, message)
+        } else if source.is_written() && !super::is_default(source.via.as_deref()?, view) {
+            EXTRA_ARG_COLLIDES.warning(&own.origin, format!("`{key}` beats {whose}"))
         } else {
-            source.via.as_deref()
+            return None;
         };
+        let variable = rival.value.text().map_or(source.via.as_deref(), |text| instead(&source, text, view));
         let help = match variable {
             Some(name)
                 if rival.value.entries().len() > 1 && !view.value(name).is_map() && !view.value(name).is_list() =>

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::role_vars;
 use super::usage::Usage;
 use crate::catalog::Component;
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::inputs::kubespray::checkout::Play;
 use crate::inputs::kubespray::codes::{OVERRIDDEN_VARIABLE, REPLACED_VARIABLE};
 use crate::inputs::kubespray::definitions::Definition;
@@ -90,34 +91,20 @@ impl Contest<'_> {
                 return None;
             }
             let lost = lost_entries(name, &weaker, &stronger);
-            let everywhere = !self.wins_somewhere && self.winners.len() == 1;
-            let mut finding = match () {
-                () if !winner.origin.is_written() => {
-                    let message = format!(
-                        "`{name}` has no effect: Kubespray sets it among a role's `vars`, which beat the inventory"
-                    );
-                    OVERRIDDEN_VARIABLE
-                        .error(at, message)
-                        .related(&winner.origin, "this one wins")
-                        .help("set the variables that it is made from, or pass it with `-e`")
-                }
-                () if !lost.is_empty() => {
-                    let message =
-                        format!("this `{name}` replaces the weaker one whole, and so drops `{}`", lost.join("`, `"));
-                    let finding = REPLACED_VARIABLE.warning(&winner.origin, message).related(at, "replaced");
-                    finding.help("repeat what should stay, or build both from a variable of your own")
-                }
-                () if everywhere
-                    && winner.origin.layer != Layer::ExtraVars
-                    && !weaker.is_map()
-                    && !is_extended(&weaker, &stronger) =>
-                {
-                    let finding = OVERRIDDEN_VARIABLE.warning(at, format!("this `{name}` is overridden on every host"));
-                    finding
-                        .related(&winner.origin, "this one wins")
-                        .help("change the one that wins, or remove one of the two")
-                }
-                () => return None,
+            let is_final = !self.wins_somewhere && self.winners.len() == 1 && winner.origin.layer != Layer::ExtraVars;
+            let mut finding = if !winner.origin.is_written() {
+                role_vars::beaten(self.definition, winner, Severity::Error, "")
+            } else if !lost.is_empty() {
+                let message =
+                    format!("this `{name}` replaces the weaker one whole, and so drops `{}`", lost.join("`, `"));
+                let finding = REPLACED_VARIABLE.warning(&winner.origin, message).related(at, "replaced");
+                finding.help("repeat what should stay, or build both from a variable of your own")
+            } else if is_final && !weaker.is_map() && !is_extended(&weaker, &stronger) {
+                let finding = OVERRIDDEN_VARIABLE.warning(at, format!("this `{name}` is overridden on every host"));
+                let help = "change the one that wins, or remove one of the two";
+                finding.related(&winner.origin, "this one wins").help(help)
+            } else {
+                return None;
             };
             finding.nodes = hosts.iter().map(|&host| variables.inventory.hosts[host].name.clone()).collect();
             Some(finding.setting(name))

@@ -44,14 +44,19 @@ fn by_vars(own: &Definition, theirs: &Definition, first: &View) -> Option<Findin
         return None;
     }
     // Every play has the role of defaults. Any other role may share the name with one in another play.
-    let (severity, scope) = match checkout.roles(Play::Prepare).vars.named(name) {
-        [] => (Severity::Warning, " where that role runs"),
-        _ => (Severity::Error, ""),
-    };
+    Some(match checkout.roles(Play::Prepare).vars.named(name) {
+        [] => beaten(own, theirs, Severity::Warning, " where that role runs"),
+        _ => beaten(own, theirs, Severity::Error, ""),
+    })
+}
+
+/// `theirs` is among a role's `vars`.
+pub fn beaten(own: &Definition, theirs: &Definition, severity: Severity, scope: &str) -> Finding {
+    let name = &own.name;
     let message =
         format!("`{name}` has no effect{scope}: Kubespray sets it among a role's `vars`, which beat the inventory");
     let finding = OVERRIDDEN_VARIABLE.finding(severity, &own.origin, message).setting(name);
-    Some(finding.related(&theirs.origin, "this one wins").help(HELP))
+    finding.related(&theirs.origin, "this one wins").help(HELP)
 }
 
 fn by_task(own: &Definition, first: &View) -> Option<Finding> {
