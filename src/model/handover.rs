@@ -65,3 +65,9 @@ pub struct LeftOut {
     pub help: String,
     pub origin: Origin,
 }
+
+impl LeftOut {
+    pub fn new(what: impl Into<String>, help: impl Into<String>, at: &Origin) -> Self {
+        Self { what: what.into(), help: help.into(), origin: at.clone() }
+    }
+}

@@ -227,8 +227,7 @@ impl Mender<'_> {
         ];
         for (kind, help) in unused.into_iter().filter(|(kind, _)| *kind != PROXY || !has_proxy) {
             if let Some(entry) = self.index_of(kind).and_then(|index| self.documents[index].entry("kind")) {
-                let origin = entry.origin.clone();
-                self.mends.left_out.push(LeftOut { what: format!("the {kind}"), help: help.into(), origin });
+                self.mends.left_out.push(LeftOut::new(format!("the {kind}"), help, &entry.origin));
             }
         }
     }

@@ -70,11 +70,11 @@ pub fn build(first: &View, groups: &[Group], usage: &Usage) -> Handover {
         }
         imported.push(group);
     }
-    handover.left_out.extend(assumed.first().map(|&host| LeftOut {
-        what: "the address that Kubespray finds on a host with no `ip`".to_owned(),
-        help: "`ansible_host` stands in for it; check that each `address` is the node's own".to_owned(),
-        origin: variables.inventory.hosts[host].origin.clone(),
-    }));
+    if let Some(&host) = assumed.first() {
+        let what = "the address that Kubespray finds on a host with no `ip`";
+        let help = "`ansible_host` stands in for it; check that each `address` is the node's own";
+        handover.left_out.push(LeftOut::new(what, help, &variables.inventory.hosts[host].origin));
+    }
     Handover { groups: Some(imported), ..handover }
 }
 
@@ -82,27 +82,19 @@ pub fn build(first: &View, groups: &[Group], usage: &Usage) -> Handover {
 fn core_dns(groups: &[Group]) -> Option<LeftOut> {
     let phases = groups.first()?.node_configuration.as_deref()?.at("/skipPhases")?;
     let skip = phases.items().iter().find(|phase| phase.text() == Some("addon/coredns"))?;
-    Some(LeftOut {
-        what: "Kubespray's CoreDNS".to_owned(),
-        help:
-            "it keeps running, but `upgrade` does not move it and `create` installs none; put its manifest in `addons`"
-                .to_owned(),
-        origin: skip.origin.clone(),
-    })
+    let help =
+        "it keeps running, but `upgrade` does not move it and `create` installs none; put its manifest in `addons`";
+    Some(LeftOut::new("Kubespray's CoreDNS", help, &skip.origin))
 }
 
 /// With `protectKernelDefaults` a kubelet exits where it would have set these itself.
 fn kernel_settings(groups: &[Group]) -> Option<LeftOut> {
     let kubelets = groups.iter().filter_map(|group| group.components.get(&Component::Kubelet));
     let field = kubelets.filter_map(|it| it.config.get("/protectKernelDefaults")).find(|field| field.value == true)?;
-    Some(LeftOut {
-        what: "the tuning of the kernel that `protectKernelDefaults` needs".to_owned(),
-        help: "a new node's kubelet exits without it; delete the field, or have a `prepare` hook put these sysctls in \
-               /etc/sysctl.d: kernel.panic=10, kernel.panic_on_oops=1, kernel.keys.root_maxkeys=1000000, \
-               kernel.keys.root_maxbytes=25000000, vm.overcommit_memory=1 and vm.panic_on_oom=0"
-            .to_owned(),
-        origin: field.origin.clone(),
-    })
+    let help = "a new node's kubelet exits without it; delete the field, or have a `prepare` hook put these sysctls in \
+                /etc/sysctl.d: kernel.panic=10, kernel.panic_on_oops=1, kernel.keys.root_maxkeys=1000000, \
+                kernel.keys.root_maxbytes=25000000, vm.overcommit_memory=1 and vm.panic_on_oom=0";
+    Some(LeftOut::new("the tuning of the kernel that `protectKernelDefaults` needs", help, &field.origin))
 }
 
 fn without_plumbing(component: Component, settings: &Settings) -> Settings {

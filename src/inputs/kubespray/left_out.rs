@@ -69,12 +69,11 @@ pub fn list(first: &View, usage: &Usage) -> Vec<LeftOut> {
         if value.is_undefined() || value.to_string() == nothing {
             return None;
         }
-        let origin = value.trace.as_deref()?.clone();
         let what = match value.as_str() {
             Some(which) if value.doubt().is_none() => format!("{what} (`{which}`)"),
             _ => what.to_owned(),
         };
-        Some(LeftOut { what, help: help.to_owned(), origin })
+        Some(LeftOut::new(what, help, value.trace.as_deref()?))
     });
     installed.chain(other_variables(first, usage)).chain(other_hosts(first.variables)).collect()
 }
@@ -103,11 +102,8 @@ fn other_variables(first: &View, usage: &Usage) -> Option<LeftOut> {
         }
     }
     let origin = origins.into_iter().min_by_key(|at| at.place.as_ref().map(|place| (place.path(), place.line())))?;
-    Some(LeftOut {
-        what: "the effect of variables that are no component's settings".to_owned(),
-        help: format!("what Kubespray made of them stays in the cluster: `{}`", Vec::from_iter(names).join("`, `")),
-        origin: origin.clone(),
-    })
+    let help = format!("what Kubespray made of them stays in the cluster: `{}`", Vec::from_iter(names).join("`, `"));
+    Some(LeftOut::new("the effect of variables that are no component's settings", help, origin))
 }
 
 /// Whether a variable belongs to a plugin, a runtime or an add-on that this host does without.
@@ -137,11 +133,8 @@ fn is_moot(name: &str, view: &View) -> bool {
 fn other_hosts(variables: &Variables) -> Option<LeftOut> {
     let hosts = variables.inventory.hosts.iter().enumerate();
     let is_node = |index| variables.is_in(index, CLUSTER) || variables.is_in(index, CONTROL_PLANE);
-    let outside: Vec<_> = hosts.filter(|(index, host)| !is_node(*index) && host.name != "bastion").collect();
-    let names: Vec<&str> = outside.iter().map(|(_, host)| host.name.as_str()).collect();
-    Some(LeftOut {
-        what: format!("a host outside `{CLUSTER}`"),
-        help: format!("it is no node: `{}`", names.join("`, `")),
-        origin: outside.first()?.1.origin.clone(),
-    })
+    let outside = hosts.filter(|(index, host)| !is_node(*index) && host.name != "bastion");
+    let (names, origins): (Vec<&str>, Vec<&Origin>) = outside.map(|(_, it)| (it.name.as_str(), &it.origin)).unzip();
+    let help = format!("it is no node: `{}`", names.join("`, `"));
+    Some(LeftOut::new(format!("a host outside `{CLUSTER}`"), help, origins.first()?))
 }

@@ -77,7 +77,7 @@ pub fn list(outcome: &Outcome) -> Vec<LeftOut> {
 
 impl<'a> List<'a> {
     fn add(&mut self, what: &str, help: &str, origin: &Origin) {
-        self.items.push(LeftOut { what: what.to_owned(), help: help.to_owned(), origin: origin.clone() });
+        self.items.push(LeftOut::new(what, help, origin));
     }
 
     fn add_profile(&mut self, profile: &'a Profile) {
