@@ -7,7 +7,7 @@ use super::inventory::{CLUSTER, CONTROL_PLANE};
 use super::renderer::Renderer;
 use super::review::groups::is_structural;
 use crate::catalog::{Component, Version};
-use crate::model::{Group, Host, Role, Settings};
+use crate::model::{Group, Host, Role};
 
 /// The pool of a worker that is in no group of the user's own.
 const USUAL_POOL: &str = "workers";
@@ -45,9 +45,11 @@ impl Renderer<'_> {
         for group in &mut groups {
             group.components.remove(&Component::Proxy);
             group.components.extend(proxy.clone().map(|proxy| (Component::Proxy, proxy)));
-            let hosts = group.nodes.iter().filter_map(|name| inventory.host_named(name));
-            group.hosts =
-                hosts.map(|host| self.host(host, group.components.get(&Component::Kubelet).map(|it| &**it))).collect();
+            let kubelet = group.components.get(&Component::Kubelet);
+            for host in group.nodes.iter().filter_map(|name| inventory.host_named(name)) {
+                let own = kubelet.map(|shared| self.own_settings(host, shared)).unwrap_or_default();
+                group.hosts.insert(inventory.hosts[host].name.clone(), Host { kubelet: own });
+            }
         }
         groups
     }
@@ -63,10 +65,5 @@ impl Renderer<'_> {
         let own = groups.filter(|group| !is_structural(&group.name));
         let best = own.max_by_key(|group| group.all_vars().iter().any(|vars| vars.all().next().is_some()));
         best.map_or(USUAL_POOL, |group| &group.name)
-    }
-
-    fn host(&self, host: usize, shared_kubelet: Option<&Settings>) -> (String, Host) {
-        let own = shared_kubelet.map(|kubelet| self.own_settings(host, kubelet)).unwrap_or_default();
-        (self.variables.inventory.hosts[host].name.clone(), Host { kubelet: own })
     }
 }
