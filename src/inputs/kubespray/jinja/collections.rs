@@ -146,14 +146,12 @@ fn combine(input: &Val, args: &Args) -> Outcome {
     let recursive = args.named("recursive").and_then(Val::truth) == Some(true);
     let mut combined = Val::map([]);
     for part in flatten(&[std::slice::from_ref(input), &args.positional].concat()) {
-        match &part.defined()?.data {
-            Data::Map(_) => combined = merge(&combined, &part, recursive),
-            _ => {
-                return part
-                    .doubt()
-                    .ok_or_else(|| Fault::invalid(format!("`combine` cannot take {}", part.shape()), &part));
-            }
+        if !part.defined()?.is_map() {
+            return part
+                .doubt()
+                .ok_or_else(|| Fault::invalid(format!("`combine` cannot take {}", part.shape()), &part));
         }
+        combined = merge(&combined, &part, recursive);
     }
     Ok(combined)
 }

@@ -78,10 +78,7 @@ fn serialise(name: &str, input: &Val, args: &Args) -> Option<Val> {
             let width = args.get(0, "width").map_or(Some(4), Val::as_int).and_then(|width| u8::try_from(width).ok())?;
             text = text.indented(width.into());
         }
-        "split"
-            if let [separator] = &args.positional[..]
-                && separator.as_str() == Some(",") =>
-        {
+        "split" if args.only_text() == Some(",") => {
             let parts = input.as_str()?.split(',').map(|part| Val::from(part).traced(input.trace.clone()));
             return Some(Val::list(parts));
         }

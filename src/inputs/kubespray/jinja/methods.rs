@@ -62,33 +62,18 @@ pub fn method(scope: &dyn Scope, receiver: &Val, name: &str, args: &Args) -> Out
             return filters::apply(scope, "join", args.need(0, "list")?, &separator);
         }
         (Data::Text(_), _) if let Some(doubt) = receiver.doubt().or_else(|| args.all().find_map(Val::doubt)) => doubt,
-        (Data::Text(text), "startswith")
-            if let [affix] = &args.positional[..]
-                && let Some(affix) = affix.as_str() =>
-        {
+        (Data::Text(text), "startswith") if let Some(affix) = args.only_text() => {
             text.as_str().starts_with(affix).into()
         }
-        (Data::Text(text), "endswith")
-            if let [affix] = &args.positional[..]
-                && let Some(affix) = affix.as_str() =>
-        {
-            text.as_str().ends_with(affix).into()
-        }
+        (Data::Text(text), "endswith") if let Some(affix) = args.only_text() => text.as_str().ends_with(affix).into(),
         (Data::List(_), "index") if receiver.doubt().is_none() => {
             let wanted = args.need(0, "item")?;
             let index = receiver.items().iter().position(|item| item.equals(wanted));
             Val::from(index.ok_or_else(|| Fault::unsupported("the index of an absent item"))? as i64)
         }
         (Data::HostVars(_), _) => return Err(Fault::unsupported("hostvars as a whole")),
-        (_, "items" | "keys" | "values") => {
-            return Err(Fault::invalid(
-                format!("a dictionary is needed where there is {}", receiver.shape()),
-                receiver,
-            ));
-        }
-        (_, "split") => {
-            return Err(Fault::invalid(format!("text is needed where there is {}", receiver.shape()), receiver));
-        }
+        (_, "items" | "keys" | "values") => return Err(Fault::needs("a dictionary", receiver)),
+        (_, "split") => return Err(Fault::needs("text", receiver)),
         _ => return Err(Fault::unsupported(&format!("the method {name}"))),
     };
     Ok(result.traced(receiver.trace.clone()))

@@ -97,6 +97,10 @@ impl Fault {
         Self::new(FaultKind::Invalid, message, &value.trace)
     }
 
+    fn needs(wanted: &str, value: &Val) -> Self {
+        Self::invalid(format!("{wanted} is needed where there is {}", value.shape()), value)
+    }
+
     fn unsupported(what: &str) -> Self {
         Self::new(FaultKind::Unknowable, format!("burgee does not evaluate {what}"), &None)
     }
@@ -173,6 +177,11 @@ impl Args {
 
     fn need(&self, index: usize, name: &str) -> Outcome<&Val> {
         self.get(index, name).ok_or_else(|| Fault::unsupported(&format!("a call without its {name}")))
+    }
+
+    /// The one positional argument, if it is text.
+    fn only_text(&self) -> Option<&str> {
+        if let [only] = &self.positional[..] { only.as_str() } else { None }
     }
 
     fn is_set(&self, index: usize, name: &str) -> bool {

@@ -165,10 +165,6 @@ impl Val {
 
     /// Python's truth, or nothing if it cannot be known.
     pub fn truth(&self) -> Option<bool> {
-        let any = |mut sure: Box<dyn Iterator<Item = bool> + '_>| match sure.next() {
-            None => Some(false),
-            Some(first) => (first || sure.any(|sure| sure)).then_some(true),
-        };
         match &self.data {
             Data::Unknown { .. } => None,
             Data::Undefined(_) | Data::None => Some(false),
@@ -176,8 +172,10 @@ impl Val {
             Data::Int(value) => Some(*value != 0),
             Data::Float(value) => Some(*value != 0.0),
             Data::Text(text) => Some(!text.as_str().is_empty()),
-            Data::List(items) => any(Box::new(items.iter().map(|item| !item.may_be_absent()))),
-            Data::Map(pairs) => any(Box::new(pairs.iter().map(|(_, value)| !value.may_be_absent()))),
+            Data::List(items) if !items.is_empty() && items.iter().all(Self::may_be_absent) => None,
+            Data::Map(pairs) if !pairs.is_empty() && pairs.iter().all(|(_, value)| value.may_be_absent()) => None,
+            Data::List(items) => Some(!items.is_empty()),
+            Data::Map(pairs) => Some(!pairs.is_empty()),
             Data::HostVars(_) => Some(true),
         }
     }
@@ -228,7 +226,7 @@ impl Val {
             Data::Map(pairs) => Ok(pairs.iter().map(|(key, _)| own(key.clone())).collect()),
             _ if let Some(doubt) = self.doubt() => Err(Fault::new(FaultKind::Unknowable, doubt.reason(), &self.trace)),
             Data::Text(text) => Ok(text.as_str().chars().map(|c| own(Val::from(&*c.to_string()))).collect()),
-            _ => Err(Fault::invalid(format!("a list is needed where there is {}", self.shape()), self)),
+            _ => Err(Fault::needs("a list", self)),
         }
     }
 
