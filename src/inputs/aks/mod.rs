@@ -8,7 +8,6 @@ mod handover;
 mod hints;
 mod kubelet;
 mod losses;
-mod maps;
 mod model;
 mod network;
 mod outcome;

@@ -3,8 +3,7 @@
 use super::codes::{DEPRECATED_PROPERTY, ENGINE_IGNORES};
 use super::engine::{Choice, Run};
 use super::flags::Flags;
-use super::maps::map_of;
-use super::schema::{property, text};
+use super::schema::{map_of, property, text};
 use crate::finding::{Finding, Severity};
 use crate::kubeadm::Arg;
 use crate::model::Target;

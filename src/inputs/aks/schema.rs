@@ -2,11 +2,24 @@
 
 use super::codes::ENGINE_REFUSES;
 use super::engine::Engine;
-use super::maps::MAPS;
 use super::properties::REMOVED;
 use crate::finding::{Finding, Severity, nearest};
 use crate::inputs::fields::DUPLICATE_KEY;
+use crate::model::Target;
 use crate::source::{Entry, Tree};
+
+/// The flag maps of a `kubernetesConfig`.
+pub const MAPS: [(Target, &str); 5] = [
+    (Target::KUBELET, "kubeletConfig"),
+    (Target::API_SERVER, "apiServerConfig"),
+    (Target::CONTROLLER_MANAGER, "controllerManagerConfig"),
+    (Target::CloudControllerManager, "cloudControllerManagerConfig"),
+    (Target::SCHEDULER, "schedulerConfig"),
+];
+
+pub fn map_of(target: Target) -> &'static str {
+    MAPS.iter().find(|(other, _)| *other == target).map_or("", |(_, map)| map)
+}
 
 /// The properties of one kind of object, in the last release of each engine.
 struct Object {

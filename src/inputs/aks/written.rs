@@ -3,9 +3,8 @@
 use super::codes::{CUSTOM_MANIFEST, ENGINE_REFUSES, MISSING_DASHES};
 use super::engine::Run;
 use super::flags::Flags;
-use super::maps::{MAPS, map_of};
 use super::properties::{REMOVED, UNUSED};
-use super::schema::{property, text};
+use super::schema::{MAPS, map_of, property, text};
 use crate::catalog::go;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;

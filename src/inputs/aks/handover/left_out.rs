@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::intent::is_saved;
 use crate::inputs::aks::losses::meant_for;
-use crate::inputs::aks::maps::MAPS;
 use crate::inputs::aks::model::{Profile, start_of};
 use crate::inputs::aks::outcome::Outcome;
 use crate::inputs::aks::properties::{REMOVED, UNUSED};
+use crate::inputs::aks::schema::MAPS;
 use crate::inputs::aks::written;
 use crate::model::{LeftOut, Target};
 use crate::source::{Entry, Origin, Tree};
