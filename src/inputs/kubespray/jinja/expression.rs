@@ -38,7 +38,7 @@ impl Evaluator<'_> {
             Expr::Compare(chain) => self.chain(chain),
             Expr::IfExpr(choice) => self.choice(choice),
             Expr::Filter(filter) => self.filter(filter),
-            Expr::Test(test) => self.test(test),
+            Expr::Test(test) => predicates::holds(test.name, &self.value(&test.expr)?, &self.args(&test.args)?),
             Expr::Call(call) => self.call(call),
             Expr::List(list) => self.list(&list.items),
             Expr::Tuple(tuple) => self.list(&tuple.items),
@@ -148,10 +148,6 @@ impl Evaluator<'_> {
         let result = filters::apply(self.scope, filter.name, &input, &self.args(&filter.args)?);
         // A filter has no side effects, so one that cannot be evaluated spoils only its own result.
         result.or_else(|fault| if fault.kind == FaultKind::Unknowable { Ok(fault.into_unknown()) } else { Err(fault) })
-    }
-
-    fn test(&self, test: &ast::Test<'_>) -> Outcome {
-        predicates::holds(test.name, &self.value(&test.expr)?, &self.args(&test.args)?)
     }
 
     fn call(&self, call: &ast::Call<'_>) -> Outcome {

@@ -132,17 +132,12 @@ impl Budget {
         Self { steps: Cell::new(steps), nesting: Cell::new(0) }
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.steps.get() == 0
-    }
-
     fn spend(&self, steps: usize) -> Outcome<()> {
-        self.steps.set(self.steps.get().saturating_sub(steps));
-        if self.is_spent() {
-            Err(Fault::new(FaultKind::Limit, "the templates take too many steps", &None))
-        } else {
-            Ok(())
+        self.steps.update(|left| left.saturating_sub(steps));
+        if self.steps.get() == 0 {
+            return Err(Fault::new(FaultKind::Limit, "the templates take too many steps", &None));
         }
+        Ok(())
     }
 
     /// Runs one step, one level deeper.

@@ -11,12 +11,8 @@ const MAX_BACKTRACKS: usize = 100_000;
 pub fn holds(name: &str, value: &Val, args: &Args) -> Outcome {
     let name = name.trim_start_matches("ansible.builtin.");
     let answer = |holds: bool| Ok(Val::from(holds).traced(value.trace.clone()));
-    if let "defined" | "undefined" = name {
-        return if value.may_be_absent() {
-            Ok(value.clone().existing(true))
-        } else {
-            answer(value.is_undefined() == (name == "undefined"))
-        };
+    if matches!(name, "defined" | "undefined") && !value.may_be_absent() {
+        return answer(value.is_undefined() == (name == "undefined"));
     }
     if let Some(op) = comparison(name) {
         return operators::compare(&op, value, args.need(0, "other")?);

@@ -136,10 +136,8 @@ pub fn evaluate_text(scope: &dyn Scope, text: &str) -> Outcome {
     if looks_typed && text.len() > MAX_SOURCE_BYTES {
         return Err(Fault::unsupported("so long a list written as text"));
     }
-    Ok(looks_typed
-        .then(|| literal(text))
-        .flatten()
-        .map_or(rendered.clone(), |typed| typed.traced(rendered.trace.clone())))
+    let typed = if looks_typed { literal(text) } else { None };
+    Ok(typed.map(|typed| typed.traced(rendered.trace.clone())).unwrap_or(rendered))
 }
 
 struct Renderer<'a> {

@@ -104,14 +104,13 @@ impl<'a> View<'a> {
 
     /// A result belongs to the user's outermost variable: the one that Kubespray reads, if the user set it.
     fn template(&self, text: &str, own: &Trace) -> Outcome {
-        let owner = |inner: &Trace| jinja::stronger(own, inner);
         let value = match jinja::evaluate_text(self, text) {
             Ok(value) => value,
             Err(fault) if fault.kind == FaultKind::Unknowable => fault.into_unknown(),
             // A fault belongs to the innermost one, where it can be mended.
             Err(fault) => return Err(Fault { trace: jinja::stronger(&fault.trace, own), ..fault }),
         };
-        let trace = owner(&value.trace);
+        let trace = jinja::stronger(own, &value.trace);
         // Were it undefined, the playbook could not run at all.
         Ok(value.as_str().map_or(value.clone(), Val::from).existing(true).traced(trace))
     }
