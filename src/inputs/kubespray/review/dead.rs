@@ -101,8 +101,10 @@ pub fn check(view: &View, usage: &Usage) -> Vec<Finding> {
             findings.push(dead(definition, since, instead, view));
         } else if usage.is_unread(name) && !is_anchor(definition) && told.insert((name, file)) {
             let is_hinted = findings.len() < MAX_HINTED;
-            let finding = misnamed_extra_args(definition, view);
-            findings.push(finding.unwrap_or_else(|| unused(definition, usage, is_hinted)));
+            let (severity, help) =
+                misnamed_extra_args(definition, view).unwrap_or_else(|| unused(definition, usage, is_hinted));
+            let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
+            findings.push(UNUSED_VARIABLE.finding(severity, &definition.origin, message).setting(name).help(help));
         }
     }
     findings
@@ -120,16 +122,14 @@ fn asks_for_something(definition: &Definition, view: &View) -> Option<bool> {
     value.truth().map(|is_set| is_set && !matches!(value.as_str(), Some("false" | "0")))
 }
 
-fn misnamed_extra_args(definition: &Definition, view: &View) -> Option<Finding> {
-    let name = &definition.name;
-    let core: String =
-        name.to_lowercase().split('_').filter(|word| !["kube", "kubeadm", "k8s"].contains(word)).collect();
+fn misnamed_extra_args(definition: &Definition, view: &View) -> Option<(Severity, String)> {
+    let name = definition.name.to_lowercase();
+    let core: String = name.split('_').filter(|word| !["kube", "kubeadm", "k8s"].contains(word)).collect();
     let is_meant = |component: &str| fits(&format!("{component}{{,extra,custom}}{{args,flags,opts,options}}"), &core);
     let (_, meant) = EXTRA_ARGS.iter().find(|(component, _)| is_meant(component))?;
     let severity =
         if asks_for_something(definition, view) == Some(false) { Severity::Warning } else { Severity::Error };
-    let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
-    Some(UNUSED_VARIABLE.finding(severity, &definition.origin, message).setting(name).help(format!("set {meant}")))
+    Some((severity, format!("set {meant}")))
 }
 
 fn dead(definition: &Definition, since: &str, instead: &str, view: &View) -> Finding {
@@ -144,12 +144,12 @@ fn dead(definition: &Definition, since: &str, instead: &str, view: &View) -> Fin
     DEAD_VARIABLE.finding(severity, &definition.origin, message).setting(&definition.name).help(help)
 }
 
-fn unused(definition: &Definition, usage: &Usage, is_hinted: bool) -> Finding {
-    let (name, at) = (&definition.name, &definition.origin);
+/// How grave it is that nothing reads a variable, and what to do about it.
+fn unused(definition: &Definition, usage: &Usage, is_hinted: bool) -> (Severity, String) {
+    let name = &definition.name;
     let is_listed = usage.of(name).listed;
-    let message = format!("`{name}` has no effect: nothing in this Kubespray reads it");
     if !is_listed && let Some(meant) = slip_of(name, &usage.asked) {
-        return UNUSED_VARIABLE.error(at, message).setting(name).help(format!("did you mean `{meant}`?"));
+        return (Severity::Error, format!("did you mean `{meant}`?"));
     }
     let is_leftover = is_listed && (fits(LEFT_IN_SAMPLE, name) || definition.value.to_json() == false);
     let known = usage.asked.iter().chain(&usage.defaults).map(String::as_str);
@@ -158,8 +158,7 @@ fn unused(definition: &Definition, usage: &Usage, is_hinted: bool) -> Finding {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "remove it, unless a playbook of your own reads it".to_owned(),
     };
-    let severity = if is_leftover { Severity::Note } else { Severity::Warning };
-    UNUSED_VARIABLE.finding(severity, at, message).setting(name).help(help)
+    (if is_leftover { Severity::Note } else { Severity::Warning }, help)
 }
 
 /// The variable of the components from which a name is only a slip away.
