@@ -4,7 +4,7 @@ use crate::catalog::Component;
 use crate::finding::{Finding, MALFORMED, Severity};
 use crate::inputs::fields::{self, DUPLICATE_KEY, WRONG_TYPE};
 use crate::kubeadm::{MAX_DOCUMENT_VALUES, extra_args_pointer};
-use crate::source::{Entry, Tree, Value};
+use crate::source::{Entry, Tree, Value, dotted};
 
 pub fn too_large(documents: &[Tree]) -> Option<Finding> {
     if documents.iter().map(Tree::size).sum::<usize>() <= MAX_DOCUMENT_VALUES {
@@ -48,12 +48,11 @@ pub fn drop_repeats(tree: &mut Tree) {
             entries.reverse();
             entries.retain(|entry| seen.insert(entry.key.clone()));
             entries.reverse();
-            let holds_args =
-                |key: &str, value: &Tree| matches!(key, "extraArgs" | "kubeletExtraArgs") && value.is_map();
-            entries
-                .iter_mut()
-                .filter(|entry| !holds_args(&entry.key, &entry.value))
-                .for_each(|entry| drop_repeats(&mut entry.value));
+            for Entry { key, value, .. } in entries {
+                if !(matches!(key.as_str(), "extraArgs" | "kubeletExtraArgs") && value.is_map()) {
+                    drop_repeats(value);
+                }
+            }
         }
         Value::Null | Value::Scalar(_) => {}
     }
@@ -74,15 +73,12 @@ pub(super) fn take_misshapen_args(
     };
     let mut taken = Vec::new();
     for component in Component::ALL {
-        let Some((pointer, (parent, key))) =
-            extra_args_pointer(component).and_then(|at| Some((at, at.rsplit_once('/')?)))
-        else {
-            continue;
-        };
+        let Some(pointer) = extra_args_pointer(component) else { continue };
+        let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
         let entry = document.at(parent).and_then(|parent| parent.entry(key));
         if let Some(entry) = entry.filter(|entry| if wants_list { entry.value.is_map() } else { entry.value.is_list() })
         {
-            let name = pointer[1..].replace('/', ".");
+            let name = dotted(pointer);
             let message = format!("`{name}` is {wanted} in {api_version}, not {}", entry.value.shape());
             findings.push(WRONG_TYPE.error(&entry.origin, message).component(component).setting(name).help(help));
             taken.extend(document.remove(pointer).map(|args| (pointer, args)));
@@ -92,12 +88,8 @@ pub(super) fn take_misshapen_args(
 }
 
 pub(super) fn name_component(finding: Finding) -> Finding {
-    let section =
-        finding.setting.as_deref().and_then(|name| name.split_once('.')).map(|(section, _)| format!("/{section}/"));
-    let is_in_section = |component: &Component| {
-        extra_args_pointer(*component)
-            .zip(section.as_ref())
-            .is_some_and(|(pointer, section)| pointer.starts_with(section))
-    };
+    let Some((section, _)) = finding.setting.as_deref().and_then(|name| name.split_once('.')) else { return finding };
+    let section = format!("/{section}/");
+    let is_in_section = |it: &Component| extra_args_pointer(*it).is_some_and(|pointer| pointer.starts_with(&section));
     Finding { component: finding.component.or(Component::ALL.into_iter().find(is_in_section)), ..finding }
 }

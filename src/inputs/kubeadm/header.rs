@@ -70,14 +70,11 @@ impl<'a> Header<'a> {
         {
             return Some((kind, self.judge_own(version, findings)));
         }
-        let Some((kind, api_version)) = self.component_kind() else {
+        let is_meant = |(kind, api_version): &(&str, &str)| self.kind == *kind || self.api_version == *api_version;
+        let Some((kind, api_version)) = self.component_kind().filter(is_meant) else {
             findings.push(self.ignored());
             return None;
         };
-        if self.kind != kind && self.api_version != api_version {
-            findings.push(self.ignored());
-            return None;
-        }
         for (key, written, wanted) in [("apiVersion", self.api_version, api_version), ("kind", self.kind, kind)] {
             if written != wanted {
                 let finding =

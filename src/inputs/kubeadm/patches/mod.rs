@@ -32,7 +32,7 @@ pub(super) fn read_folder(given: &Given, node: &Tree, version: Version, findings
     let Some(folder) = options.patches.clone().or_else(|| beside_input(written?)) else { return Vec::new() };
     let at = match written {
         Some(folder) if options.patches.is_none() => folder.origin.clone(),
-        _ => Default::default(),
+        _ => Origin::default(),
     };
     let mut paths = Vec::new();
     if let Err(reason) = walk(&folder, files, &mut paths, &mut 0) {
@@ -120,14 +120,11 @@ fn read_patches(source: &Arc<Source>, yaml: &mut GoYaml, version: Version, findi
         }
     };
     let stream = stream::patches(source, yaml, &name, kind, Separators::of(version));
-    if let Some(refusal) = stream.refusal {
-        findings.push(refusal);
-        return Vec::new();
+    if stream.refusal.is_none() {
+        findings.extend(stream.findings);
     }
-    findings.extend(stream.findings);
-    let bodies = stream.documents;
-    if let Some(finding) = decode::too_large(&bodies) {
-        findings.push(finding);
+    if let Some(refusal) = stream.refusal.or_else(|| decode::too_large(&stream.documents)) {
+        findings.push(refusal);
         return Vec::new();
     }
     let patch = |mut body: Tree| {
@@ -135,7 +132,7 @@ fn read_patches(source: &Arc<Source>, yaml: &mut GoYaml, version: Version, findi
         decode::drop_repeats(&mut body);
         Some(Patch { target: target?, kind, body })
     };
-    bodies.into_iter().filter_map(patch).collect()
+    stream.documents.into_iter().filter_map(patch).collect()
 }
 
 /// A README, a backup or a hidden file was not meant as a patch.
