@@ -174,12 +174,11 @@ fn mismatch(launch: &Launch, pointer: &str) -> Option<Finding> {
     // Any other address is a choice, such as a cache on the node.
     let is_chosen = pointer == "/clusterDNS" && has != USUAL_DNS;
     let is_known = unknown::reason(&has).or(unknown::reason(&wants)).is_none();
-    (has != wants && !is_chosen && is_known).then(|| {
-        let name = &pointer[1..];
-        NETWORKING_MISMATCH
-            .warning(&written.origin, format!("`{name}` is `{has}`, but `networking` makes it `{wants}`"))
-            .setting(name)
-            .related(&derived.origin, "disagrees")
-            .help(format!("remove `{name}`; kubeadm fills it in"))
-    })
+    if has == wants || is_chosen || !is_known {
+        return None;
+    }
+    let name = &pointer[1..];
+    let message = format!("`{name}` is `{has}`, but `networking` makes it `{wants}`");
+    let finding = NETWORKING_MISMATCH.warning(&written.origin, message).related(&derived.origin, "disagrees");
+    Some(finding.setting(name).help(format!("remove `{name}`; kubeadm fills it in")))
 }

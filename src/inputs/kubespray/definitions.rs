@@ -77,12 +77,12 @@ pub fn path_origin(path: &Path) -> Origin {
 
 /// Says that a key's later value replaces its earlier one, unless nothing is lost by that.
 pub fn repeated(key: &str, earlier: (&Origin, &Tree), later: (&Origin, &Tree)) -> Option<Finding> {
-    let is_lost = !earlier.1.is_null() && earlier.1.to_json() != later.1.to_json();
-    is_lost.then(|| {
-        let message = format!("`{key}` is written again below, and Ansible keeps only the later one");
-        let finding = DUPLICATE_KEY.warning(earlier.0, message).setting(key);
-        finding.related(later.0, "this one wins").help("join the two into one")
-    })
+    if earlier.1.is_null() || earlier.1.to_json() == later.1.to_json() {
+        return None;
+    }
+    let message = format!("`{key}` is written again below, and Ansible keeps only the later one");
+    let finding = DUPLICATE_KEY.warning(earlier.0, message).setting(key);
+    Some(finding.related(later.0, "this one wins").help("join the two into one"))
 }
 
 /// Reads files, and keeps what is wrong with them.

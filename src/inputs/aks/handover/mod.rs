@@ -134,11 +134,11 @@ fn from_properties(run: &Run, profile: &Profile, catalogs: Catalogs) -> BTreeMap
         Some(Arg::new("quota-backend-bytes", bytes.to_string(), limit.origin.clone()))
     });
     let launch = Launch { args: Vec::from_iter(quota), ..Launch::default() };
-    let etcd = profile
-        .pool
-        .is_none()
-        .then(|| (Component::Etcd, settle(Component::Etcd, Version::new(3, 4, 0), launch, catalogs)));
-    etcd.into_iter().chain([(Component::Proxy, proxy)]).map(|(component, it)| (component, Arc::new(it))).collect()
+    let mut components = BTreeMap::from([(Component::Proxy, Arc::new(proxy))]);
+    if profile.pool.is_none() {
+        components.insert(Component::Etcd, Arc::new(settle(Component::Etcd, Version::new(3, 4, 0), launch, catalogs)));
+    }
+    components
 }
 
 /// A cluster file has its own keys for labels and taints. Taints that do not parse stay a flag, to be reported.

@@ -18,10 +18,8 @@ pub fn settings(intent: &Intent, mut launch: Launch, catalogs: Catalogs) -> Sett
         }
     }
     let losses = || intent.merged.losses.iter().filter(|loss| !loss.inside_list);
-    for (name, loss) in
-        losses().filter_map(|loss| Some((flag_of(loss)?, loss))).filter(|(_, loss)| key_of(loss).is_none())
-    {
-        launch.dropped_args.extend(intent.args(&name, &loss.value));
+    for loss in losses().filter(|loss| key_of(loss).is_none()) {
+        launch.dropped_args.extend(flag_of(loss).iter().flat_map(|name| intent.args(name, &loss.value)));
     }
     let field_loss = |loss: &Loss| {
         let pointer = loss.pointer.strip_prefix("/config")?;
@@ -89,6 +87,8 @@ fn mark_unset(settings: &mut Settings, intent: &Intent, pointer: &str, at: &Orig
             ..Setting::new(flag.default.clone(), Origin::default())
         };
         let setting = settings.flags.entry(flag.name.to_owned()).or_insert_with(by_default);
-        Some(setting).filter(is_default).into_iter().for_each(|setting| setting.unset = Some(at.clone()));
+        if is_default(&setting) {
+            setting.unset = Some(at.clone());
+        }
     }
 }

@@ -142,13 +142,12 @@ fn uncovered(nodes: &[(&str, Vec<IpAddr>)], direct: &[String]) -> Vec<String> {
 /// A hook may run on a node that has no password yet, and its output is masked by the file's.
 pub fn check_hooks(proxy: &HttpProxy, nodes: &[Node]) -> Option<Finding> {
     let keeps_password = proxy.http.iter().chain(&proxy.https).any(|url| HttpProxy::keeps_password(url));
-    (keeps_password && nodes.iter().any(|node| !node.hooks.scripts.is_empty())).then(|| {
-        let finding =
-            INVALID_SETTING.error(&proxy.origin, "hooks get the proxy's URL, whose password is not in the file");
-        finding
-            .setting("proxy")
-            .help("write the user and the password in place of `***`, perhaps in a file that this one extends")
-    })
+    if !keeps_password || nodes.iter().all(|node| node.hooks.scripts.is_empty()) {
+        return None;
+    }
+    let finding = INVALID_SETTING.error(&proxy.origin, "hooks get the proxy's URL, whose password is not in the file");
+    let help = "write the user and the password in place of `***`, perhaps in a file that this one extends";
+    Some(finding.setting("proxy").help(help))
 }
 
 /// The variables, as a `components` block for the static pods that are listed.

@@ -48,11 +48,14 @@ pub fn stray(source: &Arc<Source>, start: usize, line: &str, is_host: bool) -> O
 /// A `#` on a host's line that does not look like the start of a comment.
 pub fn cut_word(source: &Arc<Source>, start: usize, line: &str) -> Option<Finding> {
     let (kept, comment) = split_comment(line);
-    let rest = if kept.ends_with(char::is_whitespace) { return None } else { comment.strip_prefix('#')? };
+    let rest = comment.strip_prefix('#')?;
     let is_prose = rest.starts_with(' ') && !rest.contains('=');
+    if is_prose || kept.ends_with(char::is_whitespace) {
+        return None;
+    }
     let message = "Ansible ends the line at this `#`, although it is within a word";
     let finding = SKIPPED_INVENTORY.warning(&origin(source, start + kept.len(), '#'), message);
-    (!is_prose).then(|| finding.help("put the value in quotes, or a space before a comment"))
+    Some(finding.help("put the value in quotes, or a space before a comment"))
 }
 
 pub fn byte_order_mark(source: &Arc<Source>) -> Finding {
