@@ -67,7 +67,7 @@ pub fn enclosing(folder: &Path, files: &dyn Files) -> Option<PathBuf> {
 
 impl Checkout {
     pub fn read(path: &Path, loader: &mut Loader) -> Result<Self, Box<Finding>> {
-        let mut reader = Reader { roles: path.join("roles"), loader };
+        let mut reader = RoleReader { roles: path.join("roles"), loader };
         let unfit = |lack: String| {
             let finding =
                 NO_CHECKOUT.error(&path_origin(path), format!("this is not a Kubespray checkout: it has no {lack}"));
@@ -112,12 +112,12 @@ fn merges_dictionaries(config: &Path, files: &dyn Files) -> bool {
     String::from_utf8_lossy(&text).lines().any(|line| line.replace(' ', "") == "hash_behaviour=merge")
 }
 
-struct Reader<'a, 'b> {
+struct RoleReader<'a, 'b> {
     roles: PathBuf,
     loader: &'a mut Loader<'b>,
 }
 
-impl Reader<'_, '_> {
+impl RoleReader<'_, '_> {
     fn find(&self, role: &str, stem: &str) -> Option<PathBuf> {
         let paths = EXTENSIONS.map(|extension| self.roles.join(role).join(format!("{stem}{extension}")));
         paths.into_iter().find(|path| self.loader.files.exists(path))
