@@ -3,7 +3,7 @@
 use super::codes::ENGINE_REFUSES;
 use super::engine::Engine;
 use super::properties::REMOVED;
-use crate::finding::{Finding, Severity, nearest};
+use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::fields::DUPLICATE_KEY;
 use crate::model::Target;
 use crate::source::{Entry, Tree};
@@ -207,10 +207,10 @@ fn wrong_shape(name: &str, tree: &Tree, wanted: &str) -> Finding {
 /// Only a warning without a likely cause, because a release between the two that are listed may have had it.
 fn unknown(entry: &Entry, object: &Object) -> Finding {
     let home = OBJECTS.iter().find(|other| other.find(&entry.key).is_some());
-    let help = match (home, nearest(&entry.key, object.names().map(|(name, _)| name))) {
-        (Some(home), _) => Some(format!("move it into `{}`", home.name)),
+    let help = match home {
+        Some(home) => Some(format!("move it into `{}`", home.name)),
         _ if entry.key.starts_with("--") => Some("move it into a flag map, such as `kubeletConfig`".to_owned()),
-        (None, meant) => meant.map(|meant| format!("did you mean `{meant}`?")),
+        None => did_you_mean(&entry.key, object.names().map(|(name, _)| name)),
     };
     let severity = if help.is_some() { Severity::Error } else { Severity::Warning };
     let message = format!("the last release of either engine refuses the property `{}` in {}", entry.key, object.name);

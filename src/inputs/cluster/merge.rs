@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::codes::{DUPLICATE_SETTING, IMPLICIT_LIST, MISSING_VALUE, NOT_IN_LIST};
 use super::operator::{self, Written, operands};
 use crate::catalog::Plugin;
-use crate::finding::{Finding, MAX_NAME_BYTES, nearest};
+use crate::finding::{Finding, MAX_NAME_BYTES, did_you_mean};
 use crate::source::{Entry, Origin, Tree, Value, is_within, pointer_join};
 
 /// What lies beneath a list that no layer has set.
@@ -285,10 +285,8 @@ impl Merge<'_> {
             let help = format!("`{name}` is on by default; add it to `disable-admission-plugins`");
             NOT_IN_LIST.error(&item.origin, message).help(help)
         } else {
-            let help = match nearest(&name, names.iter().map(String::as_str)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("the weaker list is [{}]", names.join(", ")),
-            };
+            let help = did_you_mean(&name, names.iter().map(String::as_str))
+                .unwrap_or_else(|| format!("the weaker list is [{}]", names.join(", ")));
             NOT_IN_LIST.warning(&item.origin, message).help(help)
         };
         self.findings.push(finding.setting(&list.key));

@@ -1,7 +1,7 @@
 //! The `$` operators, and what a written value asks for.
 
 use super::codes::INVALID_OPERATOR;
-use crate::finding::{Finding, nearest};
+use crate::finding::{Finding, did_you_mean};
 use crate::source::{Entry, Origin, Tree};
 
 const EDITS: [&str; 3] = ["$remove", "$prepend", "$add"];
@@ -28,10 +28,8 @@ impl<'a> Written<'a> {
         };
         if let Some(odd) = entries.iter().find(|entry| entry.key.starts_with('$') && !OPERATORS.contains(&&*entry.key))
         {
-            let help = match nearest(&odd.key, OPERATORS) {
-                Some(name) => format!("did you mean `{name}`?"),
-                None => format!("the operators are {}", OPERATORS.join(", ")),
-            };
+            let help = did_you_mean(&odd.key, OPERATORS)
+                .unwrap_or_else(|| format!("the operators are {}", OPERATORS.join(", ")));
             return refuse(odd, format!("unknown operator `{}`", odd.key), help);
         }
         let companions: &[&str] = match first.key.as_str() {

@@ -2,7 +2,7 @@
 
 use super::{Path, UNKNOWN_FIELD, Walk};
 use crate::catalog::{Absence, Facts, Field, FieldType, Program, Schema, Topic};
-use crate::finding::{Finding, Severity, nearest};
+use crate::finding::{Finding, Severity, did_you_mean};
 use crate::source::Entry;
 
 /// Keys that people look for in a ClusterConfiguration, and the documents that hold such settings.
@@ -33,10 +33,10 @@ pub(super) fn report(walk: &Walk, parent: &Field, above: &Path, entry: &Entry) -
         (_, Some(Absence::Added { minor, .. })) => format!("remove it, or use Kubernetes {minor} or later"),
         (_, Some(Absence::Removed { .. })) => "remove it".to_owned(),
         (None, None) => {
-            let guess = other_spelling(parent, entry, true)
+            let guess = other_case(parent, entry)
                 .or_else(|| other_level(schema, above, entry))
                 .or_else(|| other_document(schema, facts, &path, entry))
-                .or_else(|| other_spelling(parent, entry, false))
+                .or_else(|| did_you_mean(&entry.key, parent.fields.iter().map(|field| field.name)))
                 .or_else(|| stray_flag(parent, entry));
             guess.unwrap_or_else(|| if is_sure { "remove it" } else { "check it against that release" }.to_owned())
         }
@@ -44,13 +44,9 @@ pub(super) fn report(walk: &Walk, parent: &Field, above: &Path, entry: &Entry) -
     UNKNOWN_FIELD.finding(severity, &entry.origin, message).setting(name).help(help)
 }
 
-fn other_spelling(parent: &Field, entry: &Entry, only_case: bool) -> Option<String> {
-    let mut names = parent.fields.iter().map(|field| field.name);
-    if only_case {
-        names.find(|name| name.eq_ignore_ascii_case(&entry.key)).map(|name| format!("case matters: write `{name}`"))
-    } else {
-        nearest(&entry.key, names).map(|name| format!("did you mean `{name}`?"))
-    }
+fn other_case(parent: &Field, entry: &Entry) -> Option<String> {
+    let field = parent.fields.iter().find(|field| field.name.eq_ignore_ascii_case(&entry.key))?;
+    Some(format!("case matters: write `{}`", field.name))
 }
 
 /// The nearest mapping above or below that has a field of this name.

@@ -10,7 +10,7 @@ use super::review::collisions;
 use super::variables::View;
 use super::{document, history};
 use crate::catalog::{Component, Version};
-use crate::finding::nearest;
+use crate::finding::did_you_mean;
 use crate::inputs::{fields, kubeadm};
 use crate::kubeadm::patch::{FileName, targets};
 use crate::kubeadm::{Patch, extra_args_pointer};
@@ -139,8 +139,7 @@ impl<'a> Renderer<'a> {
             ),
             FileName::UnknownTarget | FileName::WrongExtension => {
                 let known: Vec<_> = targets(self.version).map(|(target, _)| target).collect();
-                let help = nearest(&target, known.iter().copied())
-                    .map_or(format!("write one of {}", known.join(", ")), |meant| format!("did you mean `{meant}`?"));
+                let help = did_you_mean(&target, known.clone()).unwrap_or(format!("write one of {}", known.join(", ")));
                 refuse(format!("kubeadm skips this patch: it has no target `{target}`"), help)
             }
         }

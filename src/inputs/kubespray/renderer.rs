@@ -9,7 +9,7 @@ use super::jinja::{Fault, FaultKind, Template, Text};
 use super::review::collisions;
 use super::variables::{Variables, View};
 use crate::catalog::{Catalogs, Component, Version};
-use crate::finding::{Finding, MALFORMED, nearest};
+use crate::finding::{Finding, MALFORMED, did_you_mean};
 use crate::inputs::fields::{self, Typing};
 use crate::inputs::kubeadm::{drop_repeats, hidden_leaves};
 use crate::kubeadm::Launch;
@@ -76,10 +76,8 @@ impl<'a> Renderer<'a> {
         let (code, help) = match (&fault.missing, fault.kind) {
             (Some(missing), _) => {
                 let defined = self.variables.levels(view.host).flat_map(|vars| vars.all()).map(|it| it.name.as_str());
-                let help = match nearest(missing, defined.filter(|other| *other != name)) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => "define it, or pass it with `-e` as you do to Ansible".to_owned(),
-                };
+                let help = did_you_mean(missing, defined.filter(|other| *other != name))
+                    .unwrap_or_else(|| "define it, or pass it with `-e` as you do to Ansible".to_owned());
                 (&UNDEFINED_VARIABLE, help)
             }
             (_, FaultKind::Syntax) => (&BROKEN_TEMPLATE, "check its braces and quotes".into()),

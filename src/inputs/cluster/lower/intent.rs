@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::catalog::{Component, Facts, Flag, Shape, Topic, Version};
-use crate::finding::{Finding, Severity, nearest};
+use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_OPERATOR, OWNED_SETTING};
 use crate::inputs::cluster::merge::{Beneath, Merged};
 use crate::inputs::cluster::read::{Edit, Edits};
@@ -177,8 +177,7 @@ impl Intent {
             let name = &keys[keys.len() - 1];
             let severity =
                 if self.facts.is_complete(topic, self.version) { Severity::Error } else { Severity::Warning };
-            let help =
-                nearest(name, known).map_or("delete this".to_owned(), |meant| format!("did you mean `{meant}`?"));
+            let help = did_you_mean(name, known).unwrap_or("delete this".to_owned());
             let message = format!("{} has no `{name}` to unset", self.component);
             findings.push(INVALID_OPERATOR.finding(severity, at, message).setting(name).help(help));
         }

@@ -1,7 +1,7 @@
 //! Named sets of settings. A released preset never changes: a new one gets a new name.
 
 use super::{Block, shape};
-use crate::finding::{Finding, nearest};
+use crate::finding::{Finding, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_SETTING, PRESET_LOST};
 use crate::source::{Entry, Layer, Origin, Source, read_documents};
 
@@ -37,10 +37,8 @@ pub fn preset(item: &Entry, findings: &mut Vec<Finding>) -> Option<Block> {
     let written = shape::text(item, findings)?;
     let Some((name, text)) = PRESETS.iter().find(|(name, _)| *name == written) else {
         let names = || PRESETS.iter().map(|(name, _)| *name);
-        let help = match nearest(written, names()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("the presets are {}", names().collect::<Vec<_>>().join(", ")),
-        };
+        let help = did_you_mean(written, names())
+            .unwrap_or_else(|| format!("the presets are {}", names().collect::<Vec<_>>().join(", ")));
         let finding = INVALID_SETTING.error(&item.origin, format!("there is no preset `{written}`"));
         findings.push(finding.setting("presets").help(help));
         return None;

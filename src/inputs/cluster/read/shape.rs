@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::finding::{Finding, nearest};
+use crate::finding::{Finding, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_SETTING, MISSING_VALUE};
 use crate::inputs::cluster::merge::missing_value;
 use crate::inputs::fields::{DUPLICATE_KEY, UNKNOWN_FIELD, WRONG_TYPE, repeated_keys};
@@ -53,10 +53,8 @@ pub fn require(tree: &Tree, holder: &str, needed: &[(&str, &str)], findings: &mu
 }
 
 pub fn unknown_key(entry: &Entry, holder: &str, known: &[&str]) -> Finding {
-    let help = match nearest(&entry.key, known.iter().copied()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("{holder} takes {}", known.join(", ")),
-    };
+    let help = did_you_mean(&entry.key, known.iter().copied())
+        .unwrap_or_else(|| format!("{holder} takes {}", known.join(", ")));
     UNKNOWN_FIELD
         .error(&entry.origin, format!("unknown key `{}` in {holder}", entry.key))
         .setting(&entry.key)

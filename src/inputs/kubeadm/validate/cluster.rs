@@ -2,7 +2,7 @@
 
 use super::{Check, is_image_repository, is_ip, is_port};
 use crate::catalog::{Catalogs, Component, Topic, go};
-use crate::finding::{Finding, Severity, nearest};
+use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::kubeadm::codes::KUBEADM_GATE;
 use crate::kubeadm::{Inputs, extra_args_pointer};
 use crate::source::{Entry, Tree};
@@ -84,10 +84,10 @@ fn unknown_gate(gate: &Entry, inputs: &Inputs, catalogs: Catalogs) -> Option<Fin
     let absence = facts.absence(Topic::Gate, name);
     let is_components = !catalogs.components_with(Topic::Gate, name, inputs.version).is_empty();
     let own: Vec<_> = facts.gates.iter().map(|gate| gate.name).collect();
-    let help = match (absence, nearest(name, own.iter().copied())) {
+    let help = match (absence, did_you_mean(name, own.iter().copied())) {
         _ if is_components => "set it in the `feature-gates` flag or `featureGates` field of the components".to_owned(),
         (Some(_), _) => "remove it".to_owned(),
-        (None, Some(meant)) => format!("did you mean `{meant}`?"),
+        (None, Some(meant)) => meant,
         (None, None) => format!("kubeadm's own gates are {}", own.join(", ")),
     };
     let is_sure = facts.is_complete(Topic::Gate, inputs.version) || absence.is_some() || is_components;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::usage::Usage;
-use crate::finding::{Finding, Severity, nearest};
+use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::kubespray::codes::{DEAD_VARIABLE, UNUSED_VARIABLE};
 use crate::inputs::kubespray::definitions::Definition;
 use crate::inputs::kubespray::variables::View;
@@ -153,11 +153,9 @@ fn unused(definition: &Definition, usage: &Usage, is_hinted: bool) -> (Severity,
     }
     let is_leftover = is_listed && (fits(LEFT_IN_SAMPLE, name) || definition.value.to_json() == false);
     let known = usage.asked.iter().chain(&usage.defaults).map(String::as_str);
-    let meant = if is_hinted && !is_leftover && !usage.defaults.contains(name) { nearest(name, known) } else { None };
-    let help = match meant {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "remove it, unless a playbook of your own reads it".to_owned(),
-    };
+    let may_be_mistyped = is_hinted && !is_leftover && !usage.defaults.contains(name);
+    let meant = if may_be_mistyped { did_you_mean(name, known) } else { None };
+    let help = meant.unwrap_or("remove it, unless a playbook of your own reads it".to_owned());
     (if is_leftover { Severity::Note } else { Severity::Warning }, help)
 }
 
