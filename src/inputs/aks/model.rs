@@ -47,7 +47,7 @@ impl Model {
             findings.push(finding.help("burgee reads models of clusters that run their own control plane"));
             return None;
         };
-        let pools = root.at("/properties/agentPoolProfiles").map_or(&[][..], Tree::items);
+        let pools = root.items_at("/properties/agentPoolProfiles");
         if let Some(extra) = pools.get(MAX_POOLS) {
             findings.push(MALFORMED.error(&extra.origin, format!("burgee reads at most {MAX_POOLS} pools")));
             return None;

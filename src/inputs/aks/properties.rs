@@ -120,7 +120,7 @@ pub fn check_profiles_and_addons(run: &Run, findings: &mut Vec<Finding>) {
         return;
     }
     findings.extend(run.model.profiles.iter().flat_map(|profile| deprecated(&profile.tree, &ON_AKS_PROFILES)));
-    for addon in run.model.config.get("addons").map_or(&[][..], Tree::items) {
+    for addon in run.model.config.items_at("/addons") {
         let is_it =
             |(name, _): &&(&str, &str)| text(addon, "name") == Some(name) && run.model.addon(name) == Some(true);
         if let Some(((name, help), entry)) = AKS_ADDONS.iter().find(is_it).zip(property(addon, "name")) {

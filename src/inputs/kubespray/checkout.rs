@@ -159,7 +159,7 @@ impl RoleReader<'_, '_> {
         }
         seen.push(role.to_owned());
         let meta = self.yaml(role, "meta/main");
-        for dependency in meta.get("dependencies").map_or(&[][..], Tree::items) {
+        for dependency in meta.items_at("/dependencies") {
             if let Some(name) = dependency.text().or(dependency.text_at("/role")) {
                 self.add_role(roles, name, seen);
             }

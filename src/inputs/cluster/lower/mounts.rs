@@ -9,7 +9,7 @@ use super::intent::Intent;
 use crate::catalog::PathUse;
 use crate::finding::Finding;
 use crate::inputs::cluster::read::shape::{self, parsed};
-use crate::kubeadm::{self, HOST_CA_FOLDERS, PATH_TYPES};
+use crate::kubeadm::{HOST_CA_FOLDERS, PATH_TYPES, container_list};
 use crate::model::cluster::{NodeFile, short_hash};
 use crate::source::{Entry, Origin, Tree, is_within};
 
@@ -66,8 +66,7 @@ pub fn named_paths(intent: &Intent) -> Vec<NamedPath> {
 /// The component's `extraVolumes`. `pod` has the mounts of kubeadm and of the user's patches.
 pub fn volumes(intent: &Intent, files: &[NodeFile], pod: &Tree, findings: &mut Vec<Finding>) -> Vec<Tree> {
     let mut volumes: Vec<Tree> = intent.list("volumes").iter().filter_map(|item| written(item, findings)).collect();
-    let kubeadms = kubeadm::container(pod, intent.component).and_then(|container| container.at("/volumeMounts"));
-    let kubeadms = kubeadms.map_or(&[][..], Tree::items);
+    let kubeadms = container_list(pod, intent.component, "volumeMounts");
     let mut paths = named_paths(intent);
     paths.extend(files.iter().map(|file| NamedPath {
         path: file.path.clone(),

@@ -92,7 +92,7 @@ impl Extras {
         changes.extend(diff::list(removed).map(|words| Entry::new("$deleteFromPrimitiveList/command", words)));
         if let Some(first) = added.first() {
             // A patch replaces `args` whole, so those of the user's patches are repeated.
-            let earlier = container(patched)?.at("/args").map_or(&[][..], Tree::items);
+            let earlier = container(patched)?.items_at("/args");
             changes.push(Entry::new("args", Tree::list([earlier, &added].concat(), first.origin.clone())));
         }
         for (list, key) in [("env", "name"), ("ports", "containerPort"), ("volumeMounts", "mountPath")] {
@@ -114,7 +114,7 @@ impl Extras {
     /// The words to take out of `command`, and those to give in `args`.
     fn command_changes(&self, intent: &Intent, from: &Tree, to: &Tree) -> (Vec<Tree>, Vec<Tree>) {
         fn words(container: &Tree) -> Vec<(&str, &Tree)> {
-            let command = container.at("/command").map_or(&[][..], Tree::items).iter();
+            let command = container.items_at("/command").iter();
             command.filter_map(|word| Some((word.text()?.strip_prefix("--")?.split('=').next()?, word))).collect()
         }
         let (from, to) = (words(from), words(to));
@@ -200,7 +200,6 @@ fn move_probes(container: &mut Tree, intent: &Intent) {
 
 /// Which of the two would win depends on the layers and on kubeadm's version, so neither may.
 pub fn patched_variables(intent: &Intent, pod: &Tree) -> Vec<Finding> {
-    let variables = kubeadm::container(pod, intent.component).and_then(|container| container.at("/env"));
     let clash = |variable: &Tree| {
         let source = variable.at("/value").or(variable.at("/valueFrom")).filter(|it| it.origin.is_patch())?;
         let written = intent.section("env").iter().find(|entry| variable.text_at("/name") == Some(&entry.key))?;
@@ -208,5 +207,5 @@ pub fn patched_variables(intent: &Intent, pod: &Tree) -> Vec<Finding> {
         let finding = finding.component(intent.component).setting(&written.key);
         Some(finding.related(&source.origin, "here").help("keep one of them"))
     };
-    variables.map_or(&[][..], Tree::items).iter().filter_map(clash).collect()
+    kubeadm::container_list(pod, intent.component, "env").iter().filter_map(clash).collect()
 }

@@ -140,7 +140,7 @@ fn blanked(source: &Source) -> Arc<Source> {
 fn collect(document: &Tree, objects: &mut Vec<Arc<Object>>, findings: &mut Vec<Finding>) {
     let kind = document.text_at("/kind");
     if document.is_null() || kind.is_some_and(|kind| kind.ends_with("List")) && document.entry("items").is_some() {
-        let items = document.get("items").map_or(&[][..], Tree::items);
+        let items = document.items_at("/items");
         return items.iter().for_each(|item| collect(item, objects, findings));
     }
     for (first, entry) in repeated_keys(document) {

@@ -115,7 +115,7 @@ pub fn always_direct(cluster: &Tree, first: Option<IpAddr>) -> Vec<String> {
     let mut all = ["localhost", "127.0.0.1", "::1", ".svc"].map(str::to_owned).to_vec();
     all.push(format!(".{domain}"));
     all.extend(subnets.flat_map(|list| list.split(',')).map(|subnet| subnet.trim().to_owned()).chain(endpoint));
-    let etcd = cluster.at("/etcd/external/endpoints").map_or(&[][..], Tree::items);
+    let etcd = cluster.items_at("/etcd/external/endpoints");
     all.extend(etcd.iter().filter_map(Tree::text).map(|url| go::host_of(url).to_owned()));
     all
 }

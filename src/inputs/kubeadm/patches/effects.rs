@@ -5,7 +5,7 @@ use crate::catalog::{Catalogs, Component, Facts, FlagType};
 use crate::finding::{Finding, Hint, Severity, nearest};
 use crate::inputs::fields::{self, Typing};
 use crate::inputs::kubeadm::codes::{PATCH_BREAKS_POD, PATCH_BY_INDEX, PATCH_FAILS, PATCH_SKIPPED};
-use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container};
+use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container, container_list};
 use crate::model::Role;
 use crate::source::{Origin, Tree};
 
@@ -95,8 +95,8 @@ fn by_index(patch: &Patch, before: &Tree) -> Vec<Finding> {
 }
 
 fn deletes_nothing(patch: &Patch, before: &Tree, component: Component) -> Vec<Finding> {
-    let deleted = container(&patch.body, component).and_then(|own| own.get(DELETE_FLAGS)).map_or(&[][..], Tree::items);
-    let words = container(before, component).and_then(|own| own.at("/command")).map_or(&[][..], Tree::items);
+    let deleted = container_list(&patch.body, component, DELETE_FLAGS);
+    let words = container_list(before, component, "command");
     let report = |item: &Tree| {
         let text = item.text()?;
         let flag = text.split('=').next().unwrap_or_default();
@@ -166,7 +166,7 @@ fn stray_words(pod: &Tree, component: Component, facts: &Facts) -> Vec<Finding> 
 }
 
 fn broken_containers(pod: &Tree, component: Component, last_patch: &Origin) -> Vec<Finding> {
-    let containers = pod.at("/spec/containers").map_or(&[][..], Tree::items);
+    let containers = pod.items_at("/spec/containers");
     let own = component.name();
     let report = |item: &Tree| {
         let name = item.text_at("/name").unwrap_or_default();

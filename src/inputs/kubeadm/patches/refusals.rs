@@ -10,7 +10,7 @@ const HANDLERS: [&str; 4] = ["exec", "httpGet", "tcpSocket", "grpc"];
 
 pub(super) fn check(pod: &Tree) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for container in pod.at("/spec/containers").map_or(&[][..], Tree::items) {
+    for container in pod.items_at("/spec/containers") {
         findings.extend(PROBES.iter().filter_map(|name| handlers(container.entry(name)?)));
         let limits = container.at("/resources/limits").map_or(&[][..], Tree::entries);
         findings.extend(limits.iter().filter_map(|limit| request_above(container, limit)));

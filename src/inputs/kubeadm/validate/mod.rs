@@ -125,7 +125,7 @@ impl<'a> Check<'a> {
     }
 
     fn named_args(&mut self, pointer: &str) {
-        for item in self.document.at(pointer).map_or(&[][..], Tree::items) {
+        for item in self.document.items_at(pointer) {
             if item.text_at("/name").is_none_or(str::is_empty) {
                 let help = "write `name` and `value` in one item";
                 self.refuse_at(&item.origin, pointer, "has an entry with no `name`", help);
