@@ -58,9 +58,11 @@ pub fn extra_args(
                 (Error, format!("`{name}` loses to {whose}: {why}"))
             } else if !wins {
                 (Error, format!("`{name}` loses to {whose}, `{theirs}`, which Kubespray writes after it"))
-            } else if sorts || rival.origin.is_written() {
-                let why = if sorts { &format!(", only because kubeadm {version} sorts its value last") } else { "" };
-                (Warning, format!("`{name}` beats {whose}, `{theirs}`{why}"))
+            } else if sorts {
+                let why = format!("only because kubeadm {version} sorts its value last");
+                (Warning, format!("`{name}` beats {whose}, `{theirs}`, {why}"))
+            } else if rival.origin.is_written() {
+                (Warning, format!("`{name}` beats {whose}, `{theirs}`"))
             } else {
                 continue;
             };
