@@ -6,23 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum HookPoint {
-    Prepare,
-    PreDrain,
-    PostReady,
-}
+use crate::source::words;
 
-impl HookPoint {
-    pub const ALL: [Self; 3] = [Self::Prepare, Self::PreDrain, Self::PostReady];
-
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Prepare => "prepare",
-            Self::PreDrain => "preDrain",
-            Self::PostReady => "postReady",
-        }
+words! {
+    HookPoint {
+        Prepare = "prepare",
+        PreDrain = "preDrain",
+        PostReady = "postReady",
     }
 }
 

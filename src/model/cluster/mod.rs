@@ -22,7 +22,7 @@ use sha2::{Digest, Sha256};
 use super::Role;
 use crate::catalog::go;
 use crate::kubeadm::Arg;
-use crate::source::{Origin, Place, Tree};
+use crate::source::{Origin, Place, Tree, words};
 
 /// The folder on a node that holds burgee's patches and files.
 pub const BURGEE_DIR: &str = "/etc/kubernetes/burgee";
@@ -134,11 +134,12 @@ pub enum Batch {
     Percent(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Drain {
-    Auto,
-    Always,
-    Never,
+words! {
+    Drain {
+        Auto = "auto",
+        Always = "always",
+        Never = "never",
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]

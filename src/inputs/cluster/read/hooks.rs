@@ -14,7 +14,7 @@ impl Store<'_> {
     /// Reads each script that one layer's `hooks` names.
     pub fn read_hooks(&mut self, written: &Tree, findings: &mut Vec<Finding>) {
         let written = written.get("$replace").unwrap_or(written);
-        for entry in HookPoint::ALL.iter().filter_map(|point| written.entry(point.key())) {
+        for entry in HookPoint::ALL.iter().filter_map(|point| written.entry(point.name())) {
             let Some(name) = entry.value.get("$replace").unwrap_or(&entry.value).text() else { continue };
             if name.trim().contains('\n') {
                 let finding = INVALID_SETTING.error(&entry.origin, format!("`{}` takes a script's path", entry.key));
@@ -38,9 +38,9 @@ impl Store<'_> {
 
 /// Reads the merged layers.
 pub fn read(entry: &Entry, store: &Store, findings: &mut Vec<Finding>) -> Hooks {
-    check_keys(entry, &[&HookPoint::ALL.map(HookPoint::key)[..], &["env", "timeout"]].concat(), findings);
+    check_keys(entry, &[&HookPoint::ALL.map(HookPoint::name)[..], &["env", "timeout"]].concat(), findings);
     let script = |point: HookPoint| {
-        let entry = entry.value.entry(point.key())?;
+        let entry = entry.value.entry(point.name())?;
         let path = local::path(shape::text(entry, findings)?, &entry.origin);
         Some((point, Arc::clone(store.scripts.get(&path)?)))
     };

@@ -68,18 +68,12 @@ fn rollout(entry: &Entry, findings: &mut Vec<Finding>) -> Rollout {
         Some(percent) => percent.parse().ok().filter(|n| (1..=100).contains(n)).map(Batch::Percent),
         None => text.parse().ok().filter(|&n| n > 0).map(Batch::Nodes),
     };
-    let drain = |text: &str| match text {
-        "auto" => Some(Drain::Auto),
-        "always" => Some(Drain::Always),
-        "never" => Some(Drain::Never),
-        _ => None,
-    };
     let default = Rollout::default();
     let key = |key| entry.value.entry(key);
     Rollout {
         batch: (key("batch").and_then(|it| parsed(it, "a number of nodes, or a share such as `10%`", batch, findings)))
             .unwrap_or(default.batch),
-        drain: (key("drain").and_then(|it| parsed(it, "`auto`, `always` or `never`", drain, findings)))
+        drain: (key("drain").and_then(|it| parsed(it, "`auto`, `always` or `never`", Drain::named, findings)))
             .unwrap_or(default.drain),
         drain_timeout: key("drainTimeout").and_then(|it| duration(it, findings)).unwrap_or(default.drain_timeout),
         timeout: key("timeout").and_then(|it| duration(it, findings)).unwrap_or(default.timeout),

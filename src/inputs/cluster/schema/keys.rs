@@ -9,6 +9,7 @@ use crate::finding::Code;
 use crate::inputs::cluster::read::takes;
 use crate::inputs::cluster::{API_VERSION, PRESETS};
 use crate::kubeadm::PATH_TYPES;
+use crate::model::cluster::Drain;
 
 /// Which nodes a block is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -156,7 +157,7 @@ pub fn definitions() -> impl Iterator<Item = (String, Json)> {
             "How many workers change at once: a number, or a share such as 10%",
             matching(r"^\+?[0-9]+%?$", "a number or a share"),
         ),
-        key("drain", "When to drain a node before changing it", choice(["auto", "always", "never"])),
+        key("drain", "When to drain a node before changing it", choice(Drain::ALL.map(Drain::name))),
         duration("drainTimeout", "How long a drain may take"),
         duration("timeout", "How long a node may take to be healthy, before its change is undone"),
     ]);
