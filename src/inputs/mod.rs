@@ -103,11 +103,7 @@ pub fn check(input: Input, options: &Options, files: &dyn Files, catalogs: Catal
     if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, reader) {
         findings.extend(run_with(resolved, |group, facts, found| reader.review_component(group, facts, found)));
         reader.review(findings);
-        for finding in findings {
-            if let Some(own_words) = finding.hint.as_deref().and_then(|hint| reader.spell(hint)) {
-                finding.help = Some(own_words);
-            }
-        }
+        findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
     }
     resolution
 }

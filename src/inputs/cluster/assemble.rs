@@ -11,7 +11,7 @@ use super::lower::{Lowering, Shared, Target, spread_secrecy};
 use super::merge::{Beneath, Merged};
 use super::read::{self, Block, ComponentReader, Edits, Layout, Member, NodeSettings, Passthrough, Pool, shape};
 use crate::catalog::Component;
-use crate::finding::Finding;
+use crate::finding::{Cause, Finding};
 use crate::kubeadm::{Inputs, convert, release};
 use crate::model::cluster::{Bundle, Node};
 use crate::model::{Group, Role};
@@ -147,8 +147,8 @@ impl<'a> Assembly<'a> {
         let findings = &mut *self.lowering.findings;
         let Some((addresses, origin)) = addresses(member, findings) else {
             let finding = MISSING_ADDRESS.warning(&member.origin, format!("node `{}` has no `address`", member.name));
-            findings
-                .push(finding.setting("address").help("add `address:` with the node's IP; `plan` and `apply` need it"));
+            let finding = finding.setting("address").cause(Cause::MissingKey("address"));
+            findings.push(finding.help("add `address:` with the node's IP; `plan` and `apply` need it"));
             return (Vec::new(), None);
         };
         for address in &addresses {
@@ -237,7 +237,8 @@ impl<'a> Assembly<'a> {
         match control_plane.nodes.len() {
             0 => {
                 let finding = MISSING_VALUE.warning(&control_plane.origin, "the cluster has no control-plane node");
-                findings.push(finding.setting("controlPlane").help("add one under `controlPlane.nodes`"));
+                let finding = finding.setting("controlPlane").cause(Cause::MissingKey("controlPlane"));
+                findings.push(finding.help("add one under `controlPlane.nodes`"));
             }
             1 => {}
             _ if bare.at("/controlPlaneEndpoint").is_some() => {}

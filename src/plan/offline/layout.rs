@@ -62,7 +62,7 @@ fn hooks(old: &Hooks, new: &Hooks) -> Vec<Change> {
         if from.map(|it| &it.text) != to.map(|it| &it.text) {
             let edited = if from.is_some() { ", edited" } else { "" };
             let (from, to) = (from.map(|it| file_name(&it.path)), to.map(|it| file_name(&it.path) + edited));
-            changes.push(Change::new(Subject::Node, format!("hook {}", point.key()), from, to));
+            changes.push(Change::new(Subject::Node, format!("hook {}", point.name()), from, to));
         }
     }
     let [from, to] = [old, new].map(|hooks| {

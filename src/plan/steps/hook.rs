@@ -29,7 +29,7 @@ impl Hook {
     pub fn of(resolved: &Resolved, node: &Node, point: HookPoint) -> Option<Self> {
         let (cluster, script) = (resolved.cluster.as_ref()?, node.hooks.scripts.get(&point)?);
         let own = [
-            ("BURGEE_HOOK", point.key().to_owned()),
+            ("BURGEE_HOOK", point.name().to_owned()),
             ("BURGEE_CLUSTER", cluster.name.clone()),
             ("BURGEE_NODE", node.name.clone()),
             ("BURGEE_ROLE", if node.role == Role::ControlPlane { "control-plane" } else { "worker" }.to_owned()),

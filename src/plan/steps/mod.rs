@@ -148,7 +148,7 @@ impl fmt::Display for Action {
             Self::Upgrade(step) => step.fmt(f),
             Self::Revert => f.write_str("put the old state back"),
             Self::Mark(_) => f.write_str("update labels and taints"),
-            Self::Hook(hook) => write!(f, "run the {} hook", hook.hook.key()),
+            Self::Hook(hook) => write!(f, "run the {} hook", hook.hook.name()),
             Self::Addon(step) => write!(f, "apply {}", step.addon),
             Self::RemoveAddon(step) => write!(f, "remove {}", step.addon),
             Self::Script(script) => f.write_str(&script.summary),

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::finding::{Finding, did_you_mean};
+use crate::finding::{Cause, Finding, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_SETTING, MISSING_VALUE};
 use crate::inputs::cluster::merge::missing_value;
 use crate::inputs::fields::{DUPLICATE_KEY, UNKNOWN_FIELD, WRONG_TYPE, repeated_keys};
@@ -41,12 +41,13 @@ pub fn wrong_shape(entry: &Entry, wanted: &str) -> Finding {
     WRONG_TYPE.error(&entry.origin, message).setting(&entry.key).help(help)
 }
 
-pub fn missing_key(key: &str, holder: &str, at: &Origin, example: &str) -> Finding {
-    MISSING_VALUE.error(at, format!("{holder} needs `{key}`")).setting(key).help(format!("add `{key}: {example}`"))
+pub fn missing_key(key: &'static str, holder: &str, at: &Origin, example: &str) -> Finding {
+    let finding = MISSING_VALUE.error(at, format!("{holder} needs `{key}`")).cause(Cause::MissingKey(key));
+    finding.setting(key).help(format!("add `{key}: {example}`"))
 }
 
 /// `needed` are keys that a mapping must have, each with an example of its value.
-pub fn require(tree: &Tree, holder: &str, needed: &[(&str, &str)], findings: &mut Vec<Finding>) {
+pub fn require(tree: &Tree, holder: &str, needed: &[(&'static str, &str)], findings: &mut Vec<Finding>) {
     for (key, example) in needed.iter().filter(|(key, _)| tree.is_map() && tree.entry(key).is_none()) {
         findings.push(missing_key(key, holder, &tree.origin, example));
     }

@@ -2,7 +2,7 @@
 
 use super::{Check, is_image_repository, is_ip, is_port};
 use crate::catalog::{Catalogs, Component, Topic, go};
-use crate::finding::{Finding, Severity, did_you_mean};
+use crate::finding::{Cause, Finding, Severity, did_you_mean};
 use crate::inputs::kubeadm::codes::KUBEADM_GATE;
 use crate::kubeadm::{Inputs, extra_args_pointer};
 use crate::source::{Entry, Tree};
@@ -65,7 +65,9 @@ fn external_etcd(check: &mut Check) {
     }
     let endpoints = "/etcd/external/endpoints";
     if !check.has(endpoints) {
-        check.refuse(endpoints, "is missing, so the API server has no etcd", "list the URL of each member");
+        let fault = "is missing, so the API server has no etcd";
+        let finding = super::refusal(check.origin(endpoints), endpoints, fault, "list the URL of each member");
+        check.findings.push(finding.cause(Cause::MissingKey("endpoints")));
     } else if given.contains(&true) {
         check.each(endpoints, "an `https://` URL, as there are certificates", |url| {
             url.to_lowercase().starts_with("https:")

@@ -10,7 +10,7 @@ use fancy_regex::Regex;
 
 use super::codes::KUBEADM_REFUSES;
 use crate::catalog::{Catalogs, go};
-use crate::finding::Finding;
+use crate::finding::{Cause, Finding};
 use crate::kubeadm::Inputs;
 use crate::source::{Origin, Tree, unknown};
 
@@ -88,10 +88,8 @@ impl<'a> Check<'a> {
         entry.or(self.document.at(pointer).map(|item| &item.origin)).unwrap_or_else(|| self.origin(parent))
     }
 
-    /// `fault` follows the field's name.
     fn refuse_at(&mut self, at: &Origin, pointer: &str, fault: &str, help: &str) {
-        let name = pointer[1..].replace('/', ".");
-        self.findings.push(KUBEADM_REFUSES.error(at, format!("`{name}` {fault}")).setting(name).help(help));
+        self.findings.push(refusal(at, pointer, fault, help));
     }
 
     fn refuse(&mut self, pointer: &str, fault: &str, help: &str) {
@@ -128,10 +126,17 @@ impl<'a> Check<'a> {
         for item in self.document.items_at(pointer) {
             if item.text_at("/name").is_none_or(str::is_empty) {
                 let help = "write `name` and `value` in one item";
-                self.refuse_at(&item.origin, pointer, "has an entry with no `name`", help);
+                let finding = refusal(&item.origin, pointer, "has an entry with no `name`", help);
+                self.findings.push(finding.cause(Cause::MissingKey("name")));
             }
         }
     }
+}
+
+/// `fault` follows the field's name.
+fn refusal(at: &Origin, pointer: &str, fault: &str, help: &str) -> Finding {
+    let name = pointer[1..].replace('/', ".");
+    KUBEADM_REFUSES.error(at, format!("`{name}` {fault}")).setting(name).help(help)
 }
 
 fn is_ip(text: &str) -> bool {
