@@ -12,6 +12,7 @@ use self::copies::Copies;
 use super::paths::etcd_folder;
 use super::{Machine, Observed, Scope, Staged, refusal, stage};
 use crate::catalog::{Component, Version};
+use crate::kubeadm::certificates_folder;
 use crate::model::Resolved;
 use crate::model::cluster::{Cluster, Node};
 use crate::remote::{Call, Error, Fleet, NodeError, script};
@@ -60,6 +61,8 @@ pub struct Host {
     pub sockets: Vec<String>,
     /// etcd's folder, if it is not empty.
     pub data: Option<String>,
+    /// What a power cut has spoilt of the files of a kubeadm that burgee started.
+    pub torn: Vec<String>,
     /// kubeadm's failed preflight checks, by name.
     pub complaints: Vec<(String, String)>,
     /// What its other checks warn of, by name.
@@ -122,7 +125,9 @@ impl Host {
         // An external etcd may live on any of the nodes.
         let is_etcd_local = resolved.groups[0].components.contains_key(&Component::Etcd);
         let data = etcd_folder(resolved, node).or_else(|| is_etcd_local.then(|| "/var/lib/etcd".into()));
+        let certificates = resolved.cluster.as_ref().map(|it| certificates_folder(&it.cluster_configuration));
         let call = Call::new(script!("newcomer"))
+            .args(machine.joining().and(certificates).map(|folder| format!("torn:{folder}")))
             .args(sockets.iter().map(|socket| format!("socket:{socket}")))
             .args(data.map(|folder| format!("data:{folder}")))
             .args(machine.kubeadm.map(|_| "preflight"))
@@ -139,6 +144,7 @@ impl Host {
             addresses: records.lines("addresses").iter().filter_map(|address| address.parse().ok()).collect(),
             sockets: records.all("socket").map(|(path, _)| path.to_owned()).collect(),
             data: records.all("data").next().map(|(path, _)| path.to_owned()),
+            torn: records.lines("torn"),
             complaints: records.lines("complaints").iter().filter_map(complaint).collect(),
             warnings: records.lines("warnings").iter().filter_map(complaint).collect(),
             skew: Default::default(),

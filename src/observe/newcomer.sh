@@ -12,8 +12,21 @@ sed 1d /proc/swaps 2>/dev/null | cut -d ' ' -f 1 | emit swap
   cut -c -32 /proc/net/if_inet6 2>/dev/null | sed 's/..../&:/g; s/:$//'
 } | emit addresses
 
+# CERTIFICATES: the files of a kubeadm that a power cut has left empty, and the other half of each such pair of keys.
+# kubeadm would stumble over them, and not replace them. What was there before it began is not its own.
+emit_torn() {
+  find /etc/kubernetes/*.conf /etc/kubernetes/manifests/ "$1/" /var/lib/kubelet/pki/ /var/lib/kubelet/*.yaml \
+    -type f -newer /var/lib/burgee/not-yet-ready >written 2>/dev/null || true
+  # shellcheck disable=SC2094 # both only read the list
+  while IFS= read -r path; do
+    grep -q '[[:alnum:]]' "$path" ||
+      grep -Fx -e "$path" -e "${path%.*}.crt" -e "${path%.*}.key" -e "${path%.*}.pub" written
+  done <written | sort -u | emit torn
+}
+
 for request; do
   case $request in
+  torn:*) emit_torn "${request#*:}" ;;
   socket:*) if [ -S "${request#*:}" ]; then fact socket '' "${request#*:}"; fi ;;
   data:*) if [ -n "$(find "${request#*:}/" -mindepth 1 -maxdepth 1 ! -name lost+found 2>/dev/null)" ]; then
     fact data '' "${request#*:}"

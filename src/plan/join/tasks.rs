@@ -42,6 +42,7 @@ impl<'a> Entrant<'a> {
             || !machine.authorities.is_empty()
             || machine.kubelet_config().is_some()
             || newcomer.host.data.is_some()
+            || !newcomer.host.torn.is_empty()
             || Component::STATIC_PODS.iter().any(|&component| machine.manifest(component).is_some());
         Some(Self {
             node,
@@ -155,7 +156,7 @@ impl<'a> Entrant<'a> {
 
     /// Everything that must be there before kubeadm starts. The note comes last, when all of it is.
     fn files(&self, at: Situation) -> Vec<FileWrite> {
-        let mut files = Vec::new();
+        let mut files: Vec<FileWrite> = self.newcomer.host.torn.iter().map(FileWrite::removal).collect();
         if let Some(Ok(work)) = &self.work {
             let kubelet = work.updates.get(&Component::Kubelet);
             let is_kubeadms = |path: &str| {

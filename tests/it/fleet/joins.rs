@@ -6,8 +6,8 @@ use burgee::catalog::Component::{ApiServer, Kubelet};
 use burgee::execute::Failure;
 use burgee::finding::Severity;
 use burgee::model::Resolved;
-use burgee::observe::Scope;
-use burgee::plan::{Plan, Saved};
+use burgee::observe::{JOINING_PATH, Scope};
+use burgee::plan::{Action, Plan, Saved};
 use burgee::render::{Registration, join_document};
 use burgee::run::{self, Apply, Ending, Refusal, Stop};
 use burgee::source::MemoryFiles;
@@ -128,6 +128,25 @@ fn a_kubeadm_that_fails_halfway_shows_no_token_and_is_resumed() {
         finish(&sim, &resolved, CREATE);
         expect_layers(&sim.world());
     }
+}
+
+#[test]
+fn a_join_whose_files_a_power_cut_has_emptied_is_resumed_without_them() {
+    const TORN: [&str; 2] = ["/etc/kubernetes/admin.conf", "/etc/kubernetes/manifests/etcd.yaml"];
+    let resolved = file(LAYERED);
+    let sim = Sim::new(World::bare(&resolved));
+    sim.world().membership.fails_on = Some("cp1".into());
+    attempt(&sim, &resolved, CREATE);
+    let note = sim.world().nodes["cp1"].files[JOINING_PATH].clone();
+
+    let sim = Sim::new(World::bare(&resolved));
+    sim.world().nodes.get_mut("cp1").unwrap().files.insert(JOINING_PATH.into(), note);
+    sim.world().nodes.get_mut("cp1").unwrap().put(TORN[1], Vec::new(), 0o600, 0);
+    sim.world().membership.oddities.insert(("cp1".into(), "torn"), TORN.join("\n"));
+    let plan = plan_of(&sim, &resolved, CREATE);
+    assert_eq!((messages(&plan), &plan.changes[0].from), (Vec::new(), &json!("half joined")));
+    let Action::Place { files } = &plan.stages[0][0].actions[0] else { panic!("{:#}", plan.to_json()) };
+    assert_eq!(Vec::from_iter(files.iter().filter(|it| it.content.is_none()).map(|it| &*it.path)), TORN);
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! The scripts that only look at a node, each through the function that reads its answer.
 
+use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
 use burgee::catalog::Component::{ApiServer, Etcd, Kubelet};
 use burgee::catalog::Version;
 use burgee::observe::{Installed, Kubeconfig, Machine, PROGRESS_PATH, RECORD_PATH, Scope, UpgradeState, User};
-use burgee::observe::{Member, find_newcomers, observe};
+use burgee::observe::{JOINING_PATH, Member, NEW_PATH, find_newcomers, observe};
 use burgee::remote::{Call, Records};
 
 use super::harness::{NODE, SOURCES, Scratch, script};
@@ -118,6 +119,33 @@ pub fn a_node_that_has_not_joined_tells_what_stands_in_its_way(node: &Scratch) {
     assert_eq!((found.data.as_deref(), found.skew.1), (Some("/var/lib/etcd"), 0));
     assert_eq!(found.complaints, [("NumCPU".to_owned(), "too few".to_owned())]);
     assert_eq!(found.warnings, [("Swap".to_owned(), "it is on".to_owned())]);
+}
+
+#[test]
+fn only_what_a_power_cut_has_spoilt_of_kubeadms_own_files_is_torn() {
+    let node = Scratch::new();
+    node.remove("/etc/kubernetes/kubelet.conf");
+    for (path, content) in [("pki/ca.crt", "own"), ("pki/own.crt", ""), ("manifests/own.yaml", "")] {
+        node.write(&format!("/etc/kubernetes/{path}"), content);
+    }
+    node.write(NEW_PATH, "");
+    node.sh(&format!("find /etc/kubernetes {NEW_PATH} -type f -exec touch -d yesterday {{}} +")).unwrap();
+    let spoilt = [("admin.conf", ""), ("manifests/etcd.yaml", "\0\0"), ("pki/ca.key", ""), ("pki/etcd/peer.key", "")];
+    let halves = [("pki/etcd/peer.crt", "whole"), ("pki/sa.key", "whole"), ("pki/sa.pub", "")];
+    let whole = [("scheduler.conf", "whole"), ("pki/apiserver.crt", "whole"), ("pki/apiserver.key", "whole")];
+    for (path, content) in spoilt.iter().chain(&halves).chain(&whole) {
+        node.write(&format!("/etc/kubernetes/{path}"), content);
+    }
+    let torn = || {
+        let (resolved, fleet) = (file("{}"), connect(&node));
+        let cluster = resolved.cluster.as_ref().unwrap();
+        let mut observed = observe(&fleet, &resolved, cluster, &alone()).unwrap();
+        find_newcomers(&fleet, &resolved, cluster, &alone(), &mut observed).unwrap();
+        BTreeSet::from_iter(observed.newcomers[NODE].host.torn.clone())
+    };
+    assert_eq!(torn(), BTreeSet::new(), "burgee has started no kubeadm here");
+    node.write(JOINING_PATH, r#"{"version": 1, "cluster": "lab", "founds": true, "address": null, "names": ""}"#);
+    assert_eq!(torn(), spoilt.iter().chain(&halves).map(|(path, _)| format!("/etc/kubernetes/{path}")).collect());
 }
 
 pub fn the_members_are_those_that_etcd_lists(node: &Scratch) {

@@ -121,7 +121,8 @@ fn everything_missing_is_named_first(lab: &Lab) -> Result<()> {
 /// Fails on a wrong endpoint, is cut off while a node joins, and is then finished with nothing reset.
 pub fn resumed(lab: &Lab) -> Result<()> {
     let settings = fragile_settings(lab);
-    let impatient = json!({"init": {"timeouts": {"kubernetesAPICall": "5s"}}});
+    let impatient =
+        json!({"init": {"timeouts": {"kubernetesAPICall": "5s", "controlPlaneComponentHealthCheck": "45s"}}});
     lab.describe(&merged([settings.clone(), json!({"endpoint": "172.30.0.1:6444", "kubeadm": impatient})]))?;
     lab.burgee(&["create", "--yes"])?.expect(1, &["`kubeadm init` failed"])?;
     let authority = lab.on("cp1", "cat /etc/kubernetes/pki/ca.crt")?;
@@ -133,6 +134,8 @@ pub fn resumed(lab: &Lab) -> Result<()> {
     output(lab_command(&["kill", "cp2"]))?;
     drop(second);
     output(lab_command(&["start", "cp2"]))?;
+    // Which files a power cut leaves empty is a matter of chance.
+    lab.on("cp2", "cd /etc/kubernetes; truncate -s 0 admin.conf pki/apiserver.key manifests/kube-scheduler.yaml")?;
     let admin = "kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 5s";
     eventually("data is written", || Ok(lab.on("cp1", &format!("{admin} create configmap kept")).is_ok()))?;
 
