@@ -99,9 +99,25 @@ pub fn hide_in_message(message: &mut String, place: &Place) {
         let is_telling = |piece: &&str| piece.len() > 2 && !is_plain(piece) && vocabulary::setting(piece).is_none();
         let pieces = hidden.split(|c: char| c.is_whitespace() || ",;:=@/\"'\\[]{}".contains(c));
         if is_own {
-            pieces.filter(is_telling).for_each(|piece| replace(message, piece, true));
+            for piece in pieces.filter(is_telling) {
+                if !(message.contains(&format!("`{piece}`")) && is_only_referred_to(piece, hidden)) {
+                    replace(message, piece, true);
+                }
+            }
         }
     }
+}
+
+/// Whether a word stands in a value only as a variable's name in a template. Such a name is no secret.
+fn is_only_referred_to(word: &str, value: &str) -> bool {
+    let is_between = |at: usize, open: &str, close: &str| {
+        let Some((before, code)) = value[..at].rsplit_once(open) else { return false };
+        // A password may hold braces by chance, and what follows a quote may be a literal.
+        let is_meant = before.is_empty() || code.starts_with(' ');
+        is_meant && !code.contains(['}', '"', '\'']) && value[at..].contains(close)
+    };
+    let is_name = !word.starts_with(char::is_numeric) && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name && value.match_indices(word).all(|(at, _)| is_between(at, "{{", "}}") || is_between(at, "{%", "%}"))
 }
 
 /// Only where it stands as a whole word. A value stands in quotes, unlike the message's own words.

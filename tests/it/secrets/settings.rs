@@ -69,6 +69,20 @@ fn an_inventory_shows_no_variable_that_is_not_known_to_be_harmless() {
 }
 
 #[test]
+fn a_name_that_a_template_refers_to_is_shown_but_no_value() {
+    let checked = |limit: &str| {
+        let vars = format!("pods_per_node: 50\nlimit: {limit}\nkubelet_max_pods: '{{{{ limit }}}}'\n");
+        said(&Folder::new().with("hosts", HOSTS).with("group_vars/all.yml", vars), &["check hosts CHECKOUT"])
+    };
+    for limit in ["'{{ pods_per_nod }}'", "'LEAK {{ pods_per_nod }}'", "'{{ pods_per_nod ~ \"LEAK\" }}'"] {
+        expect_hidden(&checked(limit), &["`pods_per_nod` is not defined", "did you mean `pods_per_nod`?"]);
+    }
+    for limit in ["'x{{LEAK}}y'", "'{{ LEAK }} LEAK'"] {
+        expect_hidden(&checked(limit), &["`***` is not defined"]);
+    }
+}
+
+#[test]
 fn a_finding_on_an_ordinary_setting_shows_its_value() {
     let flags = "components: {kube-apiserver: {flags: {authorization-mode: Nod, evnt-ttl: 2h}}}";
     expect_hidden(&said(&cluster(flags), &["check cluster.yaml"]), &[flags, "`Nod`"]);
