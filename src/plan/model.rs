@@ -7,7 +7,9 @@ use super::codes::API_DOWN;
 use super::discretion::Discretion;
 use super::{Action, Change, FileDiff, IdleEdit};
 use crate::catalog::Component;
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
+use crate::model::Ignore;
+use crate::model::cluster::SECRET_UNKNOWN;
 use crate::observe::pods::Workload;
 
 #[derive(Default)]
@@ -62,6 +64,14 @@ impl Plan {
     /// Whether it was made without the API, so that finding no change proves nothing.
     pub fn is_blind(&self) -> bool {
         self.findings.iter().any(|finding| *finding.code == API_DOWN)
+    }
+
+    /// The file's `ignore` silences notes, but never a risk, nor a note that tells what the plan could not see.
+    pub fn drop_ignored(&mut self, ignores: &[Ignore]) {
+        self.findings.retain(|it| {
+            let must_stay = it.severity != Severity::Note || *it.code == API_DOWN || *it.code == SECRET_UNKNOWN;
+            must_stay || !ignores.iter().any(|ignore| ignore.code == it.code.name)
+        });
     }
 }
 

@@ -2,10 +2,9 @@
 
 use super::{Error, Nodes, Operation};
 use crate::finding::{Finding, Severity};
-use crate::model::Resolved;
 use crate::observe::workloads::Workloads;
 use crate::plan::drains::Review;
-use crate::plan::{API_DOWN, Plan, invariants, own_edits};
+use crate::plan::{Plan, invariants, own_edits};
 
 pub fn first_plan(operation: &mut impl Operation, nodes: &Nodes) -> Result<Plan, Error> {
     let mut plan = checked_plan(operation, nodes, &mut Review::default())?;
@@ -26,12 +25,6 @@ pub fn later_plan(
     Ok(plan)
 }
 
-/// The file's `ignore` silences notes, but never a risk, nor the note by which a plan is known to be blind.
-fn is_ignored(finding: &Finding, resolved: &Resolved) -> bool {
-    let is_listed = resolved.ignores.iter().any(|ignore| ignore.code == finding.code.name);
-    is_listed && finding.severity == Severity::Note && *finding.code != API_DOWN
-}
-
 fn checked_plan(operation: &mut impl Operation, nodes: &Nodes, drains: &mut Review) -> Result<Plan, Error> {
     let mut plan = operation.plan(nodes)?;
     // Where there is no new drain, this asks the API nothing.
@@ -42,7 +35,7 @@ fn checked_plan(operation: &mut impl Operation, nodes: &Nodes, drains: &mut Revi
         Err(_) if plan.findings.iter().any(Finding::is_error) => {}
         Err(error) => return Err(error),
     }
-    plan.findings.retain(|finding| !is_ignored(finding, nodes.resolved));
+    plan.drop_ignored(&nodes.resolved.ignores);
     let broken: Vec<String> = invariants::check(&plan, nodes.cluster).iter().map(ToString::to_string).collect();
     if broken.is_empty() { Ok(plan) } else { Err(Error::FaultyPlan(broken)) }
 }

@@ -92,7 +92,9 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
     }
     draft.findings.extend(uncompared::notes(old.1, new.1));
     let idle_edits = if draft.changes.is_empty() { written::edits(old.1, new.1) } else { Vec::new() };
-    Plan { diffs: comparer.diffs.finish(), idle_edits, ..draft.into_plan(new.1) }
+    let mut plan = Plan { diffs: comparer.diffs.finish(), idle_edits, ..draft.into_plan(new.1) };
+    plan.drop_ignored(&new.0.ignores);
+    plan
 }
 
 impl Plan {

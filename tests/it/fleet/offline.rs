@@ -49,6 +49,18 @@ fn json_plan(settings: &str) -> Json {
 }
 
 #[test]
+fn the_new_file_may_ignore_a_note_but_no_risk() {
+    let settings = "components: {etcd: {flags: {snapshot-count: 5000}}}\npools: {a: {taints: [tier=gpu:NoExecute]}}";
+    let found = |ignore: &str| {
+        let plan = json_plan(&format!("{settings}\n{ignore}"));
+        [("notes", "etcd-restart"), ("risks", "evicting-taint")]
+            .map(|(kind, code)| plan[kind].as_array().unwrap().iter().any(|it| it["code"] == code))
+    };
+    assert_eq!(found(""), [true, true]);
+    assert_eq!(found("ignore: {etcd-restart: we know, evicting-taint: we know}"), [false, true]);
+}
+
+#[test]
 fn two_files_show_risks_and_what_apply_would_refuse() {
     for (settings, kind, code, said) in [
         ("pools: {a: {taints: [tier=gpu:NoExecute]}}", "risks", "evicting-taint", "tier:NoExecute"),
