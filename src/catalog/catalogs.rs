@@ -126,6 +126,11 @@ impl Catalogs {
         minors
     }
 
+    /// The facts of each of the `minors`.
+    pub fn every_minor(self, program: Program) -> impl DoubleEndedIterator<Item = &'static Facts> {
+        self.minors(program).into_iter().map(move |minor| self.program(program, minor.first_release()))
+    }
+
     /// The components that know a name in this Kubernetes version. etcd counts if any version of it does.
     pub fn components_with(self, topic: Topic, name: &str, kubernetes: Version) -> Vec<Component> {
         let knows = |&component: &Component| {

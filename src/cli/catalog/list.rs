@@ -22,14 +22,10 @@ pub struct Args {
     topic: Option<Topic>,
 }
 
-pub fn all_facts(catalogs: Catalogs, program: Program) -> impl DoubleEndedIterator<Item = &'static Facts> {
-    catalogs.minors(program).into_iter().map(move |minor| catalogs.program(program, minor.first_release()))
-}
-
 pub fn run(args: &Args, format: Format) -> Outcome {
     let catalogs = catalogs();
     let was_seen = |facts: &&Facts| matches!(facts.basis, Basis::Ran(_) | Basis::Learned(_));
-    let newest = || all_facts(catalogs, args.component).rfind(was_seen).map_or(Catalogs::OLDEST, |facts| facts.minor);
+    let newest = || catalogs.every_minor(args.component).rfind(was_seen).map_or(Catalogs::OLDEST, |facts| facts.minor);
     let version = args.version.unwrap_or_else(|| newest().first_release());
     let facts = words::nearest_facts(catalogs, args.component, version)?;
     if let Some(caveat) = words::caveat(facts, version) {
@@ -60,7 +56,7 @@ pub fn versions(format: Format) -> Outcome {
     let mut tables: Vec<(Vec<&str>, String)> = Vec::new();
     for program in Program::all() {
         let row = |facts: &Facts| (facts.minor.to_string(), words::basis_text(facts.basis));
-        let table = words::columns(&all_facts(catalogs, program).map(row).collect::<Vec<_>>());
+        let table = words::columns(&catalogs.every_minor(program).map(row).collect::<Vec<_>>());
         match tables.iter_mut().find(|(_, same)| *same == table) {
             Some((programs, _)) => programs.push(program.name()),
             None => tables.push((vec![program.name()], table)),
@@ -68,6 +64,6 @@ pub fn versions(format: Format) -> Outcome {
     }
     let text: Vec<_> =
         tables.iter().map(|(names, table)| format!("{BOLD}{}{BOLD:#}\n{table}", names.join(", "))).collect();
-    let all: Vec<_> = Program::all().flat_map(|program| all_facts(catalogs, program)).map(words::basis_json).collect();
+    let all: Vec<_> = Program::all().flat_map(|program| catalogs.every_minor(program)).map(words::basis_json).collect();
     output::answer(format, &text.join("\n"), json!({"versions": all}))
 }

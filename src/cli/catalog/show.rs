@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::list::all_facts;
 use super::words::{self, BOLD};
 use super::{catalogs, program_parser, topics};
 use crate::catalog::{Description, Facts, Minor, Program, Topic};
@@ -42,7 +41,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
     let (mut entries, mut known) = (Vec::new(), BTreeSet::new());
     let mut sections: Vec<(Vec<&str>, (String, String))> = Vec::new();
     for program in Program::all().filter(|program| args.component.is_none_or(|only| only == *program)) {
-        let minors: Vec<&Facts> = all_facts(catalogs, program).collect();
+        let minors: Vec<&Facts> = catalogs.every_minor(program).collect();
         let names = |facts: &&'static Facts| {
             topics().flat_map(|t| facts.names(t).map(move |name| (t, name))).collect::<Vec<_>>()
         };

@@ -9,8 +9,7 @@ use serde_json::json;
 use super::facts;
 
 fn all(program: Program) -> Vec<&'static Facts> {
-    let catalogs = Catalogs::embedded();
-    catalogs.minors(program).into_iter().map(|minor| catalogs.program(program, minor.first_release())).collect()
+    Catalogs::embedded().every_minor(program).collect()
 }
 
 #[test]

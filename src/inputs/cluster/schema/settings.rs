@@ -91,11 +91,6 @@ impl Settings {
         schema
     }
 
-    fn every_minor(&self, facts: &Facts) -> impl Iterator<Item = &'static Facts> + use<> {
-        let (catalogs, program) = (self.catalogs, facts.program);
-        catalogs.minors(program).into_iter().map(move |minor| catalogs.program(program, minor.first_release()))
-    }
-
     fn component(&self, component: Component) -> Json {
         // A file may choose any etcd, so nothing is enforced on that.
         if self.mode == Mode::Enforce && component == Component::Etcd {
@@ -103,7 +98,7 @@ impl Settings {
         }
         let facts = self.facts(component);
         let flags = facts.flags.iter().map(|flag| (flag.name, self.flag(component, flag))).collect();
-        let elsewhere = self.every_minor(facts).flat_map(|facts| facts.names(Topic::Flag));
+        let elsewhere = self.catalogs.every_minor(facts.program).flat_map(|facts| facts.names(Topic::Flag));
         let mut flags = self.names(flags, facts.is_complete(Topic::Flag, self.version), elsewhere);
         flags["type"] = "object".into();
         // Other spellings, such as `--max-pods`, `max_pods` and `h`.
@@ -160,7 +155,8 @@ impl Settings {
             keys.push((known.name, gate(format!("Stage: {}; {how} {}", known.stage, known.default))));
         }
         let is_complete = programs[0].is_complete(Topic::Gate, self.version);
-        let elsewhere = all().flat_map(|facts| self.every_minor(facts)).flat_map(|facts| facts.names(Topic::Gate));
+        let elsewhere =
+            all().flat_map(|facts| self.catalogs.every_minor(facts.program)).flat_map(|facts| facts.names(Topic::Gate));
         let mut schema = self.names(keys, is_complete, elsewhere);
         // A gate may be given to a named component, before a colon.
         schema["patternProperties"] = json!({":": {}});
@@ -173,7 +169,7 @@ impl Settings {
         let mut schema = match (field.kind, self.mode) {
             (FieldType::Object, _) => {
                 let free = field.fields.iter().filter(|it| !(document.is_owned)(&pointer_join(pointer, it.name)));
-                let others = self.every_minor(document.facts).flat_map(|facts| &facts.schemas);
+                let others = self.catalogs.every_minor(document.facts.program).flat_map(|facts| &facts.schemas);
                 let others = others.filter(|it| it.kind == document.schema.kind).filter_map(|it| it.root.at(pointer));
                 let elsewhere = others.flat_map(|other| &other.fields).map(|it| it.name);
                 self.names(free.map(|it| (it.name, below(it))).collect(), document.is_complete, elsewhere)
