@@ -5,7 +5,7 @@ use std::path::Path;
 use super::withheld::{SECRET, Withheld};
 use crate::finding::{Code, Finding};
 use crate::model::Mends;
-use crate::source::{Layer, Origin, Place, Source};
+use crate::source::{Origin, Place};
 
 pub static CODES: &[&Code] = &[&INTENT_CARRIED, &NOT_IMPORTED, &IMPORT_DIFFERS, &FAULT_KEPT, &PINNED_TAG, &UNMANAGED];
 
@@ -155,7 +155,7 @@ fn prefix(at: &Origin) -> String {
 }
 
 pub fn already_a_cluster_file(path: &Path) -> Finding {
-    let at = Origin::at(Layer::Cluster, Source::new(path, "").place(0..0));
+    let at = Origin::of_path(path);
     NOT_IMPORTED.error(&at, "this is a cluster file already").help("use it as it is")
 }
 

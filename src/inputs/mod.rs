@@ -15,7 +15,7 @@ use crate::catalog::{Catalogs, Version};
 use crate::check::run_with;
 use crate::finding::{Code, Finding, MALFORMED};
 use crate::model::Resolved;
-use crate::source::{Files, Layer, Metered, Origin, Source};
+use crate::source::{Files, Layer, Metered, Origin};
 
 /// Every kind of input. The first that recognises one reads it, and a tool comes after those that it runs.
 pub fn readers() -> Vec<Box<dyn Reader>> {
@@ -123,7 +123,7 @@ pub fn read(
     };
     let mut resolution = reader.resolve(given);
     if let Err(message) = files.check() {
-        let at = Origin::at(Layer::Cluster, Source::new(input.path(), "").place(0..0));
+        let at = Origin::of_path(input.path());
         resolution = Resolution::refused(MALFORMED.error(&at, message));
     } else if let Some(resolved) = &mut resolution.resolved {
         resolved.conventions = reader.kind().conventions;

@@ -1,12 +1,13 @@
 //! Where a value came from.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use super::{Place, words};
+use super::{Place, Source, words};
 
 words! {
     /// Who set a value. The cluster file's layers are in order, weakest first.
@@ -62,6 +63,11 @@ impl Origin {
 
     pub fn at(layer: Layer, place: Place) -> Self {
         Self { layer, place: Some(place), via: None }
+    }
+
+    /// For a finding about a whole file or folder.
+    pub fn of_path(path: &Path) -> Self {
+        Self::at(Layer::Cluster, Source::new(path, "").place(0..0))
     }
 
     pub fn via(mut self, name: &str) -> Self {

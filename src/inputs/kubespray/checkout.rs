@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::codes::NO_CHECKOUT;
-use super::definitions::{EXTENSIONS, Loader, Vars, path_origin};
+use super::definitions::{EXTENSIONS, Loader, Vars};
 use super::inventory::Aliases;
 use super::jinja::TemplateText;
 use super::tasks::{self, Task};
 use crate::finding::Finding;
-use crate::source::{Files, Layer, Tree};
+use crate::source::{Files, Layer, Origin, Tree};
 
 const CONTROL_PLANE_ROLE: &str = "kubernetes/control-plane";
 const NODE_ROLE: &str = "kubernetes/node";
@@ -69,8 +69,8 @@ impl Checkout {
     pub fn read(path: &Path, loader: &mut Loader) -> Result<Self, Box<Finding>> {
         let mut reader = RoleReader { roles: path.join("roles"), loader };
         let unfit = |lack: String| {
-            let finding =
-                NO_CHECKOUT.error(&path_origin(path), format!("this is not a Kubespray checkout: it has no {lack}"));
+            let finding = NO_CHECKOUT
+                .error(&Origin::of_path(path), format!("this is not a Kubespray checkout: it has no {lack}"));
             Box::new(finding.help("give `--kubespray` the folder that holds `cluster.yml` and `roles`, v2.27 or later"))
         };
         let mut templates = |role, prefix| {

@@ -70,11 +70,6 @@ impl Vars {
     }
 }
 
-/// The origin of a finding about a whole file or folder.
-pub fn path_origin(path: &Path) -> Origin {
-    Origin::at(Layer::Cluster, Source::new(path, "").place(0..0))
-}
-
 /// Says that a key's later value replaces its earlier one, unless nothing is lost by that.
 pub fn repeated(key: &str, earlier: (&Origin, &Tree), later: (&Origin, &Tree)) -> Option<Finding> {
     if earlier.1.is_null() || earlier.1.to_json() == later.1.to_json() {
@@ -93,7 +88,7 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     pub fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
-        let unreadable = |error| MALFORMED.error(&path_origin(path), format!("cannot read the file: {error}"));
+        let unreadable = |error| MALFORMED.error(&Origin::of_path(path), format!("cannot read the file: {error}"));
         let bytes = self.files.read(path).map_err(|error| self.findings.push(unreadable(error))).ok()?;
         let source = Source::from_bytes(path, &bytes).map_err(|error| self.findings.push(error.into())).ok()?;
         let is_in = |folder: &str| path.iter().any(|part| part == folder);
@@ -138,7 +133,7 @@ impl Loader<'_> {
     fn vars_in(&mut self, source: &Arc<Source>, layer: Layer) -> Vars {
         if source.text().starts_with("$ANSIBLE_VAULT") {
             let finding =
-                ENCRYPTED_FILE.note(&path_origin(source.path()), "this file is encrypted, so it is not checked");
+                ENCRYPTED_FILE.note(&Origin::of_path(source.path()), "this file is encrypted, so it is not checked");
             self.findings.push(finding.help("a Kubespray variable that is set in it is shown with its weaker value"));
             return Vars { has_encrypted_file: true, ..Vars::default() };
         }

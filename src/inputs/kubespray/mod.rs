@@ -26,7 +26,7 @@ use std::path::Path;
 
 use self::checkout::{Checkout, Play};
 use self::codes::{CODES, KUBESPRAY_REFUSES, NO_CHECKOUT};
-use self::definitions::{Loader, Vars, path_origin};
+use self::definitions::{Loader, Vars};
 use self::inventory::{CONTROL_PLANE, Inventory};
 use self::renderer::{Renderer, Templates};
 use self::review::usage::Usage;
@@ -86,19 +86,16 @@ fn read(path: &Path, options: &Options, loader: &mut Loader) -> Result<(Inventor
     if inventory.groups.len() == 1 && inventory.hosts.is_empty() {
         let finding = loader.findings.pop().unwrap_or_else(|| {
             MALFORMED
-                .error(&path_origin(path), "there is no Ansible inventory here")
+                .error(&Origin::of_path(path), "there is no Ansible inventory here")
                 .help("name the file itself; a folder is read as a Kubespray inventory, which needs a hosts file")
         });
         return Err(finding.into());
     }
-    let folder = options
-        .kubespray
-        .clone()
-        .or_else(|| checkout::enclosing(&inventory.folder, loader.files))
-        .ok_or_else(|| {
-            let finding = NO_CHECKOUT.error(&path_origin(path), "this inventory is not inside a Kubespray checkout");
-            finding.help("name the one that you run it with: `--kubespray DIR`")
-        })?;
+    let folder = options.kubespray.clone().or_else(|| checkout::enclosing(&inventory.folder, loader.files));
+    let folder = folder.ok_or_else(|| {
+        let finding = NO_CHECKOUT.error(&Origin::of_path(path), "this inventory is not inside a Kubespray checkout");
+        finding.help("name the one that you run it with: `--kubespray DIR`")
+    })?;
     let checkout = Checkout::read(&folder, loader)?;
     inventory.add_aliases(&checkout.group_aliases)?;
     inventory.read_vars_files(&folder, loader);
@@ -115,7 +112,7 @@ fn evaluate(
 ) -> Result<Resolved, Box<Finding>> {
     let inventory = variables.inventory;
     let first = inventory.members(CONTROL_PLANE).first().copied();
-    let first = first.ok_or_else(|| review::groups::no_control_plane(inventory, &path_origin(path)))?;
+    let first = first.ok_or_else(|| review::groups::no_control_plane(inventory, &Origin::of_path(path)))?;
     let (written_version, version_origin) =
         written_version(&variables.view(first, Play::Prepare), &mut loader.findings);
     let version = options.kubernetes.or(written_version).ok_or_else(|| {

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::model::cluster::{Addon, Cluster};
 use crate::plan::IdleEdit;
-use crate::source::{Layer, Origin, Source, Tree, pointer_keys, read_documents};
+use crate::source::{Layer, Origin, Tree, pointer_keys, read_documents};
 
 pub fn edits(old: &Cluster, new: &Cluster) -> Vec<IdleEdit> {
     let (from, to) = (written(old), written(new));
@@ -25,7 +25,7 @@ pub fn edits(old: &Cluster, new: &Cluster) -> Vec<IdleEdit> {
     }
     for path in new.named_files.edited_since(&new.folder, &old.named_files, &old.folder) {
         let name = path.strip_prefix(&new.folder).unwrap_or(path);
-        let origin = Origin::at(Layer::Cluster, Source::new(path, "").place(0..0));
+        let origin = Origin::of_path(path);
         edits.push(IdleEdit { key: format!("file {}", name.display()), origin });
     }
     edits

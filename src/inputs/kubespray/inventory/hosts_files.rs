@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Inventory, characters, ini, recognises, yaml};
 use crate::finding::{Finding, MALFORMED};
 use crate::inputs::kubespray::codes::SKIPPED_INVENTORY;
-use crate::inputs::kubespray::definitions::{Loader, MAX_FOLDER_DEPTH, path_origin};
-use crate::source::{Layer, Source};
+use crate::inputs::kubespray::definitions::{Loader, MAX_FOLDER_DEPTH};
+use crate::source::{Layer, Origin, Source};
 
 /// Adds the hosts and groups of a file or a folder.
 pub fn read(path: &Path, inventory: &mut Inventory, loader: &mut Loader) -> Result<(), Box<Finding>> {
@@ -26,7 +26,7 @@ fn read_file(source: &Arc<Source>, inventory: &mut Inventory, loader: &mut Loade
     }
     if is_misnamed_yaml(source) {
         let finding =
-            MALFORMED.error(&path_origin(source.path()), "Ansible reads no YAML from a file with this ending");
+            MALFORMED.error(&Origin::of_path(source.path()), "Ansible reads no YAML from a file with this ending");
         loader.findings.push(finding.help("end its name in `.yml`"));
     }
     let Some(document) = loader.document(source, Layer::Cluster) else { return Ok(()) };
@@ -49,7 +49,7 @@ fn in_folder(folder: &Path, loader: &mut Loader) -> Vec<Arc<Source>> {
         paths.iter().filter_map(|path| loader.source(path)).filter(recognises).partition(is_skipped);
     for source in skipped.iter().filter(|source| lists_hosts(source)) {
         let message = "Ansible skips a file with this ending when it is given the folder";
-        let finding = SKIPPED_INVENTORY.warning(&path_origin(source.path()), message);
+        let finding = SKIPPED_INVENTORY.warning(&Origin::of_path(source.path()), message);
         loader.findings.push(finding.help("name the hosts file itself, to Ansible and to burgee"));
     }
     // Where there is nothing else, they must be what is meant.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{CLUSTER, CONTROL_PLANE, Inventory, WORKERS, layer_of};
 use crate::finding::{Finding, nearest};
 use crate::inputs::kubespray::codes::UNREAD_FILE;
-use crate::inputs::kubespray::definitions::{EXTENSIONS, Loader, Vars, path_origin};
+use crate::inputs::kubespray::definitions::{EXTENSIONS, Loader, Vars};
 use crate::inputs::kubespray::review::groups::renamed;
 use crate::source::{Files, Layer, Origin};
 
@@ -118,7 +118,7 @@ fn first_variable_below(folder: &Path, files: &dyn Files) -> Option<Origin> {
 
 fn wrong_ending(path: &Path, files: &dyn Files) -> Option<Finding> {
     let name = path.file_name()?.to_str().filter(|name| !is_set_aside(name))?;
-    let at = first_variable(path, files).or_else(|| name.ends_with(".ini").then(|| path_origin(path)))?;
+    let at = first_variable(path, files).or_else(|| name.ends_with(".ini").then(|| Origin::of_path(path)))?;
     let help = match files.is_folder(path) {
         true => "take the dot out of the folder's name",
         false => "give it YAML and the ending `.yml`, or `.bak` if it should stay unread",
