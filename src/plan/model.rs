@@ -70,7 +70,7 @@ impl Plan {
     pub fn drop_ignored(&mut self, ignores: &[Ignore]) {
         self.findings.retain(|it| {
             let must_stay = it.severity != Severity::Note || *it.code == API_DOWN || *it.code == SECRET_UNKNOWN;
-            must_stay || !ignores.iter().any(|ignore| ignore.code == it.code.name)
+            must_stay || !ignores.iter().any(|ignore| ignore.code.trim().eq_ignore_ascii_case(it.code.name))
         });
     }
 }
