@@ -125,6 +125,7 @@ pub fn a_node_that_has_not_joined_tells_what_stands_in_its_way(node: &Scratch) {
 fn only_what_a_power_cut_has_spoilt_of_kubeadms_own_files_is_torn() {
     let node = Scratch::new();
     node.remove("/etc/kubernetes/kubelet.conf");
+    node.write("/proc/sys/kernel/random/boot_id", "boot-1\n");
     for (path, content) in [("pki/ca.crt", "own"), ("pki/own.crt", ""), ("manifests/own.yaml", "")] {
         node.write(&format!("/etc/kubernetes/{path}"), content);
     }

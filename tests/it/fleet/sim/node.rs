@@ -380,6 +380,6 @@ fn is_reported(path: &str) -> bool {
     if path.starts_with("/var/lib/burgee/") {
         return [RECORD_PATH, JOINING_PATH, NEW_PATH].contains(&path);
     }
-    let is_credential = path == KUBELET_CONF || path.starts_with("/var/lib/kubelet/pki/");
+    let is_credential = path == KUBELET_CONF || path.contains("/pki/");
     !is_credential && ["kubelet", "/manifests/", "/burgee/"].iter().any(|part| path.contains(part))
 }
