@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::create::{expect_fragile_settings, expect_no_proxy_of_any_kind, fragile_settings};
 use super::{adopt, merged, prepared};
-use crate::lab::harness::{Client, Lab, Running, Start, VERSION, eventually, lab as lab_command, output};
+use crate::lab::harness::{Client, Lab, Running, Start, VERSION, lab as lab_command, output};
 
 pub const NEXT: &str = "1.34.3";
 pub const MINORS: [&str; 6] = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", NEXT];
@@ -146,7 +146,8 @@ pub fn interrupted(lab: &Lab) -> Result<()> {
     output(lab_command(&["start", "cp1"]))?;
     let cut = running.wait()?.expect(1, &["the prepare hook", "again"])?;
     ensure!(!cut.said.contains("\\u{1b}"), "{}", cut.said);
-    eventually("cp1 serves again", || Ok(lab.is_serving("cp1")))?;
+    // kubeadm has just renewed this key. Whether the cut leaves it empty, and so the API down, is a matter of chance.
+    lab.on("cp1", "truncate -s 0 /etc/kubernetes/pki/apiserver.key; pkill -KILL -x kube-apiserver || true")?;
 
     let mut running = again_until(lab, APPLY)?;
     running.until("the controller manager's manifest is new", || is_new("kube-controller-manager"))?;
