@@ -70,11 +70,6 @@ impl Source {
         self.had_bom
     }
 
-    /// Lets any line be quoted whole. It is for a tool's own code, which has no settings to go by.
-    pub fn make_public(&self) {
-        self.marks.get_or_init(|| Marks { shown: Vec::from_iter(Some(0..self.text.len())), hidden: Vec::new() });
-    }
-
     pub fn line_count(&self) -> usize {
         self.line_starts.len()
     }

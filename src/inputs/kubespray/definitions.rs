@@ -90,12 +90,7 @@ impl Loader<'_> {
     pub fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
         let unreadable = |error| MALFORMED.error(&Origin::of_path(path), format!("cannot read the file: {error}"));
         let bytes = self.files.read(path).map_err(|error| self.findings.push(unreadable(error))).ok()?;
-        let source = Source::from_bytes(path, &bytes).map_err(|error| self.findings.push(error.into())).ok()?;
-        let is_in = |folder: &str| path.iter().any(|part| part == folder);
-        if is_in("roles") && (is_in("templates") || is_in("tasks")) {
-            source.make_public();
-        }
-        Some(source)
+        Source::from_bytes(path, &bytes).map_err(|error| self.findings.push(error.into())).ok()
     }
 
     /// The one document that Ansible allows in a file.

@@ -134,6 +134,14 @@ fn a_secret_in_the_checkout_is_not_quoted_beside_another_item_that_is_left_out()
 }
 
 #[test]
+fn a_secret_that_is_typed_into_a_template_is_masked_in_its_line() {
+    let inventory = Inventory::with("").own_checkout().edit_template("apiServer:\n", "apiServer:\n  tokn: hunter2\n");
+    let ran = inventory.0.run("check hosts --kubespray checkout");
+    let said = ran.stdout + &ran.stderr;
+    assert!(said.contains("tokn: ***") && !said.contains("hunter2"), "{said}");
+}
+
+#[test]
 fn a_hint_about_the_inventory_names_its_variable() {
     let patch = "{target: kube-apiserver, type: json, patch: [{op: remove, path: /spec/containers/0/command/3}]}";
     let inventory = Inventory::with(&format!("kubeadm_patches:\n- {patch}\n")).own_checkout();
