@@ -5,6 +5,7 @@
 #[macro_use]
 mod example;
 mod chosen;
+pub mod fields;
 mod names;
 mod pod;
 mod rules;

@@ -2,7 +2,6 @@
 
 mod aks;
 pub mod cluster;
-pub mod fields;
 pub mod kubeadm;
 mod kubespray;
 mod reader;
@@ -12,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub use reader::{Given, Kind, Reader};
 
 use crate::catalog::{Catalogs, Version};
-use crate::check::run_with;
+use crate::check::{fields, run_with};
 use crate::finding::{Code, Finding, MALFORMED};
 use crate::model::Resolved;
 use crate::source::{Files, Layer, Metered, Origin};

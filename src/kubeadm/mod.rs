@@ -25,7 +25,7 @@ pub use lost_mounts::{LostMount, OwnMount};
 pub use outputs::{CERTIFICATES_DIR, KUBECONFIGS, certificates_folder, certificates_in, is_made_by_kubeadm};
 pub use patch::{Patch, PatchError, PatchKind};
 pub use pod::{PROBES, command_line, container, container_list, parse_words};
-pub use volumes::{HOST_CA_FOLDERS, PATH_TYPES, host_folders, without_host_folders};
+pub use volumes::{HOST_CA_FOLDERS, PATH_TYPES, host_folders, host_path, without_host_folders};
 
 /// The most values in one document or patch file. Real ones hold a few hundred.
 pub const MAX_DOCUMENT_VALUES: usize = 10_000;

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::inputs::{Field, KUBEADM};
-use super::{Inputs, OwnMount};
+use super::{Inputs, OwnMount, container};
 use crate::catalog::Component;
 use crate::source::{Entry, Origin, Tree};
 
@@ -129,4 +129,17 @@ pub(super) fn external_etcd(inputs: &Inputs) -> Vec<Volume> {
     let volume =
         |(index, path): (usize, &&str)| Volume::folder(&format!("etcd-certs-{index}"), &Field::fixed(*path), true);
     outermost.enumerate().map(volume).collect()
+}
+
+/// Where a path in a static pod's container is on the node, if a `hostPath` volume covers it.
+pub fn host_path(pod: &Tree, component: Component, path: &str) -> Option<String> {
+    let mounts = container(pod, component)?.at("/volumeMounts")?.items().iter();
+    let covering =
+        mounts.filter_map(|mount| Some((mount, Path::new(path).strip_prefix(mount.text_at("/mountPath")?).ok()?)));
+    let (mount, rest) = covering.min_by_key(|(_, rest)| rest.as_os_str().len())?;
+    let volume =
+        pod.at("/spec/volumes")?.items().iter().find(|volume| volume.text_at("/name") == mount.text_at("/name"))?;
+    let whole =
+        Path::new(volume.text_at("/hostPath/path")?).join(mount.text_at("/subPath").unwrap_or_default()).join(rest);
+    Some(whole.to_string_lossy().trim_end_matches('/').to_owned())
 }

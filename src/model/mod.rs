@@ -3,11 +3,13 @@
 pub mod cluster;
 mod conventions;
 mod handover;
+mod host_files;
 mod resolved;
 pub mod settle;
 mod target;
 
 pub use conventions::Conventions;
 pub use handover::{Handover, LeftOut, Mends, NodeDetails};
+pub use host_files::{Content, HostFile, HostFiles};
 pub use resolved::{Beaten, Group, Host, Ignore, Resolved, Role, Setting, Settings};
 pub use target::Target;

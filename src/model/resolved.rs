@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::cluster::Cluster;
-use super::{Conventions, Handover, Target};
+use super::{Conventions, Handover, HostFiles, Target};
 use crate::catalog::{Catalogs, Component, Version};
 use crate::kubeadm::Launch;
 use crate::source::{Origin, Tree};
@@ -76,12 +76,22 @@ pub struct Group {
     pub node_configuration: Option<Arc<Tree>>,
     /// By node, where the input is an inventory.
     pub hosts: BTreeMap<String, Host>,
+    pub files: HostFiles,
 }
 
 impl Group {
     pub fn new(nodes: Vec<String>, role: Role, components: BTreeMap<Component, Arc<Settings>>) -> Self {
-        let hosts = BTreeMap::new();
-        Self { nodes, role, pool: None, components, cluster_configuration: None, node_configuration: None, hosts }
+        let (hosts, files) = (BTreeMap::new(), HostFiles::default());
+        Self {
+            nodes,
+            role,
+            pool: None,
+            components,
+            cluster_configuration: None,
+            node_configuration: None,
+            hosts,
+            files,
+        }
     }
 }
 

@@ -29,7 +29,7 @@ pub use kubeconfig::{Kubeconfig, User};
 pub use machine::{File, Machine, Process, RECORD_PATH, Record, last_value};
 pub use members::Member;
 pub use newcomer::{JOINING_PATH, Joining, NEW_PATH, Newcomer, find_newcomers};
-pub use paths::{NamedPath, etcd_folder, host_path, named_paths};
+pub use paths::{NamedPath, etcd_folder, named_paths};
 pub use requests::ServingRequest;
 pub use stage::{Shared, Staged, kubeadm_input};
 pub use x509::{Certificate, Name, Request};

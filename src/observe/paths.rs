@@ -1,13 +1,11 @@
 //! The files on a node that its components' settings name.
 
-use std::path::Path;
-
 use super::{Machine, last_value};
 use crate::catalog::Component;
-use crate::kubeadm::{container, is_made_by_kubeadm};
+use crate::kubeadm::{host_path, is_made_by_kubeadm};
 use crate::model::cluster::Node;
 use crate::model::{Resolved, Settings};
-use crate::source::{Origin, Tree};
+use crate::source::Origin;
 
 /// A file or folder that a component reads.
 pub struct NamedPath {
@@ -65,17 +63,4 @@ fn of_component(resolved: &Resolved, component: Component, settings: &Settings) 
         }
     }
     found
-}
-
-/// Where a path in a static pod's container is on the node, if a `hostPath` volume covers it.
-pub fn host_path(pod: &Tree, component: Component, path: &str) -> Option<String> {
-    let mounts = container(pod, component)?.at("/volumeMounts")?.items().iter();
-    let covering =
-        mounts.filter_map(|mount| Some((mount, Path::new(path).strip_prefix(mount.text_at("/mountPath")?).ok()?)));
-    let (mount, rest) = covering.min_by_key(|(_, rest)| rest.as_os_str().len())?;
-    let volume =
-        pod.at("/spec/volumes")?.items().iter().find(|volume| volume.text_at("/name") == mount.text_at("/name"))?;
-    let whole =
-        Path::new(volume.text_at("/hostPath/path")?).join(mount.text_at("/subPath").unwrap_or_default()).join(rest);
-    Some(whole.to_string_lossy().trim_end_matches('/').to_owned())
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::paths::etcd_folder;
-use super::{Machine, documents, host_path, last_value, named_paths};
+use super::{Machine, documents, last_value, named_paths};
 use crate::catalog::Component;
+use crate::kubeadm::host_path;
 use crate::kubeadm::{Arg, certificates_in, command_line};
 use crate::model::cluster::Node;
 use crate::model::{Resolved, Role};

@@ -1,5 +1,6 @@
 //! Input text, and values that remember where in it they were written.
 
+mod derived;
 mod files;
 mod marks;
 mod metered;
@@ -14,6 +15,7 @@ pub mod unknown;
 mod words;
 mod write;
 
+pub use derived::Derived;
 pub use files::{Files, MemoryFiles, normalise};
 pub use marks::Marks;
 pub use metered::Metered;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::Marks;
+use super::derived::Stretches;
 
 /// The largest input file. A cluster file of 5,000 nodes is about 0.3 MiB.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
@@ -19,21 +20,35 @@ pub struct Source {
     is_ascii: bool,
     pub(crate) marks: OnceLock<Marks>,
     had_bom: bool,
+    /// Empty unless the text was made from another.
+    stretches: Stretches,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
-        let had_bom = text.starts_with('\u{feff}');
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let after_bom = text.strip_prefix('\u{feff}');
+        Self::with(path.into(), after_bom.unwrap_or(text), after_bom.is_some(), Stretches::default())
+    }
+
+    pub(super) fn derived(path: &Path, text: &str, stretches: Stretches) -> Arc<Self> {
+        Self::with(path.into(), text, false, stretches)
+    }
+
+    pub(super) fn stretches(&self) -> &Stretches {
+        &self.stretches
+    }
+
+    fn with(path: PathBuf, text: &str, had_bom: bool, stretches: Stretches) -> Arc<Self> {
         let line_end = if text.contains('\n') { '\n' } else { '\r' };
         let breaks = text.match_indices(line_end).map(|(at, _)| at + 1);
         Arc::new(Self {
-            path: path.into(),
+            path,
             line_starts: std::iter::once(0).chain(breaks).collect(),
             is_ascii: text.is_ascii(),
             had_bom,
             text: text.to_owned(),
             marks: OnceLock::new(),
+            stretches,
         })
     }
 
@@ -81,7 +96,11 @@ impl Source {
         start..start + self.text[start..start_of(line)].trim_end_matches(['\r', '\n']).len()
     }
 
+    /// In a derived text, the place is one in the file that it was made from.
     pub fn place(self: &Arc<Self>, bytes: Range<usize>) -> Place {
+        if let Some(written) = self.stretches.place(&bytes) {
+            return written;
+        }
         let start = self.text.floor_char_boundary(bytes.start);
         let end = self.text.floor_char_boundary(bytes.end).max(start);
         Place { source: Arc::clone(self), start: start as u32, end: end as u32 }

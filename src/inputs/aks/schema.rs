@@ -3,8 +3,8 @@
 use super::codes::ENGINE_REFUSES;
 use super::engine::Engine;
 use super::properties::REMOVED;
+use crate::check::fields::DUPLICATE_KEY;
 use crate::finding::{Finding, Severity, did_you_mean};
-use crate::inputs::fields::DUPLICATE_KEY;
 use crate::model::Target;
 use crate::source::{Entry, Tree};
 

@@ -1,8 +1,8 @@
 //! What kubeadm's decoder does with a document, beyond what a schema says.
 
 use crate::catalog::Component;
+use crate::check::fields::{self, DUPLICATE_KEY, WRONG_TYPE};
 use crate::finding::{Finding, MALFORMED, Severity};
-use crate::inputs::fields::{self, DUPLICATE_KEY, WRONG_TYPE};
 use crate::kubeadm::{MAX_DOCUMENT_VALUES, extra_args_pointer};
 use crate::source::{Entry, Tree, Value, dotted};
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::codes::{KUBEADM_MISREADS, UNREAD_TEXT};
+use crate::check::fields::{UNKNOWN_FIELD, WRONG_TYPE};
 use crate::finding::Finding;
-use crate::inputs::fields::{UNKNOWN_FIELD, WRONG_TYPE};
 use crate::source::{FirstDocument, Origin, Surprise};
 
 pub(super) fn findings(document: &FirstDocument) -> Vec<Finding> {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::codes::ENCRYPTED_FILE;
 use super::jinja;
+use crate::check::fields::DUPLICATE_KEY;
 use crate::finding::{Finding, MALFORMED};
-use crate::inputs::fields::DUPLICATE_KEY;
 use crate::source::{Entry, Files, Layer, Origin, Source, Tree};
 
 /// What Ansible tries after a group's or a host's name. It stops at the first that exists.

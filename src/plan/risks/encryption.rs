@@ -3,8 +3,9 @@
 use crate::catalog::Component::ApiServer;
 use crate::catalog::go;
 use crate::finding::Finding;
+use crate::kubeadm::host_path;
 use crate::model::cluster::Node;
-use crate::observe::{Machine, document, host_path, last_value};
+use crate::observe::{Machine, document, last_value};
 use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
 use crate::plan::{Reader, Update, Values, Work};
 use crate::source::{Origin, Tree};

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::fold::{Spot, spot};
 use crate::catalog::Component;
+use crate::check::fields::UNKNOWN_FIELD;
 use crate::finding::{Cause, Finding, nearest};
-use crate::inputs::fields::UNKNOWN_FIELD;
 
 /// The keys without which a named item of `extraArgs` or `extraVolumes` is refused, and the codes for that.
 const ITEM_KEYS: [&str; 3] = ["hostPath", "mountPath", "value"];

@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use crate::catalog::{Component, Facts, Flag, Shape, Topic, Version};
+use crate::check::fields::{self, Typing, WRONG_TYPE};
 use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_OPERATOR, OWNED_SETTING};
 use crate::inputs::cluster::merge::{Beneath, Merged};
 use crate::inputs::cluster::read::{Edit, Edits};
-use crate::inputs::fields::{self, Typing, WRONG_TYPE};
 use crate::kubeadm::{Arg, Launch};
 use crate::source::{Entry, Origin, Tree, pointer_join, pointer_keys};
 

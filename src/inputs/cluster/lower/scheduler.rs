@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::intent::Intent;
+use crate::check::fields::{Typing, validate};
 use crate::finding::{Finding, MALFORMED};
-use crate::inputs::fields::{Typing, validate};
 use crate::model::cluster::NodeFile;
 use crate::source::{Layer, Origin, Source, Tree, pointer_join, read_documents, to_yaml};
 

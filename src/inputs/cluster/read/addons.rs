@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{local, shape};
+use crate::check::fields::{DUPLICATE_KEY, repeated_keys};
 use crate::finding::{Finding, MALFORMED};
 use crate::inputs::cluster::codes::{ADDON_SKIPPED, DUPLICATE_SETTING, INVALID_SETTING, UNREADABLE_FILE};
-use crate::inputs::fields::{DUPLICATE_KEY, repeated_keys};
 use crate::model::cluster::{Addon, Object, ObjectId};
 use crate::source::{Entry, Files, Layer, Origin, Source, Tree};
 

@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 
 use super::{Store, shape};
 use crate::catalog::{Facts, Flag, FlagType, Shape};
+use crate::check::fields::WRONG_TYPE;
 use crate::finding::Finding;
 use crate::inputs::cluster::operator::{self, Written, operands, wrap};
-use crate::inputs::fields::WRONG_TYPE;
 use crate::source::{Entry, Origin, Tree};
 
 type Read<T> = Result<T, Box<Finding>>;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Block, shape};
 use crate::catalog::{Catalogs, Facts, Schema, Version};
+use crate::check::fields::{self, Typing};
 use crate::finding::Finding;
 use crate::inputs::cluster::codes::{INVALID_SETTING, OWNED_SETTING, WRONG_LAYER};
 use crate::inputs::cluster::merge::Merged;
-use crate::inputs::fields::{self, Typing};
 use crate::source::{Entry, Layer, Tree};
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";

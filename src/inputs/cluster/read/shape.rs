@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
+use crate::check::fields::{DUPLICATE_KEY, UNKNOWN_FIELD, WRONG_TYPE, repeated_keys};
 use crate::finding::{Cause, Finding, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_SETTING, MISSING_VALUE};
 use crate::inputs::cluster::merge::missing_value;
-use crate::inputs::fields::{DUPLICATE_KEY, UNKNOWN_FIELD, WRONG_TYPE, repeated_keys};
 use crate::source::{Entry, Origin, Scalar, Tree, Value};
 
 /// Reports every repeated key below a value.

@@ -2,8 +2,8 @@
 
 use super::{pod_schema, refusals};
 use crate::catalog::{Catalogs, Component, Facts, FlagType};
+use crate::check::fields::{self, Typing};
 use crate::finding::{Finding, Hint, Severity, nearest};
-use crate::inputs::fields::{self, Typing};
 use crate::inputs::kubeadm::codes::{PATCH_BREAKS_POD, PATCH_BY_INDEX, PATCH_FAILS, PATCH_SKIPPED};
 use crate::kubeadm::{self, Arg, Inputs, Patch, PatchKind, command_line, container, container_list};
 use crate::model::Role;

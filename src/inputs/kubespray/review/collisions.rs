@@ -1,9 +1,9 @@
 //! Extra arguments and keys that repeat what Kubespray's templates write themselves.
 
 use crate::catalog::{Catalogs, Component, Repeat, Version};
+use crate::check::fields;
 use crate::finding::Finding;
 use crate::finding::Severity::{self, Error, Warning};
-use crate::inputs::fields;
 use crate::inputs::kubespray::codes::{BROKEN_TEMPLATE, EXTRA_ARG_COLLIDES, REPLACED_VARIABLE};
 use crate::inputs::kubespray::hints::flags_variable;
 use crate::inputs::kubespray::jinja::Val;

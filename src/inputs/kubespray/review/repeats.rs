@@ -5,8 +5,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::usage::Usage;
+use crate::check::fields::repeated_keys;
 use crate::finding::Finding;
-use crate::inputs::fields::repeated_keys;
 use crate::inputs::kubespray::definitions::{Definition, repeated};
 use crate::inputs::kubespray::variables::Variables;
 

@@ -6,8 +6,9 @@ use super::former_paths::FormerPaths;
 use super::site::Site;
 use super::update::Update;
 use crate::catalog::Component;
+use crate::kubeadm::host_path;
 use crate::kubeadm::{Arg, Launch, command_line};
-use crate::observe::{REVISION, digest, document, host_path, last_value};
+use crate::observe::{REVISION, digest, document, last_value};
 use crate::plan::{Change, FileWrite, Values};
 use crate::source::{Origin, Tree, pointer_join, to_yaml, unknown};
 
