@@ -28,7 +28,7 @@ pub fn extract(program: Program, version: Version, binary: &Path) -> Result<Snap
         facts.into_iter().for_each(|(name, detail)| snapshot.add(topic, &name, Evidence::Ran, detail));
     };
     let flags = match program {
-        Program::Kubeadm => BTreeMap::new(),
+        Program::Kubeadm | Program::NamedFiles => BTreeMap::new(),
         Program::Component(Component::Etcd) => flags::of_etcd(&runtime, binary, &help)?,
         Program::Component(_) => flags::of_kubernetes(&runtime, &structs, &help)?,
     };

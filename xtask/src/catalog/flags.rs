@@ -113,6 +113,7 @@ fn flag_type(runtime: &Runtime, value: u64) -> Result<FlagType> {
         "PortRange" | "PortRangeVar" => FlagType::PortRange,
         "stringSliceValue" => FlagType::Strings,
         "stringArrayValue" | "StringSlice" => FlagType::Repeated,
+        "int32SliceValue" => FlagType::Int32s,
         "NamedCertKeyArray" => FlagType::CertKeys,
         "cidrs" => FlagType::Cidrs,
         "ReservedMemoryVar" => FlagType::MemoryReservations,

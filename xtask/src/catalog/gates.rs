@@ -30,8 +30,34 @@ pub fn of(runtime: &Runtime, structs: &[Type], help: &Help, minor: Minor) -> Res
         let found = gates.get(name).map(|&(stage, default, _)| (stage, default));
         ensure!(found == Some(about), "--help gives the gate {name} as {about:?}, and memory as {found:?}");
     }
-    let detail = |(name, (stage, default, locked)): (&str, _)| (name.to_owned(), Gate::detail(stage, default, locked));
-    Ok(gates.into_iter().map(detail).collect())
+    let mut details = BTreeMap::new();
+    let needs = needs(runtime, |name| gates.contains_key(name));
+    for (&name, &(stage, default, locked)) in &gates {
+        let needed = needs.get(name).map_or(&[][..], Vec::as_slice);
+        details.insert(name.to_owned(), Gate::detail(stage, default, locked, needed));
+    }
+    Ok(details)
+}
+
+/// From 1.35 a program has a map from each gate to those that it needs.
+fn needs(runtime: &Runtime, is_gate: impl Fn(&str) -> bool) -> BTreeMap<&str, Vec<&str>> {
+    const STRING_SIZE: u64 = 16;
+    let memory = &runtime.memory;
+    let gates_in = |slice: u64| -> Option<Vec<&str>> {
+        let first = memory.word(slice).filter(|&first| first < u64::MAX / 2)?;
+        let count = memory.word(slice + 8).filter(|&count| count < 20)?;
+        (0..count).map(|index| memory.string(first + index * STRING_SIZE).filter(|name| is_gate(name))).collect()
+    };
+    let is_table = |map: &BTreeMap<&str, u64>| {
+        map.keys().any(|name| is_gate(name)) && map.values().all(|&slice| gates_in(slice).is_some())
+    };
+    let mut needs = BTreeMap::new();
+    for (name, slice) in runtime.find_map(SLICE_SIZE, is_table).unwrap_or_default() {
+        let mut needed = gates_in(slice).unwrap_or_default();
+        needed.sort_unstable();
+        needs.insert(name, needed);
+    }
+    needs
 }
 
 struct Spec<'a> {
@@ -58,11 +84,18 @@ impl Spec<'_> {
         let first = memory.word(slice).filter(|&first| memory.region(first).is_some())?;
         let mut current = None;
         for at in (0..count).map(|index| first + index * self.layout.size()) {
-            let numbers = memory.word(memory.word(at + self.layout.offset("Version")?)?)?;
-            if Minor(memory.word(numbers)? as u32, memory.word(numbers + 8)? as u32) <= minor {
+            // A program stays compatible with the minor before it, unless it is told otherwise.
+            let is_compatible = self.version(at, "MinCompatibilityVersion").is_none_or(|oldest| oldest < minor);
+            if self.version(at, "Version")? <= minor && is_compatible {
                 current = Some(self.read(at)?);
             }
         }
         Some(current)
+    }
+
+    fn version(&self, spec: u64, field: &str) -> Option<Minor> {
+        let memory = &self.runtime.memory;
+        let numbers = memory.word(memory.word(spec + self.layout.offset(field)?)?)?;
+        Some(Minor(memory.word(numbers)? as u32, memory.word(numbers + 8)? as u32))
     }
 }

@@ -1,4 +1,4 @@
-//! Go's runtime types and maps, as they lie in a running program (Go 1.13 to 1.25, linux/amd64).
+//! Go's runtime types and maps, as they lie in a running program (Go 1.13 to 1.26, linux/amd64).
 //!
 //! Reading these gives what `--help` leaves out: hidden flags, exact types, locked gates and config schemas.
 

@@ -4,11 +4,14 @@ mod binary;
 mod defaults;
 pub mod etcd;
 mod flags;
+mod fork;
 mod gaps;
 mod gates;
 mod go;
+mod named_files;
 mod process;
 mod readings;
+mod releases;
 mod schemas;
 mod source;
 pub mod values;
@@ -19,45 +22,37 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use burgee::catalog::record::{self, Snapshot};
-use burgee::catalog::{Basis, Catalogs, Component, Evidence, Minor, Program, Topic, Version};
+use burgee::catalog::{Basis, Catalogs, Evidence, Minor, Program, Topic, Version};
 
 use self::source::Sources;
-use crate::binaries;
-
-/// The newest release of each minor that conda-forge has.
-const RELEASES: [&str; 13] = [
-    "1.18.8", "1.20.3", "1.21.2", "1.22.4", "1.23.6", "1.24.3", "1.25.3", "1.29.4", "1.30.3", "1.31.4", "1.32.3",
-    "1.33.4", "1.34.3",
-];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only these programs
+    /// Only these programs, or `named-files`
     #[arg(value_parser = |name: &str| Program::named(name).ok_or("no such program"))]
     programs: Vec<Program>,
-    /// Read the minors that have no binary from DIR/MINOR/IMPORT_PATH; otherwise they stay as they are
+    /// Correct the minors that have no binary from DIR/MINOR/IMPORT_PATH; what is not there stays as it is
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
+    /// One more release, whose programs are in DIR; may be repeated
+    #[arg(long, value_name = "DIR")]
+    binaries: Vec<PathBuf>,
+    /// Likewise for a fork's build, which only confirms what was read; where it differs is printed and left out
+    #[arg(long, value_name = "DIR")]
+    fork: Vec<PathBuf>,
+    /// Run only the binaries that are named here; the packaged releases stay as they are
+    #[arg(long)]
+    only_named: bool,
     /// Write nothing, and fail if the data is not what would be written
     #[arg(long)]
     check: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    for program in Program::all().filter(|program| args.programs.is_empty() || args.programs.contains(program)) {
-        let mut snapshots = BTreeMap::new();
-        for (version, path) in releases(program)? {
-            eprintln!("{program} {version}");
-            let snapshot = binary::extract(program, version, &path).with_context(|| format!("{program} {version}"))?;
-            snapshots.insert(version.series(), snapshot);
-        }
-        match &args.source {
-            Some(folder) => read_sources(program, folder, &mut snapshots)?,
-            None => keep_embedded(program, &mut snapshots),
-        }
-        readings::apply(program, &mut snapshots)?;
+    let is_wanted = |program: &Program| args.programs.is_empty() || args.programs.contains(program);
+    for program in Program::all_and_named_files().filter(is_wanted) {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../src/catalog/data/{program}.tsv"));
-        let text = record::write(program, &snapshots);
+        let text = record::write(program, &snapshots(program, args)?);
         if args.check {
             ensure!(fs::read_to_string(path)? == text, "the catalog of {program} is stale; run `cargo xtask catalog`");
         } else {
@@ -67,24 +62,37 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn releases(program: Program) -> Result<Vec<(Version, PathBuf)>> {
-    if program == Component::Etcd.into() {
-        return etcd::SUITES.into_iter().map(etcd::binary).collect();
+/// The embedded facts, renewed from all that the arguments give.
+fn snapshots(program: Program, args: &Args) -> Result<BTreeMap<Minor, Snapshot>> {
+    let embedded = Catalogs::embedded().every_minor(program);
+    let mut snapshots: BTreeMap<_, _> = embedded.map(|facts| (facts.minor, Snapshot::of(facts, facts.basis))).collect();
+    let mut releases = if args.only_named { Vec::new() } else { releases::packaged(program)? };
+    releases.extend(releases::in_folders(program, &args.binaries)?);
+    for release in &releases {
+        snapshots.insert(release.version.series(), release.extract(program)?);
     }
-    let release = |text: &str| Ok((text.parse()?, binaries::folder(text.parse()?)?.join(program.name())));
-    RELEASES.into_iter().map(release).collect()
-}
-
-fn keep_embedded(program: Program, snapshots: &mut BTreeMap<Minor, Snapshot>) {
-    for minor in Catalogs::embedded().minors(program) {
-        let facts = Catalogs::embedded().program(program, minor.first_release());
-        snapshots.entry(minor).or_insert_with(|| Snapshot::of(facts, facts.basis));
+    gaps::fill(&mut snapshots);
+    let forks = releases::in_folders(program, &args.fork)?;
+    for fork in &forks {
+        let minor = fork.version.series();
+        ensure!(!releases::is_packaged(minor), "{minor} has a plain release, so a fork can add nothing to it");
+        // An earlier run may have confirmed it, and it is now to be read again.
+        snapshots.entry(minor).and_modify(|snapshot| snapshot.basis = Basis::Ahead);
     }
-    gaps::fill(snapshots);
+    if let Some(folder) = &args.source {
+        read_sources(program, folder, &mut snapshots)?;
+    }
+    readings::apply(program, &mut snapshots)?;
+    for fork in &forks {
+        let read = snapshots.get_mut(&fork.version.series()).context("a fork needs its minor's source")?;
+        for difference in fork::confirm(read, &fork.extract(program)?) {
+            eprintln!("{program} {}: {difference}", fork.version);
+        }
+    }
+    Ok(snapshots)
 }
 
 fn read_sources(program: Program, folder: &Path, snapshots: &mut BTreeMap<Minor, Snapshot>) -> Result<()> {
-    gaps::fill(snapshots);
     for path in source::entries(folder) {
         let minor = path.file_name().unwrap_or_default().to_string_lossy().parse::<Version>()?.series();
         let older = snapshots.range(..minor).next_back().filter(|(older, _)| older.next() == minor);

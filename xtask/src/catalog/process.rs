@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
@@ -12,8 +13,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// Go's heap starts here on linux/amd64.
-const HEAP: u64 = 0xc0_0000_0000;
+/// Go's heap starts here on linux/amd64, until Go 1.26 chooses a place at random.
+const FIXED_HEAP: u64 = 0xc0_0000_0000;
 
 /// The program in network and mount namespaces of its own, with no environment. Garbage stays in its heap.
 pub fn isolated(binary: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
@@ -98,23 +99,37 @@ impl Memory {
     fn of(pid: u32) -> Result<Self> {
         let executable = fs::read_link(format!("/proc/{pid}/exe"))?;
         let memory = File::open(format!("/proc/{pid}/mem"))?;
-        let mut regions = vec![Region { start: HEAP, bytes: Vec::new() }];
+        let read = |range: &Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            memory.read_exact_at(&mut bytes, range.start).map(|()| Region { start: range.start, bytes })
+        };
+        let mut regions: Vec<Region> = Vec::new();
+        let mut variables: Vec<u64> = Vec::new();
+        let mut anonymous: Vec<Range<u64>> = Vec::new();
         let mut previous_was_own = false;
         for line in fs::read_to_string(format!("/proc/{pid}/maps"))?.lines() {
             let columns: Vec<&str> = line.split_whitespace().collect();
             let (start, end) = columns[0].split_once('-').context("a bad line in maps")?;
-            let (start, end) = (u64::from_str_radix(start, 16)?, u64::from_str_radix(end, 16)?);
+            let range = u64::from_str_radix(start, 16)?..u64::from_str_radix(end, 16)?;
             let is_own = columns.get(5).is_some_and(|path| Path::new(path) == executable);
-            let is_heap = start == HEAP + regions[0].bytes.len() as u64;
+            let is_writable = columns[1].starts_with("rw");
             // The mapping after the executable's last holds its zeroed variables.
-            if columns[1].starts_with('r') && (is_own || is_heap || previous_was_own) {
-                let mut bytes = vec![0; (end - start) as usize];
-                memory.read_exact_at(&mut bytes, start)?;
-                if is_heap { regions[0].bytes.extend(bytes) } else { regions.push(Region { start, bytes }) }
+            if columns[1].starts_with('r') && (is_own || previous_was_own) {
+                let region = read(&range)?;
+                if is_writable {
+                    variables.extend(region.words().map(|(_, word)| word));
+                }
+                regions.push(region);
+            } else if is_writable {
+                match anonymous.last_mut() {
+                    Some(last) if last.end == range.start => last.end = range.end,
+                    _ => anonymous.push(range),
+                }
             }
             previous_was_own = is_own;
         }
-        ensure!(!regions[0].bytes.is_empty(), "Go's heap is not at {HEAP:#x}");
+        let heap = find_heap(&anonymous, variables).context("Go's heap was not found")?;
+        regions.insert(0, read(heap)?);
         Ok(Self { regions })
     }
 
@@ -148,5 +163,28 @@ impl Memory {
             0 => Some(""),
             length => std::str::from_utf8(self.bytes(self.word(at)?, length)?).ok(),
         }
+    }
+}
+
+/// A heap that is not at its old place is the mapping that most of the program's variables point into.
+fn find_heap(mappings: &[Range<u64>], mut pointers: Vec<u64>) -> Option<&Range<u64>> {
+    if let Some(fixed) = mappings.iter().find(|mapping| mapping.start == FIXED_HEAP) {
+        return Some(fixed);
+    }
+    pointers.sort_unstable();
+    let below = |address: u64| pointers.partition_point(|&pointer| pointer < address);
+    mappings.iter().max_by_key(|mapping| below(mapping.end) - below(mapping.start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_heap_is_found_wherever_it_lies() {
+        let pointers = || vec![0x7000, 0x1008, 0, 0x1ff8];
+        assert_eq!(find_heap(&[0x1000..0x2000, 0x7000..0x9000], pointers()), Some(&(0x1000..0x2000)));
+        let fixed = FIXED_HEAP..FIXED_HEAP + 8;
+        assert_eq!(find_heap(&[0x1000..0x2000, fixed.clone()], pointers()), Some(&fixed));
     }
 }

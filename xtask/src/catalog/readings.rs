@@ -9,19 +9,30 @@ use burgee::catalog::{Basis, Evidence, Minor, Program, Topic, Version};
 pub fn apply(program: Program, snapshots: &mut BTreeMap<Minor, Snapshot>) -> Result<()> {
     let mut since = None;
     for line in include_str!("readings.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        let words: Vec<&str> = line.trim_matches(['[', ']']).split(' ').collect();
-        if line.starts_with('[') {
-            since = Some(words[0].parse::<Version>()?.series()).filter(|_| words.contains(&program.name()));
+        if let Some(heading) = line.strip_prefix('[') {
+            let words: Vec<&str> = heading.trim_end_matches(']').split(' ').collect();
+            since = if words.contains(&program.name()) { Some(words[0].parse::<Version>()?) } else { None };
         } else if let Some(since) = since {
+            let words: Vec<&str> = line.split(' ').collect();
             apply_one(&words, since, snapshots).with_context(|| format!("readings.txt: {line}"))?;
         }
     }
     Ok(())
 }
 
-fn apply_one(words: &[&str], since: Minor, snapshots: &mut BTreeMap<Minor, Snapshot>) -> Result<()> {
+fn apply_one(words: &[&str], release: Version, snapshots: &mut BTreeMap<Minor, Snapshot>) -> Result<()> {
     let [topic, name, detail @ ..] = words else { anyhow::bail!("too few words") };
     let topic = Topic::named(topic).context("no such topic")?;
+    let since = release.series();
+    if release.patch > 0 {
+        let snapshot = snapshots.get_mut(&since).context("no such minor")?;
+        // Unless the binary was itself that new.
+        if !matches!(snapshot.basis, Basis::Ran(seen) if seen >= release) {
+            let detail = format!("{}\tfirst-patch={}", detail.join("\t"), release.patch);
+            snapshot.add(topic, name, Evidence::Read, detail);
+        }
+        return Ok(());
+    }
     let is_meant = |(other_topic, other): &(Topic, String)| {
         *other_topic == topic && other.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };

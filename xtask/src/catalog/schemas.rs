@@ -14,7 +14,7 @@ pub fn package(program: Program) -> Option<&'static str> {
         Program::Component(Component::Kubelet) => Some("k8s.io/kubelet/config/"),
         Program::Component(Component::Proxy) => Some("k8s.io/kube-proxy/config/"),
         Program::Component(Component::Scheduler) => Some("k8s.io/kube-scheduler/config/"),
-        Program::Component(_) => None,
+        Program::Component(_) | Program::NamedFiles => None,
     }
 }
 
@@ -45,7 +45,7 @@ pub fn special_type(name: &str) -> Option<FieldType> {
         "Quantity" | "QuantityValue" => FieldType::Quantity,
         "IntOrString" => FieldType::IntOrString,
         "Time" | "BootstrapTokenString" => FieldType::String,
-        "RawExtension" | "Unknown" => FieldType::Any,
+        "RawExtension" | "Unknown" | "FieldsV1" => FieldType::Any,
         _ => return None,
     })
 }
@@ -70,7 +70,7 @@ pub fn field_type(of: Type) -> Result<FieldType> {
     })
 }
 
-fn describe(of: Type, name: String, fields: &mut BTreeMap<String, String>) -> Result<()> {
+pub fn describe(of: Type, name: String, fields: &mut BTreeMap<String, String>) -> Result<()> {
     let is_pointer = of.kind() == kind::POINTER;
     let of = if is_pointer { of.element() } else { of };
     let field_type = field_type(of)?;

@@ -28,8 +28,8 @@ pub fn record() -> Result<()> {
     let mut recorded = String::new();
     for line in fs::read_to_string(&path)?.lines() {
         let mut trial: Trial = serde_json::from_str(line)?;
-        let (_, binary) = releases(trial.component.into())?.pop().context("no binary")?;
-        let log = run(&trial, binary)?;
+        let newest = releases::packaged(trial.component.into())?.pop().context("no binary")?;
+        let log = run(&trial, newest.folder.join(trial.component.name()))?;
         let refusals = ["invalid argument", "invalid value", "feature gate", "missing bool value"];
         trial.accepted = !log
             .lines()

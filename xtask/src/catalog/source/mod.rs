@@ -17,9 +17,12 @@ use fancy_regex::Regex;
 pub struct Sources(pub PathBuf);
 
 impl Sources {
-    /// All of a package's files in one text, without its tests. Empty if the package is not there.
+    /// A package's files in one text, without tests and generated code. Empty if the package is not there.
     fn package(&self, import_path: &str) -> String {
-        let is_source = |path: &PathBuf| path.to_str().is_some_and(|p| p.ends_with(".go") && !p.ends_with("_test.go"));
+        let is_source = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.ends_with(".go") && !name.ends_with("_test.go") && !name.contains("generated")
+        };
         let files = entries(&self.0.join(import_path)).into_iter().filter(is_source);
         let text: String = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
         text.lines().filter(|line| !line.trim_start().starts_with("//")).flat_map(|line| [line, "\n"]).collect()
@@ -54,7 +57,11 @@ pub fn read(
         Some(component) => vec![(Topic::Gate, gates::of_kubernetes(component, sources, minor))],
         None => Vec::new(),
     };
-    topics.push((Topic::Field, types::fields(program, sources, known)?));
+    let fields = match program {
+        Program::NamedFiles => types::of_named_files(sources, known),
+        _ => types::fields(program, sources, known)?,
+    };
+    topics.push((Topic::Field, fields));
     topics.retain(|(_, facts)| !facts.is_empty());
     Ok(topics)
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use burgee::catalog::record::Snapshot;
 use burgee::catalog::{Field, FieldType, Program, Topic};
 
+use super::super::named_files::{self, KINDS};
 use super::super::schemas::{is_written, json_name, package, special_type};
 use super::{Sources, entries, matches};
 
@@ -37,6 +38,25 @@ pub fn fields(program: Program, sources: &Sources, known: &Snapshot) -> Result<B
     Ok(reader.fields)
 }
 
+pub fn of_named_files(sources: &Sources, known: &Snapshot) -> BTreeMap<String, String> {
+    let mut reader = Reader { sources, known, packages: BTreeMap::new(), fields: BTreeMap::new() };
+    for kind in &KINDS {
+        let has_source = kind.packages.iter().any(|root| sources.0.join(root).exists());
+        for version in kind.versions {
+            if !has_source {
+                reader.keep_known(&kind.name_in(version));
+            }
+            for root in kind.packages {
+                let package = reader.package(&format!("{root}{version}"));
+                if package.types.contains_key(kind.go_type) {
+                    reader.describe(&package, kind.go_type, kind.name_in(version), false);
+                }
+            }
+        }
+    }
+    named_files::pruned(reader.fields)
+}
+
 impl Reader<'_> {
     fn package(&mut self, import_path: &str) -> Rc<Package> {
         let read = || {
@@ -47,7 +67,10 @@ impl Reader<'_> {
             };
             let types = matches(r"(?m)^type (\w+) (?:= )?(struct ?\{ ?\}|struct \{(?s:.*?)^\}|\S+)", &text);
             Rc::new(Package {
-                imports: matches(r#"(?m)^\t(?:(\w+) )?"([\w./-]+)"$"#, &text).into_iter().map(import).collect(),
+                imports: matches(r#"(?m)^(?:\t|import )(?:(\w+) )?"([\w./-]+)"$"#, &text)
+                    .into_iter()
+                    .map(import)
+                    .collect(),
                 types: types.into_iter().map(|[name, body]| (name.to_owned(), body.to_owned())).collect(),
             })
         };
