@@ -6,30 +6,41 @@ use std::sync::OnceLock;
 use super::record::{Record, Table};
 use super::{Component, Facts, Minor, Topic, Version};
 
-/// A program that has a catalog.
+/// What has a catalog of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
     Component(Component),
     Kubeadm,
+    /// No program, but the kinds of file that the components' flags name, and static pods.
+    NamedFiles,
 }
 
 impl Program {
+    /// The real programs. `secrecy` shows the values of their settings, which it must not do for a kubeconfig's.
     pub fn all() -> impl Iterator<Item = Self> {
         Component::ALL.into_iter().map(Self::Component).chain([Self::Kubeadm])
     }
 
+    pub fn all_and_named_files() -> impl Iterator<Item = Self> {
+        Self::all().chain([Self::NamedFiles])
+    }
+
     pub fn name(self) -> &'static str {
-        self.component().map_or("kubeadm", Component::name)
+        match self {
+            Self::Component(component) => component.name(),
+            Self::Kubeadm => "kubeadm",
+            Self::NamedFiles => "named-files",
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|program| program.name() == name)
+        Self::all_and_named_files().find(|program| program.name() == name)
     }
 
     pub fn component(self) -> Option<Component> {
         match self {
             Self::Component(component) => Some(component),
-            Self::Kubeadm => None,
+            Self::Kubeadm | Self::NamedFiles => None,
         }
     }
 
@@ -47,13 +58,19 @@ impl Program {
             Self::Component(Component::Kubelet) => include_str!("data/kubelet.tsv"),
             Self::Component(Component::Proxy) => include_str!("data/kube-proxy.tsv"),
             Self::Kubeadm => include_str!("data/kubeadm.tsv"),
+            Self::NamedFiles => include_str!("data/named-files.tsv"),
         }
     }
 
     pub(super) fn embedded(self) -> &'static Shelf {
-        const PROGRAMS: usize = Component::ALL.len() + 1;
+        const PROGRAMS: usize = Component::ALL.len() + 2;
         static SHELVES: [OnceLock<Shelf>; PROGRAMS] = [const { OnceLock::new() }; PROGRAMS];
-        SHELVES[self.component().map_or(PROGRAMS - 1, |component| component as usize)].get_or_init(|| {
+        let index = match self {
+            Self::Component(component) => component as usize,
+            Self::Kubeadm => PROGRAMS - 2,
+            Self::NamedFiles => PROGRAMS - 1,
+        };
+        SHELVES[index].get_or_init(|| {
             let table = Table::parse(self.embedded_text()).expect("a test parses the embedded catalog");
             Shelf { facts: table.minors().map(|minor| (minor, OnceLock::new())).collect(), table }
         })
@@ -107,6 +124,11 @@ impl Catalogs {
         self.program(Program::Kubeadm, version)
     }
 
+    /// The schemas of the files that flags name and of a static pod, in each API version that is accepted.
+    pub fn named_files(self, kubernetes: Version) -> &'static Facts {
+        self.program(Program::NamedFiles, kubernetes)
+    }
+
     pub fn program(self, program: Program, version: Version) -> &'static Facts {
         let shelf = program.embedded();
         let wanted = version.series();
@@ -124,6 +146,11 @@ impl Catalogs {
         minors.sort();
         minors.dedup();
         minors
+    }
+
+    /// The last of the `minors`.
+    pub fn newest(self, program: Program) -> Minor {
+        self.minors(program).pop().unwrap_or(Self::OLDEST)
     }
 
     /// The facts of each of the `minors`.

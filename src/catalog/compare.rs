@@ -26,6 +26,12 @@ pub struct Description {
     pub hidden: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub locked: bool,
+    /// The gates that must be on while this one is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<&'static str>,
+    /// The patch release that added it, if the minor did not start with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_patch: Option<u32>,
 }
 
 /// A name that two minors describe differently. It is `None` where it does not exist.
@@ -42,15 +48,24 @@ pub struct Difference {
 impl Facts {
     pub fn describe(&self, topic: Topic, name: &str) -> Option<Description> {
         let record = self.record(topic, name)?;
+        let if_later = |patch: u32| if patch > 0 { Some(patch) } else { None };
         Some(match topic {
             Topic::Flag => {
-                let Flag { kind, default, deprecated, hidden, .. } = Flag::of(record)?;
+                let Flag { kind, default, deprecated, hidden, first_patch, .. } = Flag::of(record)?;
                 let (kind, repeat) = (Some(kind.name()), Some(kind.repeat().name()));
-                Description { kind, default, repeat, deprecated, hidden, ..Description::default() }
+                let first_patch = if_later(first_patch);
+                Description { kind, default, repeat, deprecated, hidden, first_patch, ..Description::default() }
             }
             Topic::Gate => {
-                let Gate { stage, default, locked, .. } = Gate::of(record)?;
-                Description { stage: Some(stage.name()), default: default.into(), locked, ..Description::default() }
+                let gate = Gate::of(record)?;
+                Description {
+                    stage: Some(gate.stage.name()),
+                    default: gate.default.into(),
+                    locked: gate.locked,
+                    needs: gate.needs().collect(),
+                    first_patch: if_later(gate.first_patch),
+                    ..Description::default()
+                }
             }
             Topic::Field => Description {
                 kind: Some(Field::of(record)?.kind.name()),

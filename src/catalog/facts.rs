@@ -18,7 +18,7 @@ words! {
         AdmissionPlugin = "admission-plugin",
         Controller = "controller",
         SchedulerPlugin = "scheduler-plugin",
-        /// Named as `Schema::key` has it.
+        /// Named as `Facts::field_key` has it.
         Field = "field",
         /// A default of the component's config file, named by JSON pointer.
         ConfigDefault = "default",
@@ -53,7 +53,7 @@ pub enum Basis {
     Ran(Version),
     /// No binary: whatever either neighbouring binary knows, corrected from source.
     Between,
-    /// Newer than any binary: the newest one's facts, corrected from source.
+    /// Newer than any binary: the newest one's facts, corrected from the source of this minor's releases.
     Ahead,
     /// From this release's `--help`, over the nearest embedded facts.
     Learned(Version),
@@ -66,18 +66,42 @@ pub struct Gate {
     pub default: bool,
     /// Any other value than the default is fatal.
     pub locked: bool,
+    /// The patch release that added it to this minor, or 0.
+    pub first_patch: u32,
     pub evidence: Evidence,
+    /// Comma-separated.
+    needs: &'static str,
 }
 
 impl Gate {
-    pub fn detail(stage: Stage, default: bool, locked: bool) -> String {
-        format!("{stage}\t{default}{}", if locked { "\tlocked" } else { "" })
+    /// The gates without which it is fatal for this one to be on.
+    pub fn needs(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.needs.split_terminator(',')
+    }
+
+    /// The columns that a catalog holds after the name.
+    pub fn detail(stage: Stage, default: bool, locked: bool, needs: &[&str]) -> String {
+        let mut detail = format!("{stage}\t{default}{}", if locked { "\tlocked" } else { "" });
+        if !needs.is_empty() {
+            detail += &format!("\tneeds={}", needs.join(","));
+        }
+        detail
     }
 
     pub(super) fn of(record: &Record) -> Option<Self> {
         let mut columns = record.detail.split('\t');
         let (stage, default) = (Stage::named(columns.next()?)?, columns.next()?.parse().ok()?);
-        Some(Self { name: record.name, stage, default, locked: columns.next().is_some(), evidence: record.evidence })
+        let Record { name, evidence, .. } = *record;
+        let mut gate = Self { name, stage, default, locked: false, first_patch: 0, evidence, needs: "" };
+        for mark in columns {
+            match mark.split_once('=') {
+                None if mark == "locked" => gate.locked = true,
+                Some(("needs", names)) => gate.needs = names,
+                Some(("first-patch", patch)) => gate.first_patch = patch.parse().ok()?,
+                _ => return None,
+            }
+        }
+        Some(gate)
     }
 }
 
@@ -177,13 +201,12 @@ impl Facts {
     pub fn is_complete(&self, topic: Topic, version: Version) -> bool {
         version.series() == self.minor
             && match self.basis {
-                Basis::Ran(_) | Basis::Between => true,
+                Basis::Ran(_) | Basis::Between | Basis::Ahead => true,
                 // `--help` shows no fields, nor every plugin.
                 Basis::Learned(_) => {
                     matches!(topic, Topic::Flag | Topic::Gate | Topic::AdmissionPlugin | Topic::Controller)
                         || Catalogs::embedded().program(self.program, version).is_complete(topic, version)
                 }
-                Basis::Ahead => false,
             }
     }
 

@@ -28,6 +28,8 @@ words! {
         Strings = "strings",
         /// One item each time that the flag is given; a comma is part of the item.
         Repeated = "repeated",
+        /// Comma-separated whole numbers. Repeats append.
+        Int32s = "int32s",
         /// `cert,key` or `cert,key:names`, once for each time that the flag is given.
         CertKeys = "cert-keys",
         /// Comma-separated. Repeats append.
@@ -82,7 +84,9 @@ impl FlagType {
         match self {
             Bool | Int32 | Int64 | Uint32 | Uint64 | Level | Float | Duration | Quantity | String | Ip | IpPort
             | PortRange => Shape::Scalar,
-            Strings | Repeated | CertKeys | Cidrs | Headers | MemoryReservations | Taints | List | Urls => Shape::List,
+            Strings | Repeated | Int32s | CertKeys | Cidrs | Headers | MemoryReservations | Taints | List | Urls => {
+                Shape::List
+            }
             Map | OptionalMap | CsvMap | RepeatedMap | Thresholds | Gates | ComponentGates => Shape::Map,
         }
     }
@@ -112,6 +116,8 @@ pub struct Flag {
     pub deprecated: bool,
     /// Accepted, but left out of `--help`.
     pub hidden: bool,
+    /// The patch release that added it to this minor, or 0.
+    pub first_patch: u32,
     pub evidence: Evidence,
 }
 
@@ -121,7 +127,16 @@ impl Flag {
 
     pub const fn new(kind: FlagType) -> Self {
         let evidence = Evidence::Assumed;
-        Self { name: "", short: None, kind, default: Json::Null, deprecated: false, hidden: false, evidence }
+        Self {
+            name: "",
+            short: None,
+            kind,
+            default: Json::Null,
+            deprecated: false,
+            hidden: false,
+            first_patch: 0,
+            evidence,
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -138,6 +153,9 @@ impl Flag {
         columns.extend(self.short.map(|letter| format!("-{letter}")));
         columns.extend(self.deprecated.then(|| "deprecated".to_owned()));
         columns.extend(self.hidden.then(|| "hidden".to_owned()));
+        if self.first_patch > 0 {
+            columns.push(format!("first-patch={}", self.first_patch));
+        }
         columns.join("\t")
     }
 
@@ -150,7 +168,8 @@ impl Flag {
             match mark {
                 "deprecated" => flag.deprecated = true,
                 "hidden" => flag.hidden = true,
-                short => flag.short = Some(short.strip_prefix('-')?.parse().ok()?),
+                short if short.starts_with('-') => flag.short = Some(short[1..].parse().ok()?),
+                _ => flag.first_patch = mark.strip_prefix("first-patch=")?.parse().ok()?,
             }
         }
         Some(flag)

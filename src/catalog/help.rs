@@ -109,6 +109,7 @@ impl Listed<'_> {
             "portRange" | "port-range" => FlagType::PortRange,
             "strings" => FlagType::Strings,
             "stringArray" => FlagType::Repeated,
+            "int32Slice" => FlagType::Int32s,
             "namedCertKey" => FlagType::CertKeys,
             "mapStringString" => FlagType::Map,
             "stringToString" => FlagType::CsvMap,

@@ -41,7 +41,10 @@ pub fn learn(
         }
     }
     for (name, (stage, default)) in help.gates() {
-        learned.add(Topic::Gate, name, Evidence::Ran, Gate::detail(stage, default, false));
+        // `--help` does not say what a gate needs, and that may change with the minor.
+        let known = if nearest.minor == version.series() { nearest.gate(name) } else { None };
+        let needs: Vec<&str> = known.into_iter().flat_map(Gate::needs).collect();
+        learned.add(Topic::Gate, name, Evidence::Ran, Gate::detail(stage, default, false, &needs));
     }
     if !help.admission_plugins().is_empty() {
         learned.facts.retain(|(topic, _), _| *topic != Topic::AdmissionPlugin);

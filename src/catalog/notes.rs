@@ -70,7 +70,7 @@ fn all_notes(program: Program) -> &'static ByName {
 }
 
 fn parse(text: &'static str) -> Option<BTreeMap<Program, ByName>> {
-    let mut all: BTreeMap<_, _> = Program::all().map(|program| (program, ByName::default())).collect();
+    let mut all: BTreeMap<_, _> = Program::all_and_named_files().map(|program| (program, ByName::default())).collect();
     let mut programs = Vec::new();
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(heading) = line.strip_prefix('[') {

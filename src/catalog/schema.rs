@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::record::Record;
-use super::{Component, Evidence, Program, go};
+use super::{Component, Evidence, Facts, Program, go};
 use crate::source::{pointer_keys, pointer_parts, words};
 
 words! {
@@ -143,6 +143,7 @@ pub struct Schema {
 
 impl Schema {
     /// The name under `Topic::Field` of a field that need not exist, as in `v1beta1/KubeletConfiguration/maxPods`.
+    /// For a named file, see `Facts::field_key`.
     pub fn key(&self, pointer: &str) -> String {
         let mut key = format!("{}/{}", self.version(), self.kind);
         let mut field = Some(&self.root);
@@ -163,6 +164,22 @@ impl Schema {
     pub(super) fn stability(&self) -> (bool, &str) {
         (self.version() == "v1", self.version())
     }
+}
+
+impl Facts {
+    /// As `Schema::key`. The named files are of many groups, so theirs are as in `v1.audit.k8s.io/Policy/rules`.
+    pub fn field_key(&self, schema: &Schema, pointer: &str) -> String {
+        let mut key = schema.key(pointer);
+        if let (Program::NamedFiles, Some((group, version))) = (self.program, schema.api_version.split_once('/')) {
+            key.insert_str(version.len(), &format!(".{group}"));
+        }
+        key
+    }
+}
+
+/// What a field's name starts with, as a file spells it: `audit.k8s.io/v1` for `v1.audit.k8s.io`.
+pub fn spell_api_version(start: &str) -> String {
+    start.split_once('.').map_or_else(|| start.to_owned(), |(version, group)| format!("{group}/{version}"))
 }
 
 /// The API group of the program's documents, and the kind of its config file.
@@ -187,12 +204,16 @@ pub(super) fn assemble<'a>(program: Program, records: impl Iterator<Item = &'a R
 fn place(program: Program, record: &Record, schemas: &mut Vec<Schema>) -> Option<()> {
     let field = Field::of(record)?;
     let mut parents = record.name.rsplit_once('/')?.0.split('/');
-    let version = parents.next()?;
+    let start = parents.next()?;
     let Some(kind) = parents.next() else {
-        let (group, _) = group_and_kind(program);
-        schemas.push(Schema { api_version: format!("{group}/{version}"), kind: field.name, root: field });
+        let api_version = match program {
+            Program::NamedFiles => spell_api_version(start),
+            _ => format!("{}/{start}", group_and_kind(program).0),
+        };
+        schemas.push(Schema { api_version, kind: field.name, root: field });
         return Some(());
     };
+    let version = start.split('.').next()?;
     let schema = schemas.iter_mut().rfind(|schema| schema.kind == kind && schema.version() == version)?;
     let parent = parents
         .try_fold(&mut schema.root, |parent, name| parent.fields.iter_mut().rfind(|field| field.name == name))?;

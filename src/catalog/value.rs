@@ -41,7 +41,7 @@ impl Flag {
         match self.kind {
             kind if kind.is_only_repeatable() => items,
             // The program refuses an empty text, and takes no quoting off a lone pair.
-            FlagType::CsvMap if items.is_empty() => items,
+            FlagType::CsvMap | FlagType::Int32s if items.is_empty() => items,
             FlagType::CsvMap if items.concat().matches('=').count() == 1 => items,
             FlagType::Strings | FlagType::CsvMap => vec![go::join_csv(&items)],
             FlagType::MemoryReservations => vec![items.join(";")],
@@ -100,6 +100,7 @@ impl FlagType {
             Self::IpPort => "an IP address, with or without a port",
             Self::PortRange => "a port range such as `30000-32767`",
             Self::Strings | Self::List => "a comma-separated list, with any quotes around whole items",
+            Self::Int32s => "comma-separated whole numbers",
             Self::CertKeys => "`CERT,KEY` or `CERT,KEY:NAME,NAME`",
             Self::Cidrs => "comma-separated subnets such as `10.0.0.0/8`",
             Self::Headers => "comma-separated `name:value` pairs",
@@ -142,7 +143,7 @@ fn parse_list(kind: FlagType, text: &str) -> Option<Vec<String>> {
     let items: Vec<&str> = match kind {
         FlagType::Strings => return go::split_csv(text),
         FlagType::Repeated | FlagType::CertKeys => vec![text],
-        _ if text.is_empty() => Vec::new(),
+        _ if text.is_empty() && kind != FlagType::Int32s => Vec::new(),
         FlagType::MemoryReservations => text.split(';').collect(),
         FlagType::Headers => text.split(',').filter(|item| !item.is_empty()).collect(),
         _ => text.split(',').collect(),
@@ -156,6 +157,7 @@ fn accepts_item(kind: FlagType, item: &str) -> bool {
             let (files, names) = item.split_once(':').map_or((item, None), |(files, names)| (files, Some(names)));
             files.split(',').count() == 2 && names.is_none_or(|names| !names.trim().is_empty())
         }
+        FlagType::Int32s => accepts_scalar(FlagType::Int32, item),
         FlagType::Cidrs => item.trim().parse::<ipnet::IpNet>().is_ok(),
         FlagType::Headers => item.contains(':'),
         FlagType::MemoryReservations => parse_reservation(item).is_some(),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::words::{self, BOLD};
 use super::{catalogs, program_parser, topic_parser, topics};
-use crate::catalog::{Basis, Catalogs, Facts, Program, Topic, Version};
+use crate::catalog::{Facts, Program, Topic, Version};
 use crate::cli::output::{self, Format, Outcome};
 
 /// List what one version of a component accepts
@@ -15,7 +15,7 @@ use crate::cli::output::{self, Format, Outcome};
 pub struct Args {
     #[arg(value_parser = program_parser())]
     component: Program,
-    /// The component's own version [default: the newest whose binary was seen]
+    /// The component's own version [default: the newest]
     version: Option<Version>,
     /// Only this kind of name
     #[arg(long, value_parser = topic_parser())]
@@ -24,9 +24,7 @@ pub struct Args {
 
 pub fn run(args: &Args, format: Format) -> Outcome {
     let catalogs = catalogs();
-    let was_seen = |facts: &&Facts| matches!(facts.basis, Basis::Ran(_) | Basis::Learned(_));
-    let newest = || catalogs.every_minor(args.component).rfind(was_seen).map_or(Catalogs::OLDEST, |facts| facts.minor);
-    let version = args.version.unwrap_or_else(|| newest().first_release());
+    let version = args.version.unwrap_or_else(|| catalogs.newest(args.component).first_release());
     let facts = words::nearest_facts(catalogs, args.component, version)?;
     if let Some(caveat) = words::caveat(facts, version) {
         output::say(&format!("note: {caveat}\n"));

@@ -59,6 +59,6 @@ fn topic_parser() -> impl TypedValueParser<Value = Topic> {
 }
 
 fn program_parser() -> impl TypedValueParser<Value = Program> {
-    let names = PossibleValuesParser::new(Program::all().map(Program::name));
+    let names = PossibleValuesParser::new(Program::all_and_named_files().map(Program::name));
     names.try_map(|name| Program::named(&name).ok_or("no such component"))
 }

@@ -19,10 +19,10 @@ use crate::source::dotted;
 // Here `-v` is the components' flag, to be looked up. So this stands in for burgee's own, without the letter.
 #[command(arg = clap::Arg::new("verbose").long("verbose").action(clap::ArgAction::SetTrue).hide(true))]
 pub struct Args {
-    /// Such as max-pods, MemoryQoS, NodeRestriction or networking.podSubnet
+    /// Such as max-pods, MemoryQoS, NodeRestriction, networking.podSubnet or rules.omitStages
     #[arg(allow_hyphen_values = true)]
     name: String,
-    /// Only in this component
+    /// Only in this component, or in the files that flags name
     #[arg(value_parser = program_parser())]
     component: Option<Program>,
 }
@@ -40,7 +40,7 @@ pub fn run(args: &Args, format: Format) -> Outcome {
     let wanted = args.name.trim_start_matches(['-', '/', '.']);
     let (mut entries, mut known) = (Vec::new(), BTreeSet::new());
     let mut sections: Vec<(Vec<&str>, (String, String))> = Vec::new();
-    for program in Program::all().filter(|program| args.component.is_none_or(|only| only == *program)) {
+    for program in Program::all_and_named_files().filter(|program| args.component.is_none_or(|only| only == *program)) {
         let minors: Vec<&Facts> = catalogs.every_minor(program).collect();
         let names = |facts: &&'static Facts| {
             topics().flat_map(|t| facts.names(t).map(move |name| (t, name))).collect::<Vec<_>>()

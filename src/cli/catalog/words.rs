@@ -2,7 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::catalog::{Basis, Catalogs, Component, Description, Evidence, Facts, Minor, Program, Topic, Version};
+use crate::catalog::{
+    Basis, Catalogs, Component, Description, Evidence, Facts, Minor, Program, Topic, Version, spell_api_version,
+};
 use crate::cli::output::CannotRun;
 use crate::source::printable;
 
@@ -37,7 +39,7 @@ pub fn basis_text(basis: Basis) -> String {
         Basis::Ran(version) => format!("extracted from the binary of {version}"),
         Basis::Learned(version) => format!("learned from the binary of {version}"),
         Basis::Between => "worked out from its neighbours and from source".into(),
-        Basis::Ahead => "read from source, and may be incomplete".into(),
+        Basis::Ahead => "read from the source of its releases".into(),
     }
 }
 
@@ -59,11 +61,13 @@ pub fn evidence(facts: &Facts, topic: Topic, name: &str) -> &'static str {
     }
 }
 
-/// A field is spelled as in `KubeletConfiguration/v1beta1 authentication.anonymous.enabled`.
+/// A field is spelled as in `KubeletConfiguration/v1beta1 maxPods` or `Policy/audit.k8s.io/v1 rules.*.level`.
 pub fn spelled(topic: Topic, name: &str) -> String {
     match (topic, &name.splitn(3, '/').collect::<Vec<_>>()[..]) {
-        (Topic::Field, [version, kind]) => format!("{kind}/{version}"),
-        (Topic::Field, [version, kind, path]) => format!("{kind}/{version} {}", path.replace('/', ".")),
+        (Topic::Field, [version, kind]) => format!("{kind}/{}", spell_api_version(version)),
+        (Topic::Field, [version, kind, path]) => {
+            format!("{kind}/{} {}", spell_api_version(version), path.replace('/', "."))
+        }
         _ => name.to_owned(),
     }
 }
@@ -74,7 +78,7 @@ pub fn identity(topic: Topic, name: &str) -> Json {
     match (topic, parts.next(), parts.next()) {
         (Topic::Field, Some(version), Some(kind)) => {
             let pointer = parts.next().map_or(String::new(), |path| format!("/{path}"));
-            json!({"topic": topic.name(), "name": pointer, "kind": kind, "apiVersion": version})
+            json!({"topic": topic.name(), "name": pointer, "kind": kind, "apiVersion": spell_api_version(version)})
         }
         _ => json!({"topic": topic.name(), "name": name}),
     }
@@ -107,7 +111,12 @@ pub fn summary(description: &Description) -> String {
         [(description.deprecated, "deprecated"), (description.hidden, "hidden"), (description.locked, "locked")];
     let marks = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark));
     let parts = description.kind.into_iter().chain(description.stage).chain(default.as_deref()).chain(repeat);
-    printable(&parts.chain(marks).collect::<Vec<_>>().join(", ")).into_owned()
+    let mut parts: Vec<String> = parts.chain(marks).map(str::to_owned).collect();
+    if !description.needs.is_empty() {
+        parts.push(format!("needs {}", description.needs.join(" and ")));
+    }
+    parts.extend(description.first_patch.map(|patch| format!("from patch release {patch}")));
+    printable(&parts.join(", ")).into_owned()
 }
 
 pub fn span(first: Minor, last: Minor) -> String {

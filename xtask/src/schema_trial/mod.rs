@@ -23,9 +23,16 @@ struct Case {
 }
 
 pub fn run() -> Result<()> {
-    let mut cases = written_cases()?;
-    cases.extend([BASE.to_owned(), String::new()].into_iter().chain(projects_own()?).map(valid));
-    let mut wrong = judge(None, &cases)?;
+    let mut wrong = judge(Some(Version::new(1, 34, 3)), &written_cases()?)?;
+    let mut cases: Vec<Case> = [BASE.to_owned(), String::new()].into_iter().chain(projects_own()?).map(valid).collect();
+    // By default the schema holds only a file of the newest minor to that minor's names.
+    let newest = Catalogs::embedded().newest(Component::Kubelet.into());
+    for (minor, is_valid) in [(newest, false), (newest.next(), true)] {
+        let text = format!("kubernetes: {minor}.0\ncomponents: {{kubelet: {{flags: {{brand-new: 1}}}}}}\n");
+        cases.push(Case { text, is_valid });
+    }
+    cases.push(valid(to_yaml(&every_default(newest.first_release())) + &format!("kubernetes: {newest}.0\n")));
+    wrong += judge(None, &cases)?;
     for version in [Version::new(1, 29, 4), Version::new(1, 34, 3)] {
         let random = (0..RANDOM_FILES).map(|seed| generate::case(version, seed).file);
         let cases: Vec<Case> = random.chain([every_default(version)]).map(|file| valid(to_yaml(&file))).collect();
