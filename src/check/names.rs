@@ -1,7 +1,7 @@
 //! Names that a catalog lacks, and the forms of Kubernetes' own names.
 
 use super::subject::Subject;
-use crate::catalog::{Absence, Topic};
+use crate::catalog::{Absence, Topic, Version};
 use crate::finding::{Code, Finding, Severity, did_you_mean};
 use crate::source::Origin;
 
@@ -17,7 +17,7 @@ impl Lookup {
     /// Says why the component lacks a name: it was removed, it comes later, or it is mistyped.
     pub fn missing(&self, subject: &Subject, name: &str, at: &Origin) -> Finding {
         let (noun, program) = (self.noun, subject.program());
-        let severity = subject.severity_of_unknown(self.topic);
+        let severity = subject.severity_of_name(self.topic, name);
         let finding = match subject.facts.absence(self.topic, name) {
             Some(absence @ Absence::Removed { .. }) => {
                 let message = format!("{program} has no {noun} `{name}`: it was {absence}");
@@ -36,6 +36,20 @@ impl Lookup {
             }
         };
         finding.setting(name)
+    }
+
+    /// For a name that a patch release added to its minor.
+    pub fn too_early(&self, subject: &Subject, name: &str, first_patch: u32, at: &Origin) -> Option<Finding> {
+        let version = subject.settings.version;
+        if version.series() != subject.facts.minor || version.patch >= first_patch {
+            return None;
+        }
+        // A version that is written with no patch number has 0 for one.
+        let severity = if version.patch == 0 { Severity::Warning } else { subject.severity_of_unknown(self.topic) };
+        let added = Version { patch: first_patch, ..version };
+        let message = format!("{} {version} has no {} `{name}`: it is added in {added}", subject.component, self.noun);
+        let finding = self.unknown.finding(severity, at, message).setting(name);
+        Some(finding.help(format!("take it out, or use {added} or later")))
     }
 
     fn guess(&self, subject: &Subject, name: &str) -> String {

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::chosen::Chosen;
 use super::value::{Value, is_zero, spelled, text_of};
-use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Flag, FlagType, Stage, Topic, Version, go};
+use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Flag, FlagType, Gate, Stage, Topic, Version, go};
 use crate::finding::{Finding, Hint, Severity};
 use crate::kubeadm::{Arg, Image};
 use crate::model::{Conventions, Resolved, Setting, Settings};
@@ -38,6 +38,8 @@ pub struct Switch<'a> {
     /// `None` if the value is unknown.
     pub on: Option<bool>,
     pub origin: &'a Origin,
+    /// Otherwise it is in the config file.
+    pub is_flag: bool,
 }
 
 impl<'a> Given<'a> {
@@ -52,6 +54,20 @@ impl<'a> Given<'a> {
 
     pub fn value(&self) -> Option<&Json> {
         self.parsed.as_ref()?.as_ref().ok()
+    }
+}
+
+impl Switch<'_> {
+    /// The one of these that sets a gate, by its name or by its stage.
+    pub fn deciding<'s>(gate: &Gate, switches: &'s [Self]) -> Option<&'s Self> {
+        let all = match gate.stage {
+            _ if gate.locked => return None,
+            Stage::Alpha => "AllAlpha",
+            Stage::Beta => "AllBeta",
+            _ => gate.name,
+        };
+        let last = |name: &str| switches.iter().rfind(|switch| switch.name == name);
+        last(gate.name).or_else(|| last(all))
     }
 }
 
@@ -78,17 +94,22 @@ impl<'a> Subject<'a> {
 
     /// How grave it is that the catalog lacks a name, or that a table lacks a choice.
     pub fn severity_of_unknown(&self, topic: Topic) -> Severity {
+        self.severity_if_sure(self.facts.is_complete(topic, self.settings.version))
+    }
+
+    /// Likewise for this name, which may be a slip.
+    pub fn severity_of_name(&self, topic: Topic, name: &str) -> Severity {
+        self.severity_if_sure(self.facts.surely_lacks(topic, name, self.facts.names(topic), self.settings.version))
+    }
+
+    fn severity_if_sure(&self, is_sure: bool) -> Severity {
         // An image that a patch has put in may be any program, such as a scheduler with plugins of its own.
         let image = self.settings.launch.pod.as_ref().and_then(|pod| Image::of(pod, self.component));
         let is_other_image = image.is_some_and(|image| {
             let is_etcd = self.component == Component::Etcd && image.name == "etcd" && image.etcd_version().is_some();
             !is_etcd && image.origin.is_patch()
         });
-        if self.facts.is_complete(topic, self.settings.version) && !is_other_image {
-            Severity::Error
-        } else {
-            Severity::Warning
-        }
+        if is_sure && !is_other_image { Severity::Error } else { Severity::Warning }
     }
 
     pub fn given<'s>(&'s self, flag: &'s str) -> impl DoubleEndedIterator<Item = &'s Given<'a>> {
@@ -194,22 +215,16 @@ impl<'a> Subject<'a> {
     /// Whether a feature gate is on. `None` if this version lacks it, or that is unknown.
     pub fn gate(&self, name: &str) -> Option<Value<'a>> {
         let gate = self.facts.gate(name)?;
-        let all = match gate.stage {
-            Stage::Alpha => "AllAlpha",
-            Stage::Beta => "AllBeta",
-            _ => name,
-        };
-        let last = |name| self.gates.iter().rfind(|switch| switch.name == name);
-        let (on, origin) = match last(name).or_else(|| last(all)) {
-            Some(switch) if !gate.locked => (switch.on?, switch.origin),
-            _ if self.may_hide_gates() => return None,
-            _ => (gate.default, &DEFAULT),
+        let (on, origin) = match Switch::deciding(gate, &self.gates) {
+            Some(switch) => (switch.on?, switch.origin),
+            None if self.may_hide_gates() => return None,
+            None => (gate.default, &DEFAULT),
         };
         Some(Value { name: name.into(), json: on.into(), origin, parts: &[] })
     }
 
     /// Whether gates may be set where they cannot be seen, or have another version's defaults.
-    fn may_hide_gates(&self) -> bool {
+    pub fn may_hide_gates(&self) -> bool {
         self.given("feature-gates").any(|given| given.value().is_none())
             || self.emulates_older_version()
             || self.component == Component::Kubelet && self.config().is_none() && self.has_config_file()
@@ -275,7 +290,12 @@ fn switches<'a>(settings: &'a Settings, args: &[Given<'a>]) -> Vec<Switch<'a>> {
     let in_file = settings.launch.config.as_ref().and_then(|config| config.at("/featureGates"));
     let entries = in_file.map_or(&[][..], Tree::entries).iter();
     let mut switches: Vec<Switch> = entries
-        .map(|entry| Switch { name: entry.key.clone(), on: entry.value.to_json().as_bool(), origin: &entry.origin })
+        .map(|entry| Switch {
+            name: entry.key.clone(),
+            on: entry.value.to_json().as_bool(),
+            origin: &entry.origin,
+            is_flag: false,
+        })
         .collect();
     let parts = settings.flags.get("feature-gates").map_or(&[][..], |setting| &setting.parts);
     for given in args.iter().filter(|given| given.flag.name == "feature-gates") {
@@ -284,7 +304,12 @@ fn switches<'a>(settings: &'a Settings, args: &[Given<'a>]) -> Vec<Switch<'a>> {
             // One argument may gather gates that were written on many lines.
             let part = parts.iter().rfind(|(part, _)| is_only && part == name);
             let origin = part.map_or(&given.arg.origin, |(_, origin)| origin);
-            switches.push(Switch { name: name.clone(), on: on.as_str().and_then(go::parse_bool), origin });
+            switches.push(Switch {
+                name: name.clone(),
+                on: on.as_str().and_then(go::parse_bool),
+                origin,
+                is_flag: true,
+            });
         }
     }
     switches

@@ -18,8 +18,11 @@ pub(super) fn report(walk: &Walk, parent: &Field, above: &Path, entry: &Entry) -
     // Where another API version has the field, that explains more than the release does.
     let has_it = |other: &Schema| other.kind == schema.kind && other.root.at(&path.pointer).is_some();
     let is_elsewhere = facts.schemas.iter().any(has_it);
-    let absence = if is_elsewhere { None } else { facts.absence(Topic::Field, &schema.key(&path.pointer)) };
-    let is_sure = facts.is_complete(Topic::Field, version) || matches!(absence, Some(Absence::Removed { .. }));
+    let absence =
+        if is_elsewhere { None } else { facts.absence(Topic::Field, &facts.field_key(schema, &path.pointer)) };
+    let siblings = parent.fields.iter().map(|field| field.name);
+    let is_sure = facts.surely_lacks(Topic::Field, &entry.key, siblings, version)
+        || matches!(absence, Some(Absence::Removed { .. }));
     let (name, kind) = (&path.name, schema.kind);
     let (severity, message) = match absence {
         Some(absence) => (Severity::Error, format!("{kind} has no `{name}` in {}: {absence}", version.series())),

@@ -1,13 +1,13 @@
 //! A version of which the catalog is not sure.
 
 use super::*;
-use crate::catalog::Basis;
 
 pub static NEAREST_CATALOG: Code = Code {
     name: "nearest-catalog",
     summary: "the version is judged by the nearest catalog",
-    details: "burgee has not seen this release's programs. A flag, gate or field that it does not know may be new, \
-              and is only a warning. `burgee catalog learn` reads the real programs.",
+    details: "The catalog does not reach to this release. A flag, gate or field that it does not know may be new, \
+              and is only a warning, unless it is one slip from a known name. `burgee catalog learn` reads the real \
+              programs.",
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.99.0\n",
 };
 
@@ -21,11 +21,8 @@ pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
         let help = "only what does not depend on the release is checked; `--kubernetes` judges by a newer one";
         return findings.push(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
     }
-    let basis = match unsure.basis {
-        Basis::Ahead => format!("the catalog for {} is read from source and may be incomplete", unsure.minor),
-        _ => format!("the nearest catalog is that of {}", unsure.minor),
-    };
-    let message = format!("Kubernetes {series}: {basis}, so unknown names are only warnings");
+    let basis = format!("the nearest catalog is that of {}", unsure.minor);
+    let message = format!("Kubernetes {series}: {basis}, so names that may be new are only warnings");
     let help = "`burgee catalog learn` reads the real programs of this version";
     findings.push(NEAREST_CATALOG.note(&resolved.version_origin, message).help(help));
 }

@@ -8,7 +8,7 @@ pub static UNKNOWN_FLAG: Code = Code {
     name: "unknown-flag",
     summary: "the component has no flag of this name",
     details: "kubeadm passes any name on, and the component exits at once. For a version that is newer than the \
-              catalog this is a warning, because the flag may be new.",
+              catalog this is a warning, because the flag may be new, unless it is one slip from a known name.",
     example: flag_example!("apiServer:", "max-request-inflight" = "800"),
 };
 
@@ -39,6 +39,9 @@ static FLAGS: Lookup = Lookup { topic: Topic::Flag, noun: "flag", unknown: &UNKN
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let is_unknown = |arg: &&Arg| subject.facts.flag(&arg.name).is_none() && unknown::reason(&arg.name).is_none();
     findings.extend(subject.settings.launch.args.iter().filter(is_unknown).filter_map(|arg| judge(subject, arg)));
+    for given in &subject.args {
+        findings.extend(FLAGS.too_early(subject, given.flag.name, given.flag.first_patch, &given.arg.origin));
+    }
 }
 
 fn judge(subject: &Subject, arg: &Arg) -> Option<Finding> {

@@ -14,9 +14,9 @@ fn all(program: Program) -> Vec<&'static Facts> {
 
 #[test]
 fn every_minor_loads_and_survives_its_own_text() {
-    for facts in Program::all().flat_map(all) {
+    for facts in Program::all_and_named_files().flat_map(all) {
         assert_eq!(Facts::parse(facts.to_text()).unwrap().to_text(), facts.to_text());
-        assert!(facts.flags.len() > 30 || facts.program == Program::Kubeadm, "{facts:?}");
+        assert!(facts.flags.len() > 30 || facts.program.component().is_none(), "{facts:?}");
     }
 }
 
@@ -125,11 +125,11 @@ fn history_says_how_sure_it_is() {
 }
 
 #[test]
-fn only_a_minor_with_binaries_on_both_sides_is_complete() {
+fn only_a_minor_with_facts_of_its_own_is_complete() {
     let is_complete = |version: &str| facts(Kubelet, version).is_complete(Topic::Flag, version.parse().unwrap());
     assert_eq!(
-        ["1.17", "1.18", "1.27", "1.34.9", "1.35", "1.99"].map(is_complete),
-        [false, true, true, true, false, false]
+        ["1.17", "1.18", "1.27", "1.34.9", "1.35", "1.37.3", "1.99"].map(is_complete),
+        [false, true, true, true, true, true, false]
     );
     assert_eq!(facts(ApiServer, "1.27").flag("authorization-config").unwrap().evidence, Evidence::Assumed);
     assert_eq!(facts(Kubelet, "1.27").field("/maxParallelImagePulls").unwrap().evidence, Evidence::Read);

@@ -49,6 +49,17 @@ fn learned_facts_serve_their_own_and_later_minors() {
 }
 
 #[test]
+fn a_gate_keeps_what_it_needs_within_its_minor() {
+    let gate = "      --feature-gates mapStringBool   WorkloadWithJob=true|false (ALPHA - default=false)\n";
+    let needs = |version: Version| {
+        let help = help_of(facts(Kubelet, "1.36"), &["feature-gates"], gate);
+        let learned = learn(Catalogs::embedded(), Kubelet, version, &help, |_| None).unwrap();
+        learned.gate("WorkloadWithJob").unwrap().needs().count()
+    };
+    assert_eq!([Version::new(1, 36, 3), NEW].map(needs), [1, 0]);
+}
+
+#[test]
 fn another_programs_help_is_refused() {
     assert!(learn(Catalogs::embedded(), ApiServer, NEW, &help(), |_| None).is_err());
     assert!(learn(Catalogs::embedded(), Kubelet, NEW, "command not found", |_| None).is_err());

@@ -3,6 +3,8 @@
 mod command;
 mod facts;
 mod learning;
+mod named_files;
+mod names;
 mod values;
 
 use burgee::catalog::{Catalogs, Component, Facts};
