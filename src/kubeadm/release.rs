@@ -4,9 +4,27 @@
 
 use std::ops::RangeInclusive;
 
-use crate::catalog::Version;
+use crate::catalog::{Minor, Version};
 
-const STILL: u32 = u32::MAX;
+/// The end of a range of minors that has not ended.
+pub const STILL: u32 = u32::MAX;
+
+/// The last release of each minor that the tables below speak for.
+const LAST_KNOWN: [Version; 9] = [
+    Version::new(1, 29, 15),
+    Version::new(1, 30, 14),
+    Version::new(1, 31, 14),
+    Version::new(1, 32, 13),
+    Version::new(1, 33, 13),
+    Version::new(1, 34, 9),
+    Version::new(1, 35, 6),
+    Version::new(1, 36, 6),
+    Version::new(1, 37, 3),
+];
+
+pub fn last_known(minor: Minor) -> Option<Version> {
+    LAST_KNOWN.into_iter().find(|release| release.series() == minor)
+}
 
 /// The versions of `kubeadm.k8s.io`, oldest first, with the minors of kubeadm that take each.
 pub const API_VERSIONS: [(&str, RangeInclusive<u32>); 4] =
@@ -29,6 +47,18 @@ pub fn sorts_extra_args(version: Version) -> bool {
     }
 }
 
+/// Whether an upgrade goes on with a quorum of etcd's members. If not, every member must answer.
+pub fn is_content_with_quorum(version: Version) -> bool {
+    match version.minor {
+        ..=32 => false,
+        33 => version.patch >= 12,
+        34 => version.patch >= 8,
+        35 => version.patch >= 5,
+        36 => version.patch >= 1,
+        _ => true,
+    }
+}
+
 pub fn image_repository(version: Version) -> &'static str {
     match (version.minor, version.patch) {
         (..=21, _) | (22, ..17) | (23, ..15) | (24, ..9) => "k8s.gcr.io",
@@ -36,12 +66,11 @@ pub fn image_repository(version: Version) -> &'static str {
     }
 }
 
-/// Whether this release's image tags were read from its binary or its source, or lie between two equal ones that were.
+/// Whether this release's image tags are known: from a binary, the source, the release notes or a published list.
 pub fn has_known_tags(version: Version) -> bool {
-    matches!(
-        (version.minor, version.patch),
-        (29, 4) | (30, 3) | (31, 4..=14) | (32, 3..=13) | (33, 2..=13) | (34, 1..=9) | (35, 2..=6) | (36, 2..=3)
-    )
+    // etcd moved in these stretches of 1.29, at releases that are not known.
+    let is_in_doubt = version.minor == 29 && matches!(version.patch, 1..=2 | 5..=14);
+    !is_in_doubt && last_known(version.series()).is_some_and(|last| version <= last)
 }
 
 /// kubeadm's own tag for etcd. A release whose tags are not known gets that of the nearest one.
@@ -56,8 +85,10 @@ pub fn etcd_tag(version: Version) -> &'static str {
         (26, _) => "3.5.6-0",
         (27, _) => "3.5.7-0",
         (28, _) => "3.5.9-0",
-        (29 | 30, _) => "3.5.12-0",
-        (31, ..14) => "3.5.15-0",
+        (29, ..3) => "3.5.10-0",
+        (29, ..10) | (30, ..5) => "3.5.12-0",
+        (29, _) => "3.5.16-0",
+        (30, _) | (31, ..14) => "3.5.15-0",
         (32, ..10) => "3.5.16-0",
         (33, ..6) => "3.5.21-0",
         (31..=33, _) => "3.5.24-0",
@@ -83,17 +114,22 @@ pub fn may_be_own_etcd_tag(version: Version, tag: &str) -> bool {
     tag == format!("{found}-0") && (found.series() == nearest.series() || is_beyond_the_table)
 }
 
-/// kubeadm's own tag for CoreDNS.
+/// kubeadm's own tag for CoreDNS, from 1.29 to 1.37. It seldom moves within a minor.
+pub fn likely_dns_tag(version: Version) -> Option<&'static str> {
+    match (version.minor, version.patch) {
+        (29, _) | (30, ..5) | (31, 0) => Some("v1.11.1"),
+        (30..=32, _) => Some("v1.11.3"),
+        (33, _) => Some("v1.12.0"),
+        (34, _) => Some("v1.12.1"),
+        (35, _) => Some("v1.13.1"),
+        (36, _) => Some("v1.14.2"),
+        (37, _) => Some("v1.14.6"),
+        _ => None,
+    }
+}
+
 pub fn known_dns_tag(version: Version) -> Option<&'static str> {
-    let tag = match version.minor {
-        ..=30 => "v1.11.1",
-        31 | 32 => "v1.11.3",
-        33 => "v1.12.0",
-        34 => "v1.12.1",
-        35 => "v1.13.1",
-        _ => "v1.14.2",
-    };
-    has_known_tags(version).then_some(tag)
+    if has_known_tags(version) { likely_dns_tag(version) } else { None }
 }
 
 pub fn pause_tag(version: Version) -> &'static str {

@@ -4,7 +4,7 @@ use super::codes::{ASSUMED_VERSION, KUBEADM_REFUSES};
 use super::header::{CLUSTER, Header};
 use crate::catalog::{Basis, Catalogs, Component, Minor, Version};
 use crate::finding::Finding;
-use crate::kubeadm::release::API_VERSIONS;
+use crate::kubeadm::release::{self, API_VERSIONS};
 use crate::source::{Origin, Tree};
 
 const FIELD: &str = "kubernetesVersion";
@@ -106,7 +106,7 @@ fn measured(minor: Minor, catalogs: Catalogs) -> Option<Version> {
 }
 
 fn release_of(minor: Minor, catalogs: Catalogs) -> Version {
-    measured(minor, catalogs).unwrap_or(minor.first_release())
+    measured(minor, catalogs).or(release::last_known(minor)).unwrap_or(minor.first_release())
 }
 
 /// The newest measured release that takes the file's API version.

@@ -8,15 +8,18 @@ use super::command::COREDNS_CHECKS;
 use super::progress::{Upgrade, tag_in};
 use crate::catalog::Version;
 use crate::finding::Finding;
+use crate::kubeadm::release;
 use crate::model::cluster::Node;
 use crate::plan::resources::kubeadm_addons::KubeadmAddon;
 
 /// The releases from which kubeadm migrates, oldest first. It knows older ones too, which are not judged here.
 const RELEASES: &str = "1.8.3 1.8.4 1.8.5 1.8.6 1.8.7 1.9.0 1.9.1 1.9.2 1.9.3 1.9.4 1.10.0 1.10.1 1.11.0 1.11.1 1.11.3 \
-                        1.11.4 1.12.0 1.12.1 1.12.2 1.12.3 1.12.4 1.13.0 1.13.1 1.13.2 1.14.0 1.14.1 1.14.2";
+                        1.11.4 1.12.0 1.12.1 1.12.2 1.12.3 1.12.4 1.13.0 1.13.1 1.13.2 1.14.0 1.14.1 1.14.2 \
+                        1.14.3 1.14.4 1.14.5 1.14.6";
 const OLDEST: Version = Version::new(1, 8, 3);
 
 /// The plugins that it migrates, with their options. After an `@` is the first release for which it knows one.
+/// They were read as far as 1.14.2.
 const PLUGINS: [(&str, &str); 16] = [
     ("autopath", ""),
     ("cache", "success denial prefetch serve_stale disable@1.9.4 servfail@1.9.4 keepttl@1.10.1"),
@@ -43,19 +46,9 @@ const PLUGINS: [(&str, &str); 16] = [
     ("transfer", "to"),
 ];
 
-/// The CoreDNS whose migration a kubeadm knows. It seldom moves within a minor, so this covers more releases than
-/// those whose image is sure.
+/// The CoreDNS whose migration a kubeadm knows.
 fn of_kubeadm(kubeadm: Version) -> Option<Version> {
-    let (minor, patch) = match (kubeadm.minor, kubeadm.patch) {
-        (29, _) | (30, ..=3) => (11, 1),
-        (31, 4..) | (32, _) => (11, 3),
-        (33, _) => (12, 0),
-        (34, _) => (12, 1),
-        (35, _) => (13, 1),
-        (36, _) => (14, 2),
-        _ => return None,
-    };
-    Some(Version::new(1, minor, patch))
+    release::likely_dns_tag(kubeadm)?.parse().ok()
 }
 
 impl Upgrade<'_> {

@@ -7,7 +7,7 @@ use super::command::{FIRST_WITH_CONFIG, pull_policy};
 use super::etcd::data_folder;
 use super::progress::Upgrade;
 use super::tried::Tried;
-use crate::catalog::{Component, Version};
+use crate::catalog::Component;
 use crate::kubeadm::release;
 use crate::model::cluster::Node;
 use crate::observe::{ApiNode, Readiness};
@@ -15,8 +15,6 @@ use crate::plan::{Action, Image, Task, UpgradeStep, Work};
 
 /// How many nodes pull from the registry at once.
 const PULLING_NODES: usize = 50;
-/// From here on kubeadm is content with a quorum of etcd's members.
-const FIRST_WITH_QUORUM_CHECK: Version = Version::new(1, 34, 0);
 
 impl Upgrade<'_> {
     /// `due` are the control-plane nodes that kubeadm has yet to upgrade. Once they are `prepared`, only that is left to
@@ -33,7 +31,7 @@ impl Upgrade<'_> {
             due.iter().filter(|work| !tried.rooms.contains(&work.site.node.name)).filter_map(room).collect();
 
         let mut steps = Vec::new();
-        if data_folder(first).is_some() && self.target < FIRST_WITH_QUORUM_CHECK && !tried.has_asked_etcd {
+        if data_folder(first).is_some() && !release::is_content_with_quorum(self.target) && !tried.has_asked_etcd {
             steps.push(UpgradeStep::CheckEtcdMembers);
         }
         let nodes = self.at.api().into_iter().flat_map(|api| &api.nodes);
