@@ -15,6 +15,7 @@ pub(super) fn launch(inputs: &Inputs) -> Launch {
         ("/bindAddress", Some(Field::fixed(if inputs.is_ipv6() { "::" } else { "0.0.0.0" }))),
         ("/clientConnection/kubeconfig", Some(Field::fixed("/var/lib/kube-proxy/kubeconfig.conf"))),
         ("/clusterCIDR", inputs.pod_subnet()),
+        ("/mode", if inputs.since(37) { Some(Field::fixed("iptables")) } else { None }),
     ];
     for (pointer, default) in defaults {
         if let Some(default) = default {
