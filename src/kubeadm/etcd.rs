@@ -1,6 +1,7 @@
 //! The etcd member that kubeadm runs on a control-plane node.
 
 use super::args::{self, fixed};
+use super::image::etcd_version_in;
 use super::inputs::{Field, host_port};
 use super::pod::{Probes, StaticPod};
 use super::volumes::Volume;
@@ -14,8 +15,8 @@ fn tag(inputs: &Inputs) -> Field {
 
 /// kubeadm's own choice stands in for a tag that is no version of etcd 3.
 pub(super) fn version(inputs: &Inputs) -> Version {
-    let parse = |tag: &str| tag.split('@').next()?.parse().ok().filter(|version: &Version| version.major == 3);
-    parse(&tag(inputs).text).or_else(|| parse(release::etcd_tag(inputs.version))).expect("the default tags parse")
+    let own = || etcd_version_in(release::etcd_tag(inputs.version));
+    etcd_version_in(&tag(inputs).text).or_else(own).expect("the default tags parse")
 }
 
 pub(super) fn launch(inputs: &Inputs) -> Launch {

@@ -28,8 +28,13 @@ impl<'a> Image<'a> {
 
     /// The release of etcd that the tag names.
     pub fn etcd_version(&self) -> Option<Version> {
-        self.tag.parse().ok().filter(|version: &Version| version.major == 3)
+        etcd_version_in(self.tag)
     }
+}
+
+/// A tag may have a digest after it, or a vendor's build after the `_` that stands for `+`.
+pub(super) fn etcd_version_in(tag: &str) -> Option<Version> {
+    tag.split(['@', '_']).next()?.parse().ok().filter(|version: &Version| version.major == 3)
 }
 
 /// Where kubeadm takes a static pod's image from. `cluster` is a ClusterConfiguration.

@@ -2,6 +2,7 @@
 
 use super::conflicts::CONFLICTING_SETTINGS;
 use super::*;
+use crate::kubeadm::Image;
 use crate::source::Origin;
 
 /// The flags that became feature gates. The others only lost their prefix.
@@ -17,6 +18,10 @@ const GATES: [(&str, &str); 6] = [
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     // With a config file, etcd reads no other flag.
     if subject.component != Component::Etcd || subject.minor() != 6 || On("config-file").passing(subject).is_some() {
+        return;
+    }
+    // An unknown image may be a 3.5, to which kubeadm gives other flags.
+    if subject.settings.launch.pod.as_ref().is_some_and(|pod| Image::of(pod, Component::Etcd).is_none()) {
         return;
     }
     for given in &subject.args {
