@@ -35,7 +35,8 @@ pub static API_VERSION: Code = Code {
     summary: "a document's `apiVersion` or `kind` is missing, or is not one that this kubeadm takes",
     details: "Each kubeadm takes one or two versions of its own API: v1beta1 up to 1.21, v1beta2 up to 1.26, v1beta3 \
               from 1.22 to 1.36 and v1beta4 from 1.31. `kubeadm config migrate`, run with a kubeadm that takes both, \
-              rewrites a file. A version that still works and has a successor draws a note.",
+              rewrites a file. A version that still works and has a successor draws a note. The v1 of 1.37 is a \
+              placeholder, which kubeadm refuses.",
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.30.3\n",
 };
 
@@ -72,9 +73,10 @@ pub static IGNORED_DOCUMENT: Code = Code {
 
 pub static KUBEADM_GATE: Code = Code {
     name: "kubeadm-gate",
-    summary: "`featureGates` of a ClusterConfiguration names a gate that kubeadm lacks",
+    summary: "`featureGates` of a ClusterConfiguration names a gate that kubeadm lacks or has locked",
     details: "That field takes only the few gates of kubeadm itself, and kubeadm refuses any other. A component's gate \
-              goes in its `feature-gates` flag, or in `featureGates` of its own config document.",
+              goes in its `feature-gates` flag, or in `featureGates` of its own config document. A gate that has \
+              become stable is locked: kubeadm takes `false` for it without a word, and does not go by it.",
     example: cluster!("featureGates:\n  MemoryQoS: true\n"),
 };
 

@@ -106,6 +106,9 @@ impl<'a> Header<'a> {
             Some((_, minors)) => API_VERSION
                 .error(at, format!("kubeadm {series} refuses `{written}`, which ended with 1.{}", minors.end()))
                 .help(format!("run {migrate} with kubeadm 1.{}; {series} takes `{newest}`", minors.end())),
+            None if written == "kubeadm.k8s.io/v1" && version.minor >= 37 => API_VERSION
+                .error(at, format!("kubeadm {series} refuses `{written}`, which is still experimental"))
+                .help(format!("write `apiVersion: {newest}`")),
             None => API_VERSION
                 .error(at, format!("kubeadm {series} has no {} in `{written}`", self.kind))
                 .help(format!("write `apiVersion: {newest}`")),

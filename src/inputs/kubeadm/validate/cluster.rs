@@ -1,15 +1,14 @@
-//! A ClusterConfiguration, but for its subnets.
+//! A ClusterConfiguration, but for its subnets and gates.
 
 use super::{Check, is_image_repository, is_ip, is_port};
-use crate::catalog::{Catalogs, Component, Topic, go};
-use crate::finding::{Cause, Finding, Severity, did_you_mean};
-use crate::inputs::kubeadm::codes::KUBEADM_GATE;
+use crate::catalog::{Component, go};
+use crate::finding::Cause;
 use crate::kubeadm::{Inputs, extra_args_pointer};
-use crate::source::{Entry, Tree};
 
+const ANY_URL: &str = "a URL that starts with `http://` or `https://`";
 const ALGORITHMS: [&str; 5] = ["RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256", "ECDSA-P384"];
 
-pub(super) fn check(check: &mut Check, inputs: &Inputs, catalogs: Catalogs) {
+pub(super) fn check(check: &mut Check, inputs: &Inputs) {
     check.absolute("/certificatesDir");
     check.absolute("/etcd/local/dataDir");
     check.each("/networking/dnsDomain", "a DNS name in lower case, with no dot at its end", go::is_dns_subdomain);
@@ -37,8 +36,6 @@ pub(super) fn check(check: &mut Check, inputs: &Inputs, catalogs: Catalogs) {
     if check.has("/etcd/external") {
         external_etcd(check);
     }
-    let gates = check.document.at("/featureGates").map_or(&[][..], Tree::entries);
-    check.findings.extend(gates.iter().filter_map(|gate| unknown_gate(gate, inputs, catalogs)));
 }
 
 fn is_endpoint(text: &str) -> bool {
@@ -73,28 +70,11 @@ fn external_etcd(check: &mut Check) {
             url.to_lowercase().starts_with("https:")
         });
     } else {
-        let has_scheme = |url: &str| url.contains(':') && url.starts_with(|first: char| first.is_ascii_alphabetic());
-        check.each(endpoints, "a URL that starts with `http://` or `https://`", has_scheme);
+        check.each(endpoints, ANY_URL, has_scheme);
     }
+    check.each("/etcd/external/httpEndpoints", ANY_URL, has_scheme);
 }
 
-fn unknown_gate(gate: &Entry, inputs: &Inputs, catalogs: Catalogs) -> Option<Finding> {
-    let (facts, name) = (catalogs.kubeadm(inputs.version), gate.key.as_str());
-    if facts.gate(name).is_some() {
-        return None;
-    }
-    let absence = facts.absence(Topic::Gate, name);
-    let is_components = !catalogs.components_with(Topic::Gate, name, inputs.version).is_empty();
-    let own: Vec<_> = facts.gates.iter().map(|gate| gate.name).collect();
-    let help = match (absence, did_you_mean(name, own.iter().copied())) {
-        _ if is_components => "set it in the `feature-gates` flag or `featureGates` field of the components".to_owned(),
-        (Some(_), _) => "remove it".to_owned(),
-        (None, Some(meant)) => meant,
-        (None, None) => format!("kubeadm's own gates are {}", own.join(", ")),
-    };
-    let is_sure = facts.is_complete(Topic::Gate, inputs.version) || absence.is_some() || is_components;
-    let history = absence.map_or(String::new(), |absence| format!(": {absence}"));
-    let message = format!("`{name}` is no feature gate of kubeadm {}{history}", inputs.version.series());
-    let severity = if is_sure { Severity::Error } else { Severity::Warning };
-    Some(KUBEADM_GATE.finding(severity, &gate.origin, message).setting(name).help(help))
+fn has_scheme(url: &str) -> bool {
+    url.contains(':') && url.starts_with(|first: char| first.is_ascii_alphabetic())
 }

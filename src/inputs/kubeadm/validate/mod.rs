@@ -1,12 +1,16 @@
 //! The values that kubeadm refuses once it has decoded its documents.
 
 mod cluster;
+mod gates;
 mod node;
+mod phases;
 mod subnets;
 
 use std::sync::LazyLock;
 
 use fancy_regex::Regex;
+
+pub use phases::later_phases;
 
 use super::codes::KUBEADM_REFUSES;
 use crate::catalog::{Catalogs, go};
@@ -14,12 +18,16 @@ use crate::finding::{Cause, Finding};
 use crate::kubeadm::Inputs;
 use crate::source::{Origin, Tree, unknown};
 
+const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
+
 /// What kubeadm refuses in a ClusterConfiguration and an Init- or JoinConfiguration. No message holds a secret.
 pub fn validate(inputs: &Inputs, catalogs: Catalogs) -> Vec<Finding> {
     let (mut cluster, mut node) = (Check::new(inputs.cluster), Check::new(inputs.node));
-    cluster::check(&mut cluster, inputs, catalogs);
+    cluster::check(&mut cluster, inputs);
+    cluster.findings.extend(gates::check(inputs, catalogs));
     subnets::check(&mut cluster, inputs);
     node::check(&mut node, inputs);
+    phases::check(&mut node, inputs);
     cluster.findings.into_iter().chain(node.findings).collect()
 }
 
@@ -29,28 +37,11 @@ pub(super) fn reset_or_upgrade(document: &Tree) -> Vec<Finding> {
     for pointer in ["/certificatesDir", "/apply/patches/directory", "/node/patches/directory"] {
         check.absolute(pointer);
     }
+    for pointer in ["/apply/imagePullPolicy", "/node/imagePullPolicy"] {
+        check.one_of(pointer, &PULL_POLICIES);
+    }
     check.socket("/criSocket");
     check.one_of("/unmountFlags", &UNMOUNT_FLAGS);
-    check.findings
-}
-
-/// The `skipPhases` of an Upgrade- or ResetConfiguration, against the phases of every release together.
-pub fn later_phases(document: &Tree) -> Vec<Finding> {
-    const RESET: [(&str, &str); 3] = [("preflight", ""), ("remove-etcd-member", ""), ("cleanup-node", "")];
-    const UPGRADE: [(&str, &str); 7] = [
-        ("preflight", ""),
-        ("control-plane", ""),
-        ("kubelet-config", ""),
-        ("addon", "all coredns kube-proxy"),
-        ("post-upgrade", ""),
-        // `upgrade node` lacks the rest.
-        ("upload-config", "all kubeadm kubelet"),
-        ("bootstrap-token", ""),
-    ];
-    let mut check = Check::new(document);
-    node::skipped_phases(&mut check, "/skipPhases", &RESET, "reset");
-    node::skipped_phases(&mut check, "/apply/skipPhases", &UPGRADE, "upgrade apply");
-    node::skipped_phases(&mut check, "/node/skipPhases", &UPGRADE[..5], "upgrade node");
     check.findings
 }
 

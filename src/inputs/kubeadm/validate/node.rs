@@ -2,41 +2,12 @@
 
 use std::net::IpAddr;
 
-use super::{Check, is_port};
+use super::{Check, PULL_POLICIES, is_port};
 use crate::catalog::go;
 use crate::kubeadm::Inputs;
 use crate::source::Tree;
 
 const TOKEN: &str = "6 lower-case letters or digits, a dot, and 16 more; `kubeadm token generate` makes one";
-
-/// The phases of every release together, each with the steps that it has.
-const INIT_PHASES: [(&str, &str); 14] = [
-    ("preflight", ""),
-    ("certs", CERTIFICATES),
-    ("kubeconfig", "all admin super-admin kubelet controller-manager scheduler"),
-    ("etcd", "local"),
-    ("control-plane", "all apiserver controller-manager scheduler"),
-    ("kubelet-start", ""),
-    ("wait-control-plane", ""),
-    ("upload-config", "all kubeadm kubelet"),
-    ("upload-certs", ""),
-    ("mark-control-plane", ""),
-    ("bootstrap-token", ""),
-    ("kubelet-finalize", "all enable-client-cert-rotation experimental-cert-rotation"),
-    ("addon", "all coredns kube-proxy"),
-    ("show-join-command", ""),
-];
-const CERTIFICATES: &str = "all ca apiserver apiserver-kubelet-client front-proxy-ca front-proxy-client etcd-ca \
-                            etcd-server etcd-peer etcd-healthcheck-client apiserver-etcd-client sa";
-const JOIN_PHASES: [(&str, &str); 7] = [
-    ("preflight", ""),
-    ("control-plane-prepare", "all download-certs certs kubeconfig control-plane"),
-    ("kubelet-start", ""),
-    ("etcd-join", ""),
-    ("kubelet-wait-bootstrap", ""),
-    ("control-plane-join", "all etcd update-status mark-control-plane"),
-    ("wait-control-plane", ""),
-];
 
 pub(super) fn check(check: &mut Check, inputs: &Inputs) {
     registration(check, inputs);
@@ -56,11 +27,9 @@ pub(super) fn check(check: &mut Check, inputs: &Inputs) {
         check.each("/caCertPath", "an absolute path that ends in `.crt`", |path| {
             path.starts_with('/') && path.ends_with(".crt")
         });
-        skipped_phases(check, "/skipPhases", &JOIN_PHASES, "join");
     } else {
         let tokens = check.document.at("/bootstrapTokens").map_or(0, |tokens| tokens.items().len());
         (0..tokens).for_each(|index| bootstrap_token(check, &format!("/bootstrapTokens/{index}")));
-        skipped_phases(check, "/skipPhases", &INIT_PHASES, "init");
     }
 }
 
@@ -70,7 +39,7 @@ fn registration(check: &mut Check, inputs: &Inputs) {
     check.socket("/nodeRegistration/criSocket");
     check.named_args("/nodeRegistration/kubeletExtraArgs");
     if inputs.version.minor >= 30 {
-        check.one_of("/nodeRegistration/imagePullPolicy", &["Always", "IfNotPresent", "Never"]);
+        check.one_of("/nodeRegistration/imagePullPolicy", &PULL_POLICIES);
     }
     let ignored = "/nodeRegistration/ignorePreflightErrors";
     let names = check.texts(ignored);
@@ -150,13 +119,4 @@ fn discovery(check: &mut Check) {
         let help = "`kubeadm token create --print-join-command` shows the hash";
         check.refuse(&field("caCertHashes"), "is missing", help);
     }
-}
-
-pub(super) fn skipped_phases(check: &mut Check, pointer: &str, phases: &[(&str, &str)], command: &str) {
-    let is_phase = |text: &str| {
-        let (phase, step) = text.split_once('/').map_or((text, None), |(phase, step)| (phase, Some(step)));
-        let has_step = |steps: &str| step.is_none_or(|step| steps.split_whitespace().any(|known| known == step));
-        phases.iter().any(|(known, steps)| *known == phase && has_step(steps))
-    };
-    check.each(pointer, &format!("a phase that `kubeadm {command} --help` lists, such as `preflight`"), is_phase);
 }
