@@ -6,7 +6,8 @@
 #   KUBERNETES_APT_REPOSITORY  the URL of a flat apt repository, in which {minor} stands for such as 1.34
 #   KUBERNETES_APT_KEY         the URL of its signing key, or a path on the node; by default its Release.key
 #   SANDBOX_IMAGE              containerd's pause image; by default that of kubeadm's own registry
-#   CONTAINERD_MINIMUM         the oldest containerd that will do; by default 2.2 from Kubernetes 1.36, and any before
+#   CONTAINERD_MINIMUM         the oldest containerd that will do; by default 2.2 for Kubernetes 1.36, 2.3 from 1.37,
+#                              and any before
 set -eu
 
 version=${BURGEE_KUBERNETES:?this script is a hook of burgee, which sets it}
@@ -218,6 +219,7 @@ set_up_containerd() {
 
 command -v apt-get >/dev/null || die "this script is for Debian and Ubuntu, and the node has no apt-get"
 minimum=${CONTAINERD_MINIMUM-}
+if [ -z "$minimum" ] && is_at_least "$version" 1.37; then minimum=2.3; fi
 if [ -z "$minimum" ] && is_at_least "$version" 1.36; then minimum=2.2; fi
 work=$(mktemp -d)
 # dpkg would read root's ~/.dpkg.cfg.

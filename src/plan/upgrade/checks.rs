@@ -19,8 +19,8 @@ const SYSTEM: &str = "SystemVerification";
 const MANIFESTS: &str = "/etc/kubernetes/manifests";
 /// From here on a kernel's release draws only a warning.
 const FIRST_WITH_ANY_KERNEL: Version = Version::new(1, 34, 0);
-/// The oldest that containerd's own table of releases lists.
-const CONTAINERD_FOR_1_36: Version = Version::new(2, 2, 0);
+/// From each minor on, the oldest release that containerd's own table lists for it.
+const OLDEST_CONTAINERD: [(u32, Version); 2] = [(36, Version::new(2, 2, 0)), (37, Version::new(2, 3, 0))];
 
 /// Whether the scheduler may put the pod of kubeadm's health Job on a node.
 pub fn takes_health_job(node: &ApiNode) -> bool {
@@ -53,11 +53,11 @@ impl Upgrade<'_> {
     pub(super) fn old_runtime(&self, node: &Node) -> Option<Finding> {
         let release = self.at.registered(node)?.runtime.strip_prefix("containerd://")?;
         let found: Version = release.split(['~', '+', '-']).next()?.parse().ok()?;
-        if self.target.minor < 36 || found >= CONTAINERD_FOR_1_36 {
+        let (_, oldest) = OLDEST_CONTAINERD.into_iter().rfind(|(minor, _)| *minor <= self.target.minor)?;
+        if found >= oldest {
             return None;
         }
-        let message =
-            format!("the node has containerd {found}, and {} needs {CONTAINERD_FOR_1_36}", self.target.series());
+        let message = format!("the node has containerd {found}, and {} needs {oldest}", self.target.series());
         Some(risks::risk(&OLD_RUNTIME, &Origin::default(), message))
     }
 
