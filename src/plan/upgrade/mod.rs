@@ -46,7 +46,7 @@ pub struct Rounds {
 
 impl Rounds {
     pub fn plan(&mut self, resolved: &Resolved, cluster: &Cluster, mut state: UpgradeState, scope: &Scope) -> Plan {
-        let stored = shared::take_as_upgraded(&mut state.observed, cluster, resolved.version);
+        let stored = shared::take_as_upgraded(&mut state.observed, resolved, cluster);
         shared::predict(&mut state.observed, resolved, cluster);
         work::predict(&mut state.observed, resolved, cluster);
         let at = Situation { resolved, cluster, observed: &state.observed, scope };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::progress::Upgrade;
-use crate::catalog::{Component, Version};
+use crate::catalog::{Component, Facts, Topic};
 use crate::kubeadm::{CERTIFICATES_DIR, convert, release};
 use crate::model::Resolved;
 use crate::model::cluster::Cluster;
@@ -17,23 +17,39 @@ use crate::render;
 use crate::source::{Origin, Tree, to_yaml};
 
 const VERSION: &str = "/kubernetesVersion";
+const ECDSA_GATE: &str = "PublicKeysECDSA";
 
 /// Gives the stored ClusterConfiguration, and leaves it in `observed` with the new version and in the new shape.
 /// `apply`'s own checks then see only the differences that the file makes.
-pub fn take_as_upgraded(observed: &mut Observed, cluster: &Cluster, version: Version) -> Tree {
+pub fn take_as_upgraded(observed: &mut Observed, resolved: &Resolved, cluster: &Cluster) -> Tree {
     let Some(api) = observed.gateway.as_mut().map(|gateway| &mut gateway.api) else { return Tree::default() };
     let Some(stored) = api.config(CLUSTER.0, CLUSTER.1) else { return Tree::default() };
     let target = cluster.cluster_configuration.at(VERSION).filter(|it| it.text() != stored.text_at(VERSION));
     if let Some(target) = target {
         let mut upgraded = stored.clone();
         upgraded.set(VERSION, target.clone());
-        if release::api_version(version) == "v1beta4" {
+        if release::api_version(resolved.version) == "v1beta4" {
             convert::to_v1beta4(&mut upgraded);
             convert::move_timeout(&mut upgraded, &mut Tree::default());
         }
+        drop_removed_gates(&mut upgraded, resolved.catalogs.kubeadm(resolved.version));
         set_cluster_configuration(api, &upgraded);
     }
     stored
+}
+
+/// The file cannot keep a gate that the new kubeadm refuses, so leaving one out is no oversight.
+fn drop_removed_gates(configuration: &mut Tree, kubeadm: &Facts) {
+    let is_removed = |name: &str| kubeadm.absence(Topic::Gate, name).is_some();
+    let Some(mut gates) = configuration.remove("/featureGates") else { return };
+    // Leaving out the field that took this gate's place would be one.
+    if is_removed(ECDSA_GATE) && gates.get(ECDSA_GATE).is_some_and(|on| on.to_json() == true) {
+        configuration.set("/encryptionAlgorithm", Tree::string("ECDSA-P256", Origin::default()));
+    }
+    gates.entries_mut().retain(|gate| !is_removed(&gate.key));
+    if !gates.entries().is_empty() {
+        configuration.set("/featureGates", gates);
+    }
 }
 
 /// An old kubeadm may be unable to read the file's configuration. What the file would drop must be seen all the same.
