@@ -172,7 +172,7 @@ impl Frame<'_> {
         let mut fields = document.leaves();
         fields.retain(|(pointer, _)| !elsewhere().any(|said| is_within(pointer, said)));
         fields.retain(|(pointer, value)| {
-            let is_default = self.is_default(pointer, value);
+            let is_default = self.is_default(pointer, value) || repeats_endpoints(document, pointer, value);
             if is_default {
                 self.notes.default_value(&pointer[1..].replace('/', "."), &value.origin);
             }
@@ -251,6 +251,12 @@ impl Frame<'_> {
         }
         valid
     }
+}
+
+/// From 1.35 kubeadm copies an external etcd's `endpoints`. A written copy would not follow them when they change.
+fn repeats_endpoints(document: &Tree, pointer: &str, value: &Tree) -> bool {
+    pointer == "/etcd/external/httpEndpoints"
+        && document.at("/etcd/external/endpoints").is_some_and(|endpoints| endpoints.to_json() == value.to_json())
 }
 
 fn is_join(node: &Tree) -> bool {
