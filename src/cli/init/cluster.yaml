@@ -2,7 +2,7 @@
 apiVersion: burgee/v1
 kind: Cluster
 name: example
-kubernetes: 1.34.3
+kubernetes: 1.36.6
 presets: [graceful-restart-1] # add slow-hardware-1 for a Raspberry Pi
 
 # The address of the API's load balancer. Set it now if there will ever be a second control-plane node.
