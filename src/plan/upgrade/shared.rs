@@ -32,21 +32,22 @@ pub fn take_as_upgraded(observed: &mut Observed, resolved: &Resolved, cluster: &
             convert::to_v1beta4(&mut upgraded);
             convert::move_timeout(&mut upgraded, &mut Tree::default());
         }
-        drop_removed_gates(&mut upgraded, resolved.catalogs.kubeadm(resolved.version));
+        drop_finished_gates(&mut upgraded, resolved.catalogs.kubeadm(resolved.version));
         set_cluster_configuration(api, &upgraded);
     }
     stored
 }
 
-/// The file cannot keep a gate that the new kubeadm refuses, so leaving one out is no oversight.
-fn drop_removed_gates(configuration: &mut Tree, kubeadm: &Facts) {
-    let is_removed = |name: &str| kubeadm.absence(Topic::Gate, name).is_some();
+/// The new kubeadm leaves no choice of a gate that it has removed or locked, so leaving one out is no oversight.
+fn drop_finished_gates(configuration: &mut Tree, kubeadm: &Facts) {
+    let is_finished =
+        |name: &str| kubeadm.absence(Topic::Gate, name).is_some() || kubeadm.gate(name).is_some_and(|gate| gate.locked);
     let Some(mut gates) = configuration.remove("/featureGates") else { return };
     // Leaving out the field that took this gate's place would be one.
-    if is_removed(ECDSA_GATE) && gates.get(ECDSA_GATE).is_some_and(|on| on.to_json() == true) {
+    if is_finished(ECDSA_GATE) && gates.get(ECDSA_GATE).is_some_and(|on| on.to_json() == true) {
         configuration.set("/encryptionAlgorithm", Tree::string("ECDSA-P256", Origin::default()));
     }
-    gates.entries_mut().retain(|gate| !is_removed(&gate.key));
+    gates.entries_mut().retain(|gate| !is_finished(&gate.key));
     if !gates.entries().is_empty() {
         configuration.set("/featureGates", gates);
     }

@@ -5,6 +5,7 @@ mod checks;
 mod etcd;
 mod interruptions;
 mod kept;
+mod releases;
 mod secret_files;
 
 use burgee::catalog::Component::{ApiServer, Kubelet};
