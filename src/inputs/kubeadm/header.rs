@@ -1,10 +1,11 @@
 //! What kubeadm makes of a document's `apiVersion` and `kind`.
 
 use super::codes::{API_VERSION, IGNORED_DOCUMENT};
-use crate::catalog::Version;
+use crate::catalog::{Component, Version};
 use crate::finding::{Finding, nearest};
+use crate::kubeadm::extra_args_pointer;
 use crate::kubeadm::release::{self, API_VERSIONS};
-use crate::source::{Origin, Tree};
+use crate::source::{Origin, Tree, unknown};
 
 pub(super) const CLUSTER: &str = "ClusterConfiguration";
 pub(super) const INIT: &str = "InitConfiguration";
@@ -65,6 +66,12 @@ impl<'a> Header<'a> {
                 return None;
             }
         }
+        if unknown::reason(self.kind).is_some() {
+            return None;
+        }
+        if unknown::reason(self.api_version).is_some() {
+            return self.guess(version);
+        }
         if let Some(kind) = OWN_KINDS.into_iter().find(|kind| *kind == self.kind)
             && (group_of(self.api_version) == OWN_GROUP || matches!(kind, CLUSTER | INIT | JOIN))
         {
@@ -83,6 +90,21 @@ impl<'a> Header<'a> {
             }
         }
         (self.kind == kind).then(|| (kind, api_version.to_owned()))
+    }
+
+    /// For a document whose `apiVersion` is unknown. The shape of `extraArgs` tells kubeadm's own versions apart.
+    fn guess(&self, version: Version) -> Option<(&'static str, String)> {
+        if let Some((kind, api_version)) = COMPONENT_KINDS.into_iter().find(|(kind, _)| *kind == self.kind) {
+            return Some((kind, api_version.to_owned()));
+        }
+        let kind = OWN_KINDS.into_iter().find(|kind| *kind == self.kind)?;
+        let mut pointers = Component::ALL.into_iter().filter_map(extra_args_pointer);
+        let has_maps = pointers.any(|pointer| self.document.at(pointer).is_some_and(Tree::is_map));
+        let name = match release::api_version(version) {
+            "v1beta4" if has_maps => "v1beta3",
+            newest => newest,
+        };
+        Some((kind, format!("{OWN_GROUP}/{name}")))
     }
 
     fn judge_own(&self, version: Version, findings: &mut Vec<Finding>) -> String {

@@ -5,7 +5,7 @@ use super::header::{CLUSTER, Header};
 use crate::catalog::{Basis, Catalogs, Component, Minor, Version};
 use crate::finding::Finding;
 use crate::kubeadm::release::{self, API_VERSIONS};
-use crate::source::{Origin, Tree};
+use crate::source::{Origin, Tree, unknown};
 
 const FIELD: &str = "kubernetesVersion";
 const HELP: &str = "write `kubernetesVersion` in full, or pass `--kubernetes`";
@@ -22,7 +22,7 @@ enum Written {
     Exact(Version),
     /// `stable-1.30`, or `v1.30`, which kubeadm refuses.
     Series(Minor),
-    /// `stable`, or nothing.
+    /// `stable`, an unknown value, or nothing.
     Open,
 }
 
@@ -65,6 +65,11 @@ pub(super) fn choose(
 
 fn parse(field: &Tree, findings: &mut Vec<Finding>) -> Written {
     let text = field.text().unwrap_or_default();
+    if unknown::reason(text).is_some() {
+        // A template may leave only the patch number open.
+        let start = text.split('.').take(2).collect::<Vec<_>>().join(".");
+        return start.parse().map_or(Written::Open, |version: Version| Written::Series(version.series()));
+    }
     let text = ["ci/", "ci-cross/", "release/"].iter().find_map(|bucket| text.strip_prefix(bucket)).unwrap_or(text);
     let (word, number) = text.split_once('-').unwrap_or((text, ""));
     let is_label = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase()) || word == "k8s";
