@@ -79,6 +79,7 @@ fn kubeadms_flags_must_suit_the_image_that_runs() {
         ("1.34.3", patch("3.5.24-0")),
         ("1.36.3", patch("3.5.24-0")),
         ("1.36.3", tag("3.5.26-0")),
+        ("1.36.3", tag("v3.5.21_vendor.1")),
         ("1.33.4", tag("3.7.0-0")),
         ("1.33.4", patch("3.7.0-0")),
     ] {
@@ -96,6 +97,7 @@ fn written_flags_are_judged_by_the_image_that_runs() {
     let old = flags("experimental-compaction-batch-limit: 500");
     assert_eq!(faults("1.37.1", &old), ["error removed-flag 6"]);
     assert_eq!(faults("1.37.1", &(tag("3.6.11-0") + &old)), NONE);
+    assert_eq!(faults("1.37.1", &(tag("v3.6.11_vendor.1") + &old)), NONE);
     let mirrored = |tag: &str, flag: &str| {
         let patch = image_patch("etcd", &format!("mirror.example.com/etcd:{tag}"));
         faults("1.33.4", &format!("components: {{etcd: {{patches: [{patch}], flags: {{{flag}}}}}}}"))

@@ -5,6 +5,7 @@ mod cases;
 mod folding;
 mod launches;
 mod reading;
+mod releases;
 mod settling;
 mod verdicts;
 mod yaml;
