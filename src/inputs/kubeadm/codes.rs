@@ -7,6 +7,7 @@ pub static CODES: &[&Code] = &[
     &ASSUMED_VERSION,
     &DUPLICATE_DOCUMENT,
     &EMPTY_DOCUMENT,
+    &ETCD_GATE_LOST,
     &IGNORED_DOCUMENT,
     &KUBEADM_GATE,
     &KUBEADM_MISREADS,
@@ -61,6 +62,14 @@ pub static EMPTY_DOCUMENT: Code = Code {
     details: "kubeadm splits a file at each `---` and wants an `apiVersion` and a `kind` in every piece. A comment \
               above the first `---`, or a blank line below the last, is such a piece, and the file is refused.",
     example: "# The test cluster.\n---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n",
+};
+
+pub static ETCD_GATE_LOST: Code = Code {
+    name: "etcd-gate-lost",
+    summary: "etcd's `feature-gates` drops InitialCorruptCheck",
+    details: "The written list replaces the one that kubeadm gives etcd from 1.34, which turns that gate on. Without it, \
+              a member serves its data without first comparing it with that of the others.",
+    example: cluster!("etcd:\n  local:\n    extraArgs: [{name: feature-gates, value: CompactHashCheck=true}]\n"),
 };
 
 pub static IGNORED_DOCUMENT: Code = Code {

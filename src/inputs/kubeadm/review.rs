@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::codes::{IGNORED_DOCUMENT, KUBEADM_OVERWRITES, SORTED_ARGS, SPLIT_KUBELET_ARG};
+use super::codes::{ETCD_GATE_LOST, IGNORED_DOCUMENT, KUBEADM_OVERWRITES, SORTED_ARGS, SPLIT_KUBELET_ARG};
 use crate::catalog::{Catalogs, Component, Facts, Flag, Repeat, Version};
 use crate::check::NETWORKING_MISMATCH;
 use crate::finding::{Finding, Hint, Severity};
@@ -27,6 +27,7 @@ pub(super) fn review(inputs: &Inputs, group: &Group, written: Option<Version>, c
         );
         match component {
             Component::ApiServer => found.extend(dropped_modes(&extra, launch)),
+            Component::Etcd => found.extend(lost_etcd_gate(&extra, launch, facts)),
             Component::Kubelet => {
                 found.extend(extra.iter().filter_map(split_arg));
                 found.extend(forced_fields(inputs, launch));
@@ -121,6 +122,23 @@ fn dropped_modes(extra: &[Arg], launch: &Launch) -> Option<Finding> {
     let help = "join Node, RBAC, Webhook, ABAC, AlwaysAllow or AlwaysDeny with commas and no spaces";
     let finding = KUBEADM_OVERWRITES.error(&written.origin, message).setting(&written.name).help(help);
     unknown::reason(written.text()).is_none().then_some(finding)
+}
+
+fn lost_etcd_gate(extra: &[Arg], launch: &Launch, facts: &Facts) -> Option<Finding> {
+    const GATE: &str = "InitialCorruptCheck";
+    let flag = facts.flag("feature-gates")?.name;
+    let written = extra.iter().rfind(|arg| arg.name == flag)?;
+    let was_given = launch.dropped_args.iter().any(|arg| arg.name == flag && arg.origin.layer == Layer::Kubeadm);
+    let may_decide = |arg: &Arg| {
+        let may_name_it = arg.text().contains(GATE) || unknown::reason(arg.text()).is_some();
+        (arg.name == flag && may_name_it) || arg.name == "experimental-initial-corrupt-check"
+    };
+    if !was_given || launch.args.iter().any(may_decide) {
+        return None;
+    }
+    let message = format!("`{flag}` replaces kubeadm's own, so etcd loses `{GATE}`");
+    let help = format!("add `{GATE}=true` to the list, or `{GATE}=false` if that is meant");
+    Some(ETCD_GATE_LOST.warning(&written.origin, message).setting(flag).help(help))
 }
 
 /// Quotes keep a value together, and a word with a dash is taken for another flag.

@@ -129,6 +129,19 @@ fn a_phase_can_be_skipped_only_while_kubeadm_has_it() {
 }
 
 #[test]
+fn written_gates_of_etcd_replace_kubeadms() {
+    let gates = |list: &str| format!("etcd: {{local: {{extraArgs: [{{name: feature-gates, value: '{list}'}}]}}}}");
+    let (lost, kept) = (gates("CompactHashCheck=true"), gates("CompactHashCheck=true,InitialCorruptCheck=true"));
+    let off = gates("InitialCorruptCheck=false");
+    assert_findings(&[
+        ("1.34.3", CLUSTER, lost.as_str(), "warning etcd-gate-lost 3"),
+        ("1.37.3", CLUSTER, lost.as_str(), "warning etcd-gate-lost 3"),
+        ("1.37.3", CLUSTER, kept.as_str(), ""),
+        ("1.37.3", CLUSTER, off.as_str(), ""),
+    ]);
+}
+
+#[test]
 fn an_upgrade_needs_a_real_pull_policy() {
     assert_findings(&[
         ("1.36.6", "UpgradeConfiguration", "node: {imagePullPolicy: Never}", ""),
