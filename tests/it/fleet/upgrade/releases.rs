@@ -65,3 +65,16 @@ fn kubernetes_1_37_wants_containerd_2_3_and_a_corefile_that_it_can_migrate() {
         json!({"tag": "v1.14.2", "corefile": ".:53 {\n  bind 192.0.2.8\n}"});
     assert_refused(&preview(&sim, &new), "upgrade-check", "cannot migrate `bind` in");
 }
+
+#[test]
+fn http_endpoints_that_only_repeat_the_others_are_not_missed() {
+    let external = |more: &str| {
+        format!(
+            "kubeadm: {{cluster: {{etcd: {{local: null, external: {{endpoints: ['http://192.0.2.5:2379'], {more}}}}}}}}}"
+        )
+    };
+    for (port, is_missed) in [(2379, false), (2381, true)] {
+        let sim = cluster("1.35.6", &external(&format!("httpEndpoints: ['http://192.0.2.5:{port}']")));
+        assert_eq!(warns_of("unwritten-field", &sim, &file("1.36.6", &external(""))), is_missed, "{port}");
+    }
+}
