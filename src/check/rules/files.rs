@@ -56,7 +56,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     }
 }
 
-fn is_used(subject: &Subject, given: &Given) -> bool {
+pub fn is_used(subject: &Subject, given: &Given) -> bool {
     let name = given.flag.name;
     let is_last = given.flag.repeat() != Repeat::LastWins
         || subject.given(name).next_back().is_some_and(|last| std::ptr::eq(last, given));
@@ -65,7 +65,7 @@ fn is_used(subject: &Subject, given: &Given) -> bool {
     is_last && !is_ignored && ONLY_IF.iter().all(|(flag, test)| *flag != name || test.passing(subject).is_some())
 }
 
-fn is_always_there(subject: &Subject, path: &str) -> bool {
+pub fn is_always_there(subject: &Subject, path: &str) -> bool {
     let is_in = |folders: &[&str]| folders.iter().any(|folder| is_below(path, folder));
     let is_certificate = || is_in(&kubeadm::HOST_CA_FOLDERS) || subject.kubernetes.minor < 31 && is_in(&["/etc/pki"]);
     is_in(&OWN_FOLDERS)

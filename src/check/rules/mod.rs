@@ -42,6 +42,16 @@ pub use cgroup_driver::exception as cgroup_driver_exception;
 pub use changed_defaults::since as defaults_changed_since;
 use serde_json::Value as Json;
 
+pub(super) use self::choices::INVALID_CHOICE;
+pub(super) use self::conflicts::CONFLICTING_SETTINGS;
+pub(super) use self::files::{FILE_NOT_MOUNTED, is_always_there, is_used};
+pub(super) use self::formats::INVALID_FORMAT;
+pub(super) use self::ignored_setting::IGNORED_SETTING;
+pub(super) use self::invalid_value::INVALID_VALUE;
+pub(super) use self::needs::{MISSING_SETTING, NEEDS_GATE};
+pub(super) use self::plugins::UNKNOWN_PLUGIN;
+pub(super) use self::ranges::OUT_OF_RANGE;
+pub(super) use self::zero_becomes_default::ZERO_BECOMES_DEFAULT;
 use super::subject::Subject;
 use super::table::Test::{self, *};
 use super::table::{ELECTS, Row, demands, demands_or, holding, row};
@@ -60,8 +70,8 @@ pub static OF_COMPONENT: &[(OfComponent, &[&Code])] = &[
     (admission_default_lost::check, &[&admission_default_lost::ADMISSION_DEFAULT_LOST]),
     (authorization_mode::check, &[&authorization_mode::AUTHORIZATION_MODE]),
     (cgroup_driver::check, &[]),
-    (choices::check, &[&choices::INVALID_CHOICE]),
-    (conflicts::check, &[&conflicts::CONFLICTING_SETTINGS]),
+    (choices::check, &[&INVALID_CHOICE]),
+    (conflicts::check, &[&CONFLICTING_SETTINGS]),
     (controller_default_lost::check, &[&controller_default_lost::CONTROLLER_DEFAULT_LOST]),
     (deprecated_flag::check, &[&deprecated_flag::DEPRECATED_FLAG]),
     (duplicate_flag::check, &[&duplicate_flag::DUPLICATE_FLAG]),
@@ -69,17 +79,17 @@ pub static OF_COMPONENT: &[(OfComponent, &[&Code])] = &[
     (etcd_old_flags::check, &[]),
     (eviction_defaults_lost::check, &[&eviction_defaults_lost::EVICTION_DEFAULTS_LOST]),
     (feature_gates::check, &[&feature_gates::LOCKED_GATE, &feature_gates::REMOVED_GATE, &feature_gates::UNKNOWN_GATE]),
-    (files::check, &[&files::FILE_NOT_KEPT, &files::FILE_NOT_MOUNTED, &files::FILE_NOT_WRITABLE]),
-    (formats::check, &[&formats::INVALID_FORMAT]),
-    (ignored_setting::check, &[&ignored_setting::IGNORED_SETTING]),
-    (invalid_value::check, &[&invalid_value::INVALID_VALUE]),
+    (files::check, &[&files::FILE_NOT_KEPT, &FILE_NOT_MOUNTED, &files::FILE_NOT_WRITABLE]),
+    (formats::check, &[&INVALID_FORMAT]),
+    (ignored_setting::check, &[&IGNORED_SETTING]),
+    (invalid_value::check, &[&INVALID_VALUE]),
     (kubelet_resources::check, &[&kubelet_resources::KUBELET_RESOURCES]),
     (labels::check, &[&labels::INVALID_LABEL]),
-    (needs::check, &[&needs::MISSING_SETTING, &needs::NEEDS_GATE]),
+    (needs::check, &[&MISSING_SETTING, &NEEDS_GATE]),
     (overridden_field::check, &[&overridden_field::OVERRIDDEN_FIELD]),
-    (plugins::check, &[&plugins::DENIES_EVERY_WRITE, &plugins::REMOVED_PLUGIN, &plugins::UNKNOWN_PLUGIN]),
+    (plugins::check, &[&plugins::DENIES_EVERY_WRITE, &plugins::REMOVED_PLUGIN, &UNKNOWN_PLUGIN]),
     (probes::check, &[&probes::PROBE_FAILS]),
-    (ranges::check, &[&ranges::OUT_OF_RANGE]),
+    (ranges::check, &[&OUT_OF_RANGE]),
     (scheduler_profiles::check, &[&scheduler_profiles::SCHEDULER_PROFILE]),
     (subnets::check, &[&subnets::INVALID_SUBNET]),
     (
@@ -92,7 +102,7 @@ pub static OF_COMPONENT: &[(OfComponent, &[&Code])] = &[
         ],
     ),
     (volumes::check, &[&volumes::INVALID_VOLUME]),
-    (zero_becomes_default::check, &[&zero_becomes_default::ZERO_BECOMES_DEFAULT]),
+    (zero_becomes_default::check, &[&ZERO_BECOMES_DEFAULT]),
     // Last, since it takes the place of some of the others' findings.
     (lost_mounts::check, &[]),
 ];
