@@ -115,7 +115,7 @@ impl<A, B> Row<A, B> {
         self
     }
 
-    fn holds(&self, subject: &Subject) -> bool {
+    pub fn holds(&self, subject: &Subject) -> bool {
         (self.since..=self.until).contains(&subject.minor())
             && self.tests.iter().all(|test| test.passing(subject).is_some())
     }

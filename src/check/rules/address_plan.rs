@@ -66,7 +66,9 @@ pub fn check(resolved: &Resolved, findings: &mut Vec<Finding>) {
         }
     }
     let addresses = if conventions.pods_share_node_network { Vec::new() } else { addresses(resolved) };
-    findings.extend(pods.iter().chain(&services).filter_map(|subnet| covered_nodes(subnet, &addresses)));
+    for subnet in pods.iter().chain(&services) {
+        findings.extend(covered_nodes(subnet, &addresses).or_else(|| covered_endpoint(subnet, resolved)));
+    }
     let of_nodes: HashSet<IpAddr> = addresses.iter().map(|address| address.ip).collect();
     findings.extend(resolved.groups.iter().filter_map(|group| stray_dns(conventions, group, &services, &of_nodes)));
 }
@@ -178,6 +180,18 @@ fn covered_nodes(subnet: &Subnet, addresses: &[Address]) -> Option<Finding> {
         inside.iter().map(|address| address.node).filter(|node| seen.insert(*node)).map(str::to_owned).collect();
     let help = format!("set `{}` to a range outside the nodes' network", subnet.setting);
     Some(Finding { nodes, ..finding.help(help) })
+}
+
+fn covered_endpoint(subnet: &Subnet, resolved: &Resolved) -> Option<Finding> {
+    let configuration = resolved.groups.iter().find_map(|group| group.cluster_configuration.as_ref())?;
+    let endpoint = configuration.at("/controlPlaneEndpoint")?;
+    let ip = go::parse_ip(go::host_of(endpoint.text()?))?;
+    let at = if subnet.origin.is_written() { subnet.origin } else { &endpoint.origin };
+    if !subnet.net.contains(&ip) || !at.is_written() {
+        return None;
+    }
+    let finding = subnet.warning(at, format!("{} holds {ip}, the control plane's endpoint", subnet.spelt()));
+    Some(finding.help(format!("set `{}` to a range outside the nodes' network", subnet.setting)))
 }
 
 /// A link-local or public server, or one on a node, is a choice. So is another service than kubeadm's.

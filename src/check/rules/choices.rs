@@ -27,6 +27,7 @@ pub const CIPHER_SUITES: &str = "TLS_AES_128_GCM_SHA256 TLS_AES_256_GCM_SHA384 T
 const KUBERNETES: Table = &[
     row("tls-min-version", "VersionTLS10 VersionTLS11 VersionTLS12 VersionTLS13"),
     row("tls-cipher-suites", CIPHER_SUITES),
+    row("tls-curve-preferences", "23 24 25 29 4587 4588 4589"),
 ];
 
 const LOGGING: Table = &[row("logging-format", "! text json")];
@@ -70,7 +71,9 @@ const CLOUD: Table = &[
 
 const CONTROLLER_MANAGER: Table = &[
     row("cidr-allocator-type", "! RangeAllocator CloudAllocator IPAMFromCluster IPAMFromCloud MultiCIDRRangeAllocator")
-        .when(&[On("allocate-node-cidrs")]),
+        .when(&[On("allocate-node-cidrs")])
+        .until(31),
+    row("cidr-allocator-type", "RangeAllocator").since(32),
     row("cloud-provider", "external").since(34),
 ];
 
@@ -98,7 +101,9 @@ const KUBELET: Table = &[
     )
     .since(32),
     row("/memorySwap/swapBehavior", "LimitedSwap UnlimitedSwap").when(&[Gate("NodeSwap")]).until(29),
-    row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").when(&[Gate("NodeSwap")]).since(30),
+    row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").when(&[Gate("NodeSwap")]).since(30).until(33),
+    row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").since(34),
+    row("/memoryReservationPolicy", "None TieredReservation"),
     row(
         "/imagePullCredentialsVerificationPolicy",
         "NeverVerify NeverVerifyPreloadedImages NeverVerifyAllowlistedImages AlwaysVerify",
@@ -114,10 +119,17 @@ const PROXY: Table = &[
 ];
 
 const ETCD: Table = &[
-    row("auto-compaction-mode", "periodic revision"),
+    row("auto-compaction-mode", "periodic revision").until(5),
+    row("auto-compaction-mode", "! periodic revision").since(6),
+    row("discovery-fallback", "exit proxy").when(&[Given("discovery-fallback")]).until(5),
+    row("discovery-fallback", "exit").when(&[Given("discovery-fallback")]).since(6).until(6),
+    row("v2-deprecation", "not-yet write-only write-only-drop-data gone").until(5),
+    row("v2-deprecation", "write-only write-only-skip-check write-only-drop-data gone").since(6),
+    row("log-format", "json console"),
     row("initial-cluster-state", "! new existing"),
     row("metrics", "basic extensive"),
-    row("logger", "zap capnslog"),
+    row("logger", "zap capnslog").until(4),
+    row("logger", "zap").since(5),
     row("log-level", "debug info warn error dpanic panic fatal").when(&[Is("logger", "zap")]),
     row("cipher-suites", CIPHER_SUITES),
     row("tls-min-version tls-max-version", "TLS1.2 TLS1.3"),

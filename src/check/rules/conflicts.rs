@@ -43,8 +43,24 @@ const KUBELET: Table = &[
     row(On("/enableSystemLogQuery"), Off("/enableSystemLogHandler")),
 ];
 
-const ETCD: Table =
-    &[row(On("discovery"), Given("initial-cluster")), row(On("discovery-srv"), Given("initial-cluster"))];
+/// With the general certificate too, the flags' family has a finding.
+const ONLY_SIGNING_KEY: &[Test] = &[Off("cluster-signing-cert-file")];
+
+const CONTROLLER_MANAGER: Table = &[
+    row(On("cluster-signing-kubelet-client-cert-file"), On("cluster-signing-key-file")).when(ONLY_SIGNING_KEY),
+    row(On("cluster-signing-kubelet-serving-cert-file"), On("cluster-signing-key-file")).when(ONLY_SIGNING_KEY),
+    row(On("cluster-signing-kube-apiserver-client-cert-file"), On("cluster-signing-key-file")).when(ONLY_SIGNING_KEY),
+    row(On("cluster-signing-legacy-unknown-cert-file"), On("cluster-signing-key-file")).when(ONLY_SIGNING_KEY),
+];
+
+const ETCD: Table = &[
+    row(On("discovery"), Given("initial-cluster")),
+    row(On("discovery-srv"), Given("initial-cluster")),
+    row(On("discovery-endpoints"), Given("initial-cluster")),
+    row(Is("tls-min-version", "TLS1.3"), Is("tls-max-version", "TLS1.2")),
+    row(Is("tls-min-version", "TLS1.3"), On("cipher-suites")),
+    row(On("peer-cert-allowed-cn"), On("peer-cert-allowed-hostname")),
+];
 
 const LOGGING: Table = &[row(On("vmodule"), Is("logging-format", "json")).since(23)];
 
@@ -57,12 +73,16 @@ const FAMILIES: [(Component, &str, &str); 4] = [
 ];
 
 /// Lists in which no item may come twice.
-const SETS: &[Row<&str, ()>] =
-    &[row("service-account-issuer", ()).since(22), row("/enforceNodeAllocatable", ()).since(31)];
+const SETS: &[Row<&str, ()>] = &[
+    row("service-account-issuer", ()).since(22),
+    row("/enforceNodeAllocatable", ()).since(31),
+    row("tls-curve-preferences", ()),
+];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
         Component::ApiServer => &[API_SERVER, LOGGING],
+        Component::ControllerManager => &[CONTROLLER_MANAGER, LOGGING],
         Component::Kubelet => &[KUBELET, LOGGING],
         Component::Etcd => &[ETCD],
         _ => &[LOGGING],

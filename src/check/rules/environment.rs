@@ -34,21 +34,6 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         }
     }
     findings.extend(proxy(subject, &pod));
-    findings.extend(pod.list("env").iter().filter_map(|variable| repeats_etcd_flag(subject, &pod, variable)));
-}
-
-/// etcd takes each flag from a variable too, and refuses to choose. With a config file it reads neither.
-fn repeats_etcd_flag(subject: &Subject, pod: &Pod, variable: &Tree) -> Option<Finding> {
-    let at = if subject.component == Component::Etcd { variable.at("/name")? } else { return None };
-    let name = at.text()?;
-    let flag = name.strip_prefix("ETCD_")?;
-    let given = subject.args.iter().find(|given| given.flag.name.to_uppercase().replace('-', "_") == flag)?;
-    let has_file = On("config-file").passing(subject).is_some()
-        || pod.list("env").iter().any(|variable| variable.text_at("/name") == Some("ETCD_CONFIG_FILE"));
-    let message = format!("etcd exits because `{name}` repeats its flag `{}`", given.flag.name);
-    let finding = conflicts::CONFLICTING_SETTINGS.error(&at.origin, message).setting(name);
-    let help = format!("take the variable out, and set the flag `{}`", given.flag.name);
-    (!has_file).then(|| finding.related(&given.arg.origin, "the flag is set here").help(help))
 }
 
 fn is_name(name: &str, minor: u32) -> bool {

@@ -20,6 +20,14 @@ const IP: Form = (|text| go::parse_ip(text).is_some(), "an IP address");
 const NODE_IPS: Form = (is_one_of_each_family, "one address, or one of IPv4 and one of IPv6");
 const SUBNET: Form = (|text| subnet(text).is_some(), "a subnet such as `10.0.0.0/8`");
 const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_some(), "`primary`, or a subnet");
+const KEYWORD_OR_SUBNET: Form = (
+    |text| matches!(text, "primary" | "localhost" | "all") || subnet(text).is_some(),
+    "`primary`, `localhost`, `all`, or a subnet",
+);
+const BARE_URL: Form = (is_bare_url, "the URL with no user, no `?` and no `#`");
+const LABEL_KEY: Form = (go::is_qualified_name, "`NAME` or `domain/NAME`");
+const RESOURCE_GROUP: Form =
+    (|text| go::is_qualified_name(text) && !text.contains('/'), "only the domain, as in `example.com`");
 const PORT_RANGE: Form = (|text| go::parse_port_range(text).is_some(), "a port range");
 const CACHE_SIZE: Form = (is_cache_size, "`RESOURCE#SIZE`, as in `pods#100`");
 const DIRECTIVE: Form = (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`");
@@ -30,6 +38,7 @@ const PINNED_PATTERN: Form = (is_pinned_pattern, "a pattern that pins both ends 
 
 const API_SERVER: Table = &[
     row("oidc-issuer-url service-account-jwks-uri", HTTPS_URL),
+    row("oidc-issuer-url", BARE_URL).since(29),
     row("service-account-issuer", (is_issuer, "a name, or a valid URL")),
     row("watch-cache-sizes", CACHE_SIZE).when(&[On("watch-cache")]),
     row("etcd-servers-overrides", (is_override, "`GROUP/RESOURCE#SERVERS`, as in `/events#https://127.0.0.1:2379`")),
@@ -43,6 +52,12 @@ const SERVING: Table = &[
     row("requestheader-extra-headers-prefix requestheader-allowed-names", NAME).since(29),
 ];
 
+const SCHEDULER: Table = &[
+    row("/profiles/*/pluginConfig/PodTopologySpread/args/defaultConstraints/*/topologyKey", LABEL_KEY),
+    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResources/*", LABEL_KEY),
+    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResourceGroups/*", RESOURCE_GROUP),
+];
+
 /// As a field, `vmodule` is a list of objects.
 const LOGGING: Table = &[row("vmodule", VMODULE).when(&[Given("vmodule")])];
 
@@ -50,22 +65,26 @@ const KUBELET: Table = &[
     row("node-ip", NODE_IPS).since(20),
     row("/reservedSystemCPUs", (is_cpu_list, "a list of CPUs such as `0,2-3`")),
     row("/podLogsDir", (is_clean_path, "a path with no `//`, `.` or `..` in it and no `/` at its end")),
+    row("/tracing/endpoint", (is_grpc_target, "`HOST:PORT`, with no `http://`")),
+    row("/preloadedImagesVerificationAllowlist", (is_image_pattern, "an image with no tag or digest, or `PREFIX/*`")),
 ];
 
 const PROXY: Table = &[
     row("/bindAddress", IP),
     row("/metricsBindAddress /healthzBindAddress", (is_ip_and_port, "an IP address, with or without a port")),
     row("/nodePortAddresses", SUBNET).until(30),
-    row("/nodePortAddresses", PRIMARY_OR_SUBNET).since(31),
+    row("/nodePortAddresses", PRIMARY_OR_SUBNET).since(31).until(36),
+    row("/nodePortAddresses", KEYWORD_OR_SUBNET).since(37),
     row("/ipvs/excludeCIDRs", SUBNET).when(&[Is("/mode", "ipvs")]),
     row("/portRange", PORT_RANGE).until(30),
 ];
 
 const ETCD: Table = &[
     row(
-        "listen-client-urls listen-peer-urls listen-metrics-urls",
+        "listen-client-urls listen-client-http-urls listen-peer-urls listen-metrics-urls",
         (is_listen_url, "a URL with an IP address and a port"),
     ),
+    row("advertise-client-urls initial-advertise-peer-urls", (|text| !text.contains("://:"), "a URL with a host")),
     row("auto-compaction-retention", (is_retention, "a number, or a duration such as `8h`")),
     row("initial-cluster", (|text| text.split(',').all(|member| member.contains("://")), "`NAME=URL` pairs")),
 ];
@@ -73,17 +92,18 @@ const ETCD: Table = &[
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
         Component::ApiServer => &[API_SERVER, SERVING, LOGGING],
-        Component::ControllerManager | Component::Scheduler => &[SERVING, LOGGING],
+        Component::ControllerManager => &[SERVING, LOGGING],
+        Component::Scheduler => &[SCHEDULER, SERVING, LOGGING],
         Component::Kubelet => &[KUBELET, LOGGING],
         Component::Proxy => &[PROXY],
         Component::Etcd => &[ETCD],
     };
     for (value, (is_valid, expected)) in demands(subject, tables) {
         let wrong = value.items().into_iter().filter(|item| !is_valid(item));
-        findings.extend(wrong.map(|item| fault(&value, &item, &format!("cannot be `{item}`"), expected)));
+        findings.extend(wrong.map(|item| fault(&value, &item, &refusal(&item), expected)));
     }
     if subject.component.is_static_pod() && subject.component != Component::Etcd {
-        findings.extend(http2_cipher(subject));
+        findings.extend(http2_cipher(subject, "tls-cipher-suites"));
         findings.extend(uid_header(subject));
         findings.extend(
             subject.pairs("allow-metric-labels").iter().filter(|(key, _)| key.split(',').count() != 2).map(
@@ -94,23 +114,31 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     runtime_config(subject, findings);
 }
 
+/// A URL is not repeated if it may hold a password or a token.
+fn refusal(item: &str) -> String {
+    if item.contains("://") && item.contains(['@', '?']) {
+        "cannot be this URL".into()
+    } else {
+        format!("cannot be `{item}`")
+    }
+}
+
 fn fault(value: &Value, item: &str, what: &str, expected: &str) -> Finding {
     let message = format!("`{}` {what}", value.name);
     INVALID_FORMAT.error(value.origin_of(item), message).setting(&value.name).help(format!("write {expected}"))
 }
 
 /// Go's HTTP/2 server refuses a list of cipher suites that lacks both of these.
-fn http2_cipher(subject: &Subject) -> Option<Finding> {
+pub fn http2_cipher(subject: &Subject, flag: &'static str) -> Option<Finding> {
     const NEEDED: [&str; 2] = ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"];
-    let suites =
-        On("tls-cipher-suites").passing(subject).filter(|suites| !NEEDED.iter().any(|suite| suites.has(suite)))?;
+    let suites = On(flag).passing(subject).filter(|suites| !NEEDED.iter().any(|suite| suites.has(suite)))?;
     // A name that is no suite has its own finding, and may be meant as one of these.
     let is_suite = |name: &String| CIPHER_SUITES.split_ascii_whitespace().any(|suite| suite == name.as_str());
     if !suites.items().iter().all(is_suite) {
         return None;
     }
     let is_spared = On("disable-http2-serving").passing(subject).is_some()
-        || Is("tls-min-version", "VersionTLS13").passing(subject).is_some();
+        || subject.value("tls-min-version").is_some_and(|lowest| lowest.has("VersionTLS13") || lowest.has("TLS1.3"));
     (!is_spared).then(|| {
         fault(&suites, "", "lacks the suite that HTTP/2 needs", &format!("{} into the list", listed(NEEDED, "or")))
     })
@@ -156,6 +184,22 @@ fn runtime_config(subject: &Subject, findings: &mut Vec<Finding>) {
 
 fn is_https_url(text: &str) -> bool {
     text.get(..8).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https://")) && is_issuer(text)
+}
+
+fn is_bare_url(text: &str) -> bool {
+    let host = text.split('/').nth(2).unwrap_or_default();
+    !host.contains('@') && !text.trim_end_matches(['?', '#']).contains(['?', '#'])
+}
+
+fn is_grpc_target(text: &str) -> bool {
+    !text.contains("//")
+        || text.split_once(':').is_some_and(|(scheme, _)| ["dns", "unix", "unix-abstract"].contains(&scheme))
+}
+
+fn is_image_pattern(text: &str) -> bool {
+    let (name, is_prefix) = text.strip_suffix("/*").map_or((text, false), |prefix| (prefix, true));
+    let is_pinned = !is_prefix && name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
+    !name.is_empty() && !name.contains('*') && text.trim() == text && !is_pinned
 }
 
 fn is_issuer(text: &str) -> bool {
@@ -227,5 +271,5 @@ fn is_listen_url(text: &str) -> bool {
 }
 
 fn is_retention(text: &str) -> bool {
-    text.parse::<i64>().is_ok() || go::parse_duration(text).is_some()
+    text.parse::<u64>().is_ok() || go::parse_duration(text).is_some()
 }

@@ -7,7 +7,8 @@ pub static IGNORED_SETTING: Code = Code {
     summary: "the setting has no effect beside the others",
     details: "The component starts and may even log the flag, but does nothing with it. The scheduler and kube-proxy \
               pass over many flags once they have a config file, the kubelet and kube-proxy reset \
-              `splitStream`, the API server writes no audit event without a policy, and from 1.31 a runtime \
+              `splitStream`, the API server writes no audit event without a policy, kube-proxy reads only the \
+              section of its own mode, and from 1.31 a runtime \
               that reports its cgroup driver beats the kubelet's `cgroupDriver`.",
     example: flag_example!("apiServer:", "audit-log-path" = "-"),
 };
@@ -24,8 +25,31 @@ const CONTROLLER_MANAGER: &[Row<&str, (Test, Severity)>] = &[row(
     (On("allocate-node-cidrs"), Severity::Note),
 )];
 
-const KUBELET: &[Row<&str, (Test, Severity)>] =
-    &[row("/tlsCipherSuites", (IsNot("/tlsMinVersion", "VersionTLS13"), Severity::Note))];
+const KUBELET: &[Row<&str, (Test, Severity)>] = &[
+    row("/tlsCipherSuites", (IsNot("/tlsMinVersion", "VersionTLS13"), Severity::Note)),
+    row("/topologyManagerPolicyOptions", (IsNot("/topologyManagerPolicy", "none"), Severity::Warning)),
+    row("/topologyManagerScope", (IsNot("/topologyManagerPolicy", "none"), Severity::Note))
+        .when(&[Is("/topologyManagerScope", "pod")]),
+    row("/reservedMemory", (Is("/memoryManagerPolicy", "Static"), Severity::Warning))
+        .when(&[Is("/memoryManagerPolicy", "None")]),
+    row("/qosReserved", (Gate("QOSReserved"), Severity::Warning)),
+    row("/evictionSoftGracePeriod", (On("/evictionSoft"), Severity::Warning)),
+    row("/memoryThrottlingFactor", (Gate("MemoryQoS"), Severity::Note))
+        .when(&[IsNot("/memoryThrottlingFactor", "0.9")])
+        .until(36),
+    // With swap on the node, the kubelet does not even start.
+    row("/memorySwap/swapBehavior", (Off("/failSwapOn"), Severity::Warning))
+        .when(&[Is("/memorySwap/swapBehavior", "LimitedSwap")])
+        .since(30),
+];
+
+const PROXY: &[Row<&str, (Test, Severity)>] = &[
+    row("/detectLocal/bridgeInterface", (Is("/detectLocalMode", "BridgeInterface"), Severity::Warning)),
+    row("/detectLocal/interfaceNamePrefix", (Is("/detectLocalMode", "InterfaceNamePrefix"), Severity::Warning)),
+];
+
+/// Lists from which the kubelet drops what is no IP address.
+const ADDRESSES: &[Row<&str, ()>] = &[row("/clusterDNS node-ip", ())];
 
 /// These flags are set up after the config file is read, and write their default over their field.
 const SPLIT_STREAMS: [&str; 2] = ["log-json-split-stream", "log-text-split-stream"];
@@ -33,10 +57,14 @@ const SPLIT_STREAMS: [&str; 2] = ["log-json-split-stream", "log-text-split-strea
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     beside_config_file(subject, findings);
     findings.extend(SPLIT_STREAMS.iter().filter_map(|flag| reset_by_its_flag(subject, flag)));
+    if subject.component == Component::Kubelet {
+        findings.extend(demands(subject, &[ADDRESSES]).iter().filter_map(|(list, _)| dropped_address(list)));
+    }
     let table = match subject.component {
         Component::ApiServer => API_SERVER,
         Component::ControllerManager => CONTROLLER_MANAGER,
         Component::Kubelet => KUBELET,
+        Component::Proxy => PROXY,
         _ => return,
     };
     for (value, &(needed, severity)) in demands(subject, &[table]) {
@@ -48,6 +76,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             findings.push(value.finding(&IGNORED_SETTING, severity, message).help(help));
         }
     }
+}
+
+fn dropped_address(list: &Value) -> Option<Finding> {
+    let items = list.items();
+    // As a flag, `node-ip` holds its commas itself.
+    let mut addresses = items.iter().flat_map(|item| item.split(|c| c == ',' && !list.json.is_array()));
+    let dropped = addresses.find(|address| go::parse_ip(address.trim()).is_none())?;
+    let message = format!("the kubelet passes over `{dropped}` in `{}`, which is no IP address", list.name);
+    Some(IGNORED_SETTING.warning(list.origin_of(dropped), message).setting(&list.name).help("write one IP address"))
 }
 
 fn reset_by_its_flag(subject: &Subject, flag: &'static str) -> Option<Finding> {

@@ -6,7 +6,8 @@ pub static KUBELET_RESOURCES: Code = Code {
     name: "kubelet-resources",
     summary: "the kubelet cannot set up the node with this value",
     details: "The kubelet passes its own validation, and exits a moment later when it reads the reservations, the \
-              eviction thresholds and the policies of its managers.",
+              eviction thresholds and the policies of its managers, or sets up its cgroups, its server, its \
+              plugins and the sysctls that it allows.",
     example: kubelet_example!("kubeReserved: {memory: 512MB}"),
 };
 
@@ -29,17 +30,21 @@ const CHOICES: &[Row<&str, &[&str]>] = &[
     row("/memoryManagerPolicy", &["None", "Static"]),
     row("/authorization/mode", &["Webhook", "AlwaysAllow"]),
     row("/configMapAndSecretChangeDetectionStrategy", &["Get", "Cache", "Watch"]),
+    row("cloud-provider", ["external"].as_slice()).since(34),
 ];
 
 /// A map's flag, its keys, a test of its values, and what they must be.
 type Map = (&'static str, &'static [&'static str], fn(&str) -> bool, &'static str);
 
-const MAPS: [Map; 6] = [
+const THRESHOLD: &str = "a quantity such as `500Mi` or a percentage; `0%` turns it off";
+
+const MAPS: [Map; 7] = [
     ("kube-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
     ("system-reserved", &RESOURCES, is_amount, "a quantity such as `500Mi` or `100m`"),
-    ("eviction-hard", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
-    ("eviction-soft", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
-    ("eviction-minimum-reclaim", &SIGNALS, is_threshold, "a quantity such as `500Mi`, or a percentage"),
+    ("qos-reserved", &["memory"], is_whole_percentage, "a percentage such as `50%`"),
+    ("eviction-hard", &SIGNALS, is_threshold, THRESHOLD),
+    ("eviction-soft", &SIGNALS, is_threshold, THRESHOLD),
+    ("eviction-minimum-reclaim", &SIGNALS, is_reclaim, "a quantity such as `500Mi`, or a percentage above 0"),
     ("eviction-soft-grace-period", &SIGNALS, is_period, "a duration such as `1m30s`"),
 ];
 
@@ -58,7 +63,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         findings.push(finding);
     }
     for (flag, keys, is_valid, expected) in MAPS {
-        for (key, value) in subject.pairs(flag) {
+        for (key, value) in subject.pairs(flag).into_iter().filter(|(key, _)| unknown::reason(key).is_none()) {
             if !keys.contains(&key.as_str()) {
                 let help =
                     did_you_mean(&key, keys.iter().copied()).unwrap_or_else(|| format!("write {}", listed(keys, "or")));
@@ -67,6 +72,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             } else if !is_valid(&value.text()) {
                 let message = format!("`{key}` in `{}` cannot be `{}`", value.name, value.text());
                 findings.push(value.error(&KUBELET_RESOURCES, message).help(format!("write {expected}")));
+            } else {
+                findings.extend(overruled(subject, flag, &key, &value));
             }
         }
     }
@@ -88,12 +95,38 @@ fn is_amount(text: &str) -> bool {
 fn is_threshold(text: &str) -> bool {
     match text.strip_suffix('%') {
         Some(percent) => go::parse_float(percent).is_some_and(|percent| (0.0..=100.0).contains(&percent)),
+        None => go::parse_quantity(text).is_some_and(|amount| amount > 0.0),
+    }
+}
+
+fn is_reclaim(text: &str) -> bool {
+    match text.strip_suffix('%') {
+        Some(percent) => go::parse_float(percent).is_some_and(|percent| percent > 0.0),
         None => is_amount(text),
     }
 }
 
+fn is_whole_percentage(text: &str) -> bool {
+    text.strip_suffix('%').is_some_and(|percent| percent.parse::<u8>().is_ok_and(|percent| percent <= 100))
+}
+
 fn is_period(text: &str) -> bool {
     go::parse_duration(text).is_some_and(|period| period >= 0)
+}
+
+/// A valid entry for which the kubelet works out a value of its own.
+fn overruled(subject: &Subject, flag: &str, key: &str, value: &Value) -> Option<Finding> {
+    let winner = match flag {
+        "kube-reserved" | "system-reserved" if key == "cpu" => {
+            format!("`{}`", On("/reservedSystemCPUs").passing(subject)?.name)
+        }
+        "eviction-hard" | "eviction-soft" if key.starts_with("containerfs.") => {
+            "the threshold for `nodefs` or `imagefs`".to_owned()
+        }
+        _ => return None,
+    };
+    let message = format!("the kubelet replaces `{key}` in `{}` by {winner}", value.name);
+    Some(value.warning(&IGNORED_SETTING, message).help("take it out"))
 }
 
 fn soft_without_grace(subject: &Subject) -> Option<Finding> {

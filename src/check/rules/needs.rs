@@ -62,12 +62,33 @@ const API_SERVER: Table = &[
 const SERVING: Table =
     &[row(On("tls-cert-file"), On("tls-private-key-file")), row(On("tls-private-key-file"), On("tls-cert-file"))];
 
-const CONTROLLER_MANAGER: Table = &[row(On("allocate-node-cidrs"), On("cluster-cidr")).when(&[
-    Is("cidr-allocator-type", "RangeAllocator"),
-    Is("controllers", "*"),
-    IsNot("controllers", "-nodeipam"),
-    IsNot("controllers", "-node-ipam-controller"),
-])];
+/// Beside the general signer, any other has a finding already.
+const OWN_SIGNERS: &[Test] = &[Off("cluster-signing-cert-file")];
+
+const CONTROLLER_MANAGER: Table = &[
+    row(On("allocate-node-cidrs"), On("cluster-cidr")).when(&[
+        Is("cidr-allocator-type", "RangeAllocator"),
+        Is("controllers", "*"),
+        IsNot("controllers", "-nodeipam"),
+        IsNot("controllers", "-node-ipam-controller"),
+    ]),
+    row(On("cluster-signing-kubelet-client-cert-file"), On("cluster-signing-kubelet-client-key-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-kubelet-client-key-file"), On("cluster-signing-kubelet-client-cert-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-kubelet-serving-cert-file"), On("cluster-signing-kubelet-serving-key-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-kubelet-serving-key-file"), On("cluster-signing-kubelet-serving-cert-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-kube-apiserver-client-cert-file"), On("cluster-signing-kube-apiserver-client-key-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-kube-apiserver-client-key-file"), On("cluster-signing-kube-apiserver-client-cert-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-legacy-unknown-cert-file"), On("cluster-signing-legacy-unknown-key-file"))
+        .when(OWN_SIGNERS),
+    row(On("cluster-signing-legacy-unknown-key-file"), On("cluster-signing-legacy-unknown-cert-file"))
+        .when(OWN_SIGNERS),
+];
 
 const KUBELET: Table = &[
     row(On("/systemCgroups"), On("/cgroupRoot")),
@@ -92,6 +113,8 @@ const KUBELET: Table = &[
     row(On("/crashLoopBackOff/maxContainerRestartPeriod"), Gate("KubeletCrashLoopBackOffMax")),
     row(On("/imagePullCredentialsVerificationPolicy"), Gate("KubeletEnsureSecretPulledImages")),
     row(On("/preloadedImagesVerificationAllowlist"), Gate("KubeletEnsureSecretPulledImages")),
+    row(Is("/memoryReservationPolicy", "TieredReservation"), Gate("MemoryQoS")),
+    row(IsNot("/memoryThrottlingFactor", "0.9"), Gate("MemoryQoS")).when(&[Given("/memoryThrottlingFactor")]).since(37),
     row(On("dynamic-config-dir"), Gate("DynamicKubeletConfig")),
 ];
 
@@ -99,6 +122,15 @@ const PROXY: Table = &[
     row(Is("/detectLocalMode", "BridgeInterface"), On("/detectLocal/bridgeInterface")),
     row(Is("/detectLocalMode", "InterfaceNamePrefix"), On("/detectLocal/interfaceNamePrefix")),
     row(Is("/mode", "nftables"), Gate("NFTablesProxyMode")),
+    row(Is("/mode", "ipvs"), Gate("KubeProxyIPVS")),
+];
+
+const ETCD: Table = &[
+    row(On("client-cert-file"), On("client-key-file")),
+    row(On("client-key-file"), On("client-cert-file")),
+    row(On("peer-client-cert-file"), On("peer-client-key-file")),
+    row(On("peer-client-key-file"), On("peer-client-cert-file")),
+    row(On("discovery-token"), Given("discovery-endpoints")),
 ];
 
 const LOGGING: Table = &[
@@ -130,17 +162,16 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::Scheduler => (&[SERVING, LOGGING], CLIENT_REQUIRES),
         Component::Kubelet => (&[KUBELET, LOGGING], &[]),
         Component::Proxy => (&[PROXY, LOGGING], &[]),
-        Component::Etcd => return,
+        Component::Etcd => (&[ETCD], &[]),
     };
     findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
-    findings.extend(gate_without_api(subject));
     for (value, ()) in demands(subject, &[required]).into_iter().filter(|(value, ())| value.text().is_empty()) {
         let message = format!("{} cannot start without `{}`", subject.component, value.name);
         findings.push(value.error(&MISSING_SETTING, message).help("give it a value, or take this out"));
     }
 }
 
-fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
+pub fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
     let value = given.passing(subject)?;
     let other = needed.failing(subject)?;
     let (what, wanted) = (given.describe(&value), needed.describe(&other));
@@ -161,18 +192,4 @@ fn judge(subject: &Subject, given: Test, needed: Test) -> Option<Finding> {
         finding.severity = subject.severity_of_unknown(Topic::Gate);
     }
     Some(finding)
-}
-
-/// The admission plugin that this gate turns on waits for an API that is off by default, and blocks every write.
-fn gate_without_api(subject: &Subject) -> Option<Finding> {
-    const GROUP: &str = "admissionregistration.k8s.io/";
-    let is_off_by_default = subject.component == Component::ApiServer && (32..=34).contains(&subject.minor());
-    let gate = if is_off_by_default { Gate("MutatingAdmissionPolicy").passing(subject)? } else { return None };
-    IsNot("disable-admission-plugins", "MutatingAdmissionPolicy").passing(subject)?;
-    subject.value("runtime-config")?;
-    let is_served =
-        subject.pairs("runtime-config").iter().any(|(key, _)| key.starts_with(GROUP) || key.starts_with("api/"));
-    let api = format!("{GROUP}{}", if subject.minor() < 34 { "v1alpha1" } else { "v1beta1" });
-    let finding = gate.error(&NEEDS_GATE, format!("the feature gate `{}` needs the API `{api}`", gate.name));
-    (!is_served).then(|| finding.help(format!("add `{api}=true` to `runtime-config`")))
 }

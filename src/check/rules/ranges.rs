@@ -32,6 +32,7 @@ type Table = &'static [Row<&'static str, Bound>];
 const PORT: Bound = Within("1", "65535");
 const PORT_OR_OFF: Bound = Within("0", "65535");
 const PERCENT: Bound = Within("0", "100");
+const SCORE: Bound = Within("0", "10");
 
 /// The API server had these limits for long, but did not enforce them before this minor.
 const VALIDATES_LIMITS: u32 = 31;
@@ -56,6 +57,7 @@ const API_SERVER: Table = &[
     row("service-account-max-token-expiration", ZeroOrWithin("1h", "4294967296s"))
         .when(&[On("service-account-signing-key-file")]),
     row("coordinated-leadership-lease-duration", Above("coordinated-leadership-renew-deadline")),
+    row("coordinated-leadership-renew-deadline", Above("coordinated-leadership-retry-period")),
     row("audit-log-maxage audit-log-maxbackup audit-log-maxsize", AtLeast("0")).when(AUDIT_LOG),
     row("audit-log-truncate-max-event-size", Above("0")).when(AUDIT_LOG),
     row("audit-log-truncate-max-batch-size", AtLeast("audit-log-truncate-max-event-size")).when(AUDIT_LOG),
@@ -96,7 +98,7 @@ const CONTROLLER_MANAGER: Table = &[
     row("mirroring-max-endpoints-per-subset", Within("1", "1000")),
     row("concurrent-statefulset-syncs concurrent-job-syncs concurrent-cron-job-syncs", Above("0")),
     row("concurrent-ephemeralvolume-syncs concurrent-horizontal-pod-autoscaler-syncs", Above("0")),
-    row("concurrent-daemonset-syncs", Above("0")),
+    row("concurrent-daemonset-syncs concurrent-resourceclaim-syncs concurrent-device-taint-eviction-syncs", Above("0")),
 ];
 
 const SCHEDULER: Table = &[
@@ -111,6 +113,15 @@ const SCHEDULER: Table = &[
     row("/profiles/*/pluginConfig/PodTopologySpread/args/defaultConstraints/*/maxSkew", Above("0")),
     row("/profiles/*/pluginConfig/NodeResourcesBalancedAllocation/args/resources/*/weight", Within("0", "1")),
     row("/profiles/*/pluginConfig/NodeResourcesFit/args/scoringStrategy/resources/*/weight", PERCENT),
+    row(
+        "/profiles/*/pluginConfig/NodeResourcesFit/args/scoringStrategy/requestedToCapacityRatio/shape/*/utilization",
+        PERCENT,
+    ),
+    row("/profiles/*/pluginConfig/NodeResourcesFit/args/scoringStrategy/requestedToCapacityRatio/shape/*/score", SCORE),
+    row("/profiles/*/pluginConfig/VolumeBinding/args/shape/*/utilization", PERCENT),
+    row("/profiles/*/pluginConfig/VolumeBinding/args/shape/*/score", SCORE),
+    row("/profiles/*/pluginConfig/DynamicResources/args/filterTimeout", AtLeast("0")),
+    row("/profiles/*/pluginConfig/DynamicResources/args/bindingTimeout", AtLeast("1s")).since(35),
 ];
 
 const KUBELET: Table = &[
@@ -124,6 +135,7 @@ const KUBELET: Table = &[
     row("/iptablesDropBit /iptablesMasqueradeBit", Within("0", "31")),
     row("/imageGCHighThresholdPercent /imageGCLowThresholdPercent", PERCENT),
     row("/imageGCLowThresholdPercent", Below("/imageGCHighThresholdPercent")),
+    row("/imageMinimumGCAge", AtLeast("0")).since(36),
     row("/imageMaximumGCAge", AtLeast("0")),
     row("/imageMaximumGCAge", Above("/imageMinimumGCAge")).when(&[Over("/imageMaximumGCAge", 0)]),
     row("/containerLogMaxFiles", Above("1")).since(33),
@@ -137,7 +149,7 @@ const KUBELET: Table = &[
     row("/memoryThrottlingFactor", AtMost("1")),
     row("/crashLoopBackOff/maxContainerRestartPeriod", Within("1s", "300s")),
     row("/tracing/samplingRatePerMillion", Within("0", "1000000")),
-    row("/userNamespaces/idsPerPod", Above("0")),
+    row("/userNamespaces/idsPerPod", Within("1", "4294967295")),
     row("/userNamespaces/idsPerPod", MultipleOf(65536)),
 ];
 
@@ -165,6 +177,10 @@ const ETCD: Table = &[
     row("heartbeat-interval", Above("0")),
     row("election-timeout", AtMost("50000")),
     row("election-timeout", AboveTimes("heartbeat-interval", 4.9999)),
+    row("compact-hash-check-time experimental-compact-hash-check-time", Above("0")),
+    row("distributed-tracing-sampling-rate", Within("0", "1000000")).when(&[On("enable-distributed-tracing")]),
+    row("experimental-distributed-tracing-sampling-rate", Within("0", "1000000"))
+        .when(&[On("experimental-enable-distributed-tracing")]),
 ];
 
 const LOGGING: Table = &[row("log-flush-frequency", Above("0")).since(29), row("v", AtLeast("0")).since(25)];

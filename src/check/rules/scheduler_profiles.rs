@@ -1,14 +1,16 @@
 //! Profiles that the scheduler cannot build.
 
+use std::collections::HashSet;
+
 use super::plugins::lookup;
-use super::ranges::OUT_OF_RANGE;
 use super::*;
 
 pub static SCHEDULER_PROFILE: Code = Code {
     name: "scheduler-profile",
     summary: "the scheduler cannot build a profile",
     details: "The scheduler exits at start. Each profile needs its own name, a plugin that sorts the queue and one \
-              that binds, and a plugin can be enabled only at the extension points that it serves.",
+              that binds, and a plugin can be enabled only at the extension points that it serves. Each plugin \
+              also validates its `args`.",
     example: "apiVersion: burgee/v1\nkind: Cluster\nname: demo\nkubernetes: 1.34.3\ncomponents:\n  kube-scheduler:\n    \
               config:\n      profiles: [{schedulerName: spread, plugins: {score: {enabled: [{name: NodePorts}]}}}]\n\
               controlPlane:\n  nodes: {cp1: {address: 192.0.2.11}}\n",
@@ -22,8 +24,8 @@ const SERVES: [(&str, &str); 5] = [
     (
         "filter",
         "AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName \
-         NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding \
-         VolumeRestrictions VolumeZone",
+         NodeDeclaredFeatures NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread \
+         TaintToleration VolumeBinding VolumeRestrictions VolumeZone",
     ),
     (
         "score",
@@ -44,14 +46,32 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         findings.extend(essential(profile, "queueSort", "PrioritySort"));
         findings.extend(essential(profile, "bind", "DefaultBinder"));
         findings.extend(repeated(profile.items_at("/pluginConfig"), "/name", "`pluginConfig`"));
-        findings.extend(profile.items_at("/pluginConfig").iter().filter_map(judge_arguments));
         let sort = |profile: &Tree| profile.at("/plugins/queueSort/enabled").map(Tree::to_json);
         if sort(profile) != sort(&profiles[0]) {
             let help = "give every profile the same `queueSort`";
             findings.push(fault(profile, "the profiles differ in `queueSort`", help));
         }
     }
-    for extender in config.items_at("/extenders").iter().filter(|extender| extender.at("/prioritizeVerb").is_some()) {
+    judge_extenders(config.items_at("/extenders"), findings);
+}
+
+fn judge_extenders(extenders: &[Tree], findings: &mut Vec<Finding>) {
+    let has = |extender: &Tree, verb: &str| extender.text_at(verb).is_some_and(|text| !text.is_empty());
+    if let Some(second) = extenders.iter().filter(|extender| has(extender, "/bindVerb")).nth(1) {
+        findings.push(fault(second, "only one extender can have a `bindVerb`", "keep one").setting("extenders"));
+    }
+    let mut seen = HashSet::new();
+    for (name, at) in extenders.iter().flat_map(|extender| names(extender, "/managedResources")) {
+        let is_extended = go::is_qualified_name(name) && name.contains('/') && !name.contains("kubernetes.io/");
+        if !is_extended {
+            let message = format!("`{name}` in `managedResources` is no extended resource");
+            findings.push(fault(at, message, "write one such as `example.com/gpu`").setting("extenders"));
+        } else if !seen.insert(name) {
+            let message = format!("`{name}` comes twice among the extenders' `managedResources`");
+            findings.push(fault(at, message, "keep one").setting("extenders"));
+        }
+    }
+    for extender in extenders.iter().filter(|extender| has(extender, "/prioritizeVerb")) {
         if extender.text_at("/weight").map_or(Some(0.0), number_of).is_some_and(|weight| weight <= 0.0) {
             let finding =
                 OUT_OF_RANGE.error(&extender.origin, "an extender with a `prioritizeVerb` needs a `weight` above 0");
@@ -65,17 +85,26 @@ fn names<'a>(tree: &'a Tree, pointer: &str) -> impl Iterator<Item = (&'a str, &'
     named.filter_map(|name| Some((name.text().filter(|text| unknown::reason(text).is_none())?, name)))
 }
 
-fn fault(at: &Tree, message: impl Into<String>, help: impl Into<String>) -> Finding {
+pub fn fault(at: &Tree, message: impl Into<String>, help: impl Into<String>) -> Finding {
     SCHEDULER_PROFILE.error(&at.origin, message).setting("profiles").help(help)
 }
 
-fn repeated(list: &[Tree], key: &str, noun: &str) -> Option<Finding> {
+pub fn repeated(list: &[Tree], key: &str, noun: &str) -> Option<Finding> {
     let is_known = |name: &&Tree| name.text().and_then(unknown::reason).is_none();
     let names: Vec<&Tree> = list.iter().filter_map(|item| item.at(key)).filter(is_known).collect();
     let first = |name: &Tree| names.iter().find(|other| other.text() == name.text());
     let again = names.iter().find(|name| first(name).is_some_and(|first| !std::ptr::eq(*first, **name)))?;
     let finding = fault(again, format!("the {noun} `{}` comes twice", again.text()?), "keep one");
     Some(finding.related(&first(again)?.origin, "first here"))
+}
+
+fn holds(plugins: &str, name: &str) -> bool {
+    plugins.split_ascii_whitespace().any(|known| known == name)
+}
+
+/// Of any other plugin, such as one that is still alpha, the extension points are not known here.
+fn is_settled(name: &str) -> bool {
+    name == "SchedulingGates" || SERVES.iter().any(|(_, plugins)| holds(plugins, name))
 }
 
 fn judge_plugins(subject: &Subject, profile: &Tree, findings: &mut Vec<Finding>) {
@@ -90,9 +119,7 @@ fn judge_plugins(subject: &Subject, profile: &Tree, findings: &mut Vec<Finding>)
         for (name, at) in names(&point.value, "/enabled") {
             if !is_known(name) {
                 findings.push(plugins.missing(subject, name, &at.origin));
-            } else if is_judged
-                && serving.is_some_and(|serving| !serving.split_ascii_whitespace().any(|known| known == name))
-            {
+            } else if is_judged && is_settled(name) && serving.is_some_and(|serving| !holds(serving, name)) {
                 let message = format!("`{name}` is no `{}` plugin", point.key);
                 findings.push(fault(at, message, "enable it under `multiPoint`"));
             }
@@ -116,30 +143,4 @@ fn essential(profile: &Tree, point: &str, plugin: &str) -> Option<Finding> {
     (!is_replaced).then(|| {
         fault(at, format!("this leaves the profile with no `{point}` plugin"), format!("enable `{plugin}` again"))
     })
-}
-
-fn judge_arguments(plugin: &Tree) -> Option<Finding> {
-    match plugin.text_at("/name")? {
-        "NodeResourcesFit" => {
-            let strategy = plugin.at("/args/scoringStrategy")?;
-            match strategy.text_at("/type") {
-                None => Some(fault(
-                    strategy,
-                    "`scoringStrategy` has no `type`",
-                    "write `type: LeastAllocated` or `type: MostAllocated`",
-                )),
-                Some("RequestedToCapacityRatio") if strategy.items_at("/requestedToCapacityRatio/shape").is_empty() => {
-                    let help = "add `requestedToCapacityRatio.shape`";
-                    Some(fault(strategy, "`RequestedToCapacityRatio` has no `shape`", help))
-                }
-                Some(_) => None,
-            }
-        }
-        "PodTopologySpread" if plugin.text_at("/args/defaultingType").is_none_or(|kind| kind == "System") => {
-            let constraints = plugin.at("/args/defaultConstraints").filter(|list| !list.items().is_empty())?;
-            let help = "add it beside the constraints";
-            Some(fault(constraints, "`defaultConstraints` needs `defaultingType: List`", help))
-        }
-        _ => None,
-    }
 }

@@ -36,7 +36,7 @@ fn refuse<T>(finding: Finding, help: impl Into<String>) -> Outcome<T> {
     Err(Box::new(finding.help(help)))
 }
 
-fn allocates(subject: &Subject) -> bool {
+pub fn allocates(subject: &Subject) -> bool {
     let is_off = |list: Value| {
         ["nodeipam", "node-ipam-controller"].iter().all(|name| !list.has(name))
             && (!list.has("*") || list.has("-nodeipam") || list.has("-node-ipam-controller"))
@@ -85,7 +85,9 @@ fn parse(value: &Value) -> Outcome<Vec<IpNet>> {
 fn services(subject: &Subject) -> Outcome {
     let Some(range) = subject.value("service-cluster-ip-range") else { return Ok(()) };
     let nets = parse(&range)?;
-    let has_bitmap = Gate("MultiCIDRServiceAllocator").passing(subject).is_none();
+    // The old allocator, which is limited, is kept up to date beside the new one until a second gate is on.
+    let gates = [Gate("MultiCIDRServiceAllocator"), Gate("DisableAllocatorDualWrite")];
+    let has_bitmap = subject.minor() < 27 || gates.iter().any(|gate| gate.failing(subject).is_some());
     for (index, net) in nets.iter().enumerate() {
         let host_bits = net.max_prefix_len() - net.prefix_len();
         let (fault, length) = match host_bits {
@@ -109,11 +111,16 @@ fn services(subject: &Subject) -> Outcome {
     }
 }
 
+/// The flag for a node's share whose name ends thus, if it is set.
+pub fn mask_size<'a>(subject: &Subject<'a>, suffix: &str) -> Option<Value<'a>> {
+    subject.value(&format!("{MASK}{suffix}")).filter(|size| !size.is_zero())
+}
+
 fn pods(subject: &Subject) -> Outcome {
     let Some(cluster) = subject.value("cluster-cidr") else { return Ok(()) };
     let nets = parse(&cluster)?;
     let size = |suffix: &str| subject.value(&format!("{MASK}{suffix}"));
-    let given = |suffix| size(suffix).filter(|size| !size.is_zero());
+    let given = |suffix: &str| mask_size(subject, suffix);
     if subject.minor() >= 20
         && let Some(general) = given("")
     {
