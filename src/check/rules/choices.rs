@@ -23,11 +23,14 @@ pub const CIPHER_SUITES: &str = "TLS_AES_128_GCM_SHA256 TLS_AES_256_GCM_SHA384 T
     TLS_RSA_WITH_3DES_EDE_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA TLS_RSA_WITH_AES_128_CBC_SHA256 \
     TLS_RSA_WITH_AES_128_GCM_SHA256 TLS_RSA_WITH_AES_256_CBC_SHA TLS_RSA_WITH_AES_256_GCM_SHA384 TLS_RSA_WITH_RC4_128_SHA";
 
+/// The numbers of the key exchanges that Go knows.
+const CURVES: &str = "23 24 25 29 4587 4588 4589";
+
 /// What all but etcd and kube-proxy share.
 const KUBERNETES: Table = &[
     row("tls-min-version", "VersionTLS10 VersionTLS11 VersionTLS12 VersionTLS13"),
     row("tls-cipher-suites", CIPHER_SUITES),
-    row("tls-curve-preferences", "23 24 25 29 4587 4588 4589"),
+    row("tls-curve-preferences", CURVES),
 ];
 
 const LOGGING: Table = &[row("logging-format", "! text json")];
@@ -103,6 +106,7 @@ const KUBELET: Table = &[
     row("/memorySwap/swapBehavior", "LimitedSwap UnlimitedSwap").when(&[Gate("NodeSwap")]).until(29),
     row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").when(&[Gate("NodeSwap")]).since(30).until(33),
     row("/memorySwap/swapBehavior", "LimitedSwap NoSwap").since(34),
+    row("/tlsCurvePreferences", CURVES),
     row("/memoryReservationPolicy", "None TieredReservation"),
     row(
         "/imagePullCredentialsVerificationPolicy",
@@ -122,7 +126,7 @@ const ETCD: Table = &[
     row("auto-compaction-mode", "periodic revision").until(5),
     row("auto-compaction-mode", "! periodic revision").since(6),
     row("discovery-fallback", "exit proxy").when(&[Given("discovery-fallback")]).until(5),
-    row("discovery-fallback", "exit").when(&[Given("discovery-fallback")]).since(6).until(6),
+    row("discovery-fallback", "exit").when(&[Given("discovery-fallback")]).since(6),
     row("v2-deprecation", "not-yet write-only write-only-drop-data gone").until(5),
     row("v2-deprecation", "write-only write-only-skip-check write-only-drop-data gone").since(6),
     row("log-format", "json console"),

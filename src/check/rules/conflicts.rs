@@ -76,7 +76,7 @@ const FAMILIES: [(Component, &str, &str); 4] = [
 const SETS: &[Row<&str, ()>] = &[
     row("service-account-issuer", ()).since(22),
     row("/enforceNodeAllocatable", ()).since(31),
-    row("tls-curve-preferences", ()),
+    row("tls-curve-preferences /tlsCurvePreferences", ()),
 ];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {

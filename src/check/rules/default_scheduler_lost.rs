@@ -7,8 +7,8 @@ pub static DEFAULT_SCHEDULER_LOST: Code = Code {
     summary: "`profiles` drops `default-scheduler`",
     details: "The written list replaces the scheduler's own. The scheduler is healthy, and every pod that names no \
               scheduler stays Pending with no event, CoreDNS too. Ignore this if another scheduler has that name.",
-    example: "apiVersion: burgee/v1\nkind: Cluster\nname: demo\nkubernetes: 1.34.3\ncomponents:\n  kube-scheduler:\n    \
-              config:\n      profiles: {$replace: [{schedulerName: packing}]}\n\
+    example: "apiVersion: burgee/v1\nkind: Cluster\nname: demo\nkubernetes: 1.34.3\ncomponents:\n  \
+              kube-scheduler:\n    config:\n      profiles: {$replace: [{schedulerName: packing}]}\n\
               controlPlane:\n  nodes: {cp1: {address: 192.0.2.11}}\n",
 };
 

@@ -9,6 +9,9 @@ use crate::kubeadm::Arg;
 const LISTENERS: [&str; 4] =
     ["listen-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-metrics-urls"];
 
+/// Of one flag. Comparing them takes quadratic time.
+const MAX_URLS: usize = 256;
+
 /// Its host may be unknown, as the node's own address often is.
 pub struct Url<'a> {
     pub scheme: &'a str,
@@ -38,12 +41,12 @@ impl<'a> Url<'a> {
 /// Each URL of a flag, with the argument that holds it.
 pub fn urls<'a>(subject: &Subject<'a>, flag: &str) -> Vec<(Url<'a>, &'a Arg)> {
     let Some(arg) = subject.given(flag).next_back().map(|given| given.arg) else { return Vec::new() };
-    arg.text().split(',').filter_map(Url::parse).map(|url| (url, arg)).collect()
+    arg.text().split(',').take(MAX_URLS).filter_map(Url::parse).map(|url| (url, arg)).collect()
 }
 
 /// With a config file, etcd reads no other flag.
 pub fn reads_flags(subject: &Subject) -> bool {
-    subject.component == Component::Etcd && Off("config-file").passing(subject).is_some()
+    subject.component == Component::Etcd && subject.given("config-file").all(|given| given.arg.text().is_empty())
 }
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {

@@ -54,8 +54,8 @@ const SERVING: Table = &[
 
 const SCHEDULER: Table = &[
     row("/profiles/*/pluginConfig/PodTopologySpread/args/defaultConstraints/*/topologyKey", LABEL_KEY),
-    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResources/*", LABEL_KEY),
-    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResourceGroups/*", RESOURCE_GROUP),
+    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResources", LABEL_KEY),
+    row("/profiles/*/pluginConfig/NodeResourcesFit/args/ignoredResourceGroups", RESOURCE_GROUP),
 ];
 
 /// As a field, `vmodule` is a list of objects.

@@ -9,7 +9,7 @@ const MUTATING_POLICY: &str = "MutatingAdmissionPolicy";
 const APIS: &[Row<&str, (&str, Severity)>] = &[
     row(MUTATING_POLICY, ("admissionregistration.k8s.io/v1alpha1", Severity::Error)).since(32).until(33),
     row(MUTATING_POLICY, ("admissionregistration.k8s.io/v1beta1", Severity::Error)).since(34).until(35),
-    row("MultiCIDRServiceAllocator", ("networking.k8s.io/v1beta1", Severity::Warning)).since(31).until(32),
+    row("MultiCIDRServiceAllocator", ("networking.k8s.io/v1beta1", Severity::Error)).since(31).until(32),
     row("DynamicResourceAllocation", ("resource.k8s.io/v1alpha3", Severity::Warning)).since(31).until(31),
     row("DynamicResourceAllocation", ("resource.k8s.io/v1beta1", Severity::Warning)).since(32).until(33),
     row("VolumeAttributesClass", ("storage.k8s.io/v1beta1", Severity::Warning)).since(31).until(33),

@@ -8,8 +8,8 @@ pub static IGNORED_SETTING: Code = Code {
     details: "The component starts and may even log the flag, but does nothing with it. The scheduler and kube-proxy \
               pass over many flags once they have a config file, the kubelet and kube-proxy reset \
               `splitStream`, the API server writes no audit event without a policy, kube-proxy reads only the \
-              section of its own mode, and from 1.31 a runtime \
-              that reports its cgroup driver beats the kubelet's `cgroupDriver`.",
+              section of its own mode, and from 1.31 a runtime that reports its cgroup driver beats the kubelet's \
+              `cgroupDriver`.",
     example: flag_example!("apiServer:", "audit-log-path" = "-"),
 };
 
@@ -81,7 +81,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
 fn dropped_address(list: &Value) -> Option<Finding> {
     let items = list.items();
     // As a flag, `node-ip` holds its commas itself.
-    let mut addresses = items.iter().flat_map(|item| item.split(|c| c == ',' && !list.json.is_array()));
+    let mut addresses = items.iter().flat_map(|item| item.split(|c: char| c == ',' && !list.json.is_array()));
     let dropped = addresses.find(|address| go::parse_ip(address.trim()).is_none())?;
     let message = format!("the kubelet passes over `{dropped}` in `{}`, which is no IP address", list.name);
     Some(IGNORED_SETTING.warning(list.origin_of(dropped), message).setting(&list.name).help("write one IP address"))

@@ -130,7 +130,6 @@ const ETCD: Table = &[
     row(On("client-key-file"), On("client-cert-file")),
     row(On("peer-client-cert-file"), On("peer-client-key-file")),
     row(On("peer-client-key-file"), On("peer-client-cert-file")),
-    row(On("discovery-token"), Given("discovery-endpoints")),
 ];
 
 const LOGGING: Table = &[

@@ -109,7 +109,7 @@ impl<'a> Ranges<'a> {
     fn too_few(&self, node_count: usize) -> Option<Finding> {
         let count = 1_u64 << (self.length - self.net.prefix_len());
         let main = if self.subnet.origin.is_written() { &self.subnet } else { self.written_mask()? };
-        if node_count as u64 <= count {
+        if count >= node_count as u64 {
             return None;
         }
         let message =
