@@ -6,6 +6,7 @@
 mod example;
 mod chosen;
 pub mod fields;
+mod named;
 mod names;
 mod pod;
 mod rules;
@@ -13,16 +14,20 @@ mod subject;
 mod table;
 mod value;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, codes, defaults_changed_since};
+pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_since};
 
 use self::subject::Subject;
-use crate::catalog::Facts;
-use crate::finding::Finding;
+use crate::catalog::{Component, Facts};
+use crate::finding::{Code, Finding};
 use crate::model::{Group, Resolved};
 use crate::source::Layer;
+
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    rules::codes().chain(named::codes())
+}
 
 /// Every rule's findings, each with the component and the nodes that it is about.
 pub fn run(resolved: &Resolved) -> Vec<Finding> {
@@ -33,12 +38,15 @@ pub fn run(resolved: &Resolved) -> Vec<Finding> {
 pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Finding>)) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     let mut index_of = HashMap::new();
+    let mut of_settings: HashMap<_, Vec<Finding>> = HashMap::new();
     let mut found_in: HashMap<_, Vec<usize>> = HashMap::new();
     for group in &resolved.groups {
         for (&component, settings) in &group.components {
-            let indices = found_in.entry(Arc::as_ptr(settings)).or_insert_with(|| {
+            let files = if named::concerns(component) { group.files.identity() } else { 0 };
+            let indices = found_in.entry((Arc::as_ptr(settings), files)).or_insert_with(|| {
                 let subject = Subject::new(resolved, component, settings);
-                let mut found = judge(&subject);
+                let mut found = of_settings.entry(Arc::as_ptr(settings)).or_insert_with(|| judge(&subject)).clone();
+                found.extend(named::judge(&subject, &group.files).findings.into_iter().filter(is_worth_a_word));
                 review(group, subject.facts, &mut found);
                 let found = found.into_iter().map(|finding| {
                     let place = finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes()));
@@ -64,6 +72,30 @@ pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Fi
     findings
 }
 
+/// The findings about the files that one group's flags name.
+pub fn named_files(resolved: &Resolved, group: &Group) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (component, judged) in judge_files(resolved, group) {
+        let found = judged.findings.into_iter().filter(is_worth_a_word);
+        findings.extend(found.map(|finding| Finding { nodes: group.nodes.clone(), ..finding.component(component) }));
+    }
+    findings
+}
+
+/// The node's paths that the rules ask for and `group.files` lacks. Once those are added, they may name more.
+pub fn unseen_files(resolved: &Resolved, group: &Group) -> Vec<String> {
+    let judged = judge_files(resolved, group).into_iter();
+    Vec::from_iter(judged.flat_map(|(_, judged)| judged.unseen).collect::<BTreeSet<String>>())
+}
+
+fn judge_files(resolved: &Resolved, group: &Group) -> Vec<(Component, named::Judged)> {
+    let mut judged = Vec::new();
+    for (&component, settings) in group.components.iter().filter(|(component, _)| named::concerns(**component)) {
+        judged.push((component, named::judge(&Subject::new(resolved, component, settings), &group.files)));
+    }
+    judged
+}
+
 fn judge(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (rule, _) in rules::OF_COMPONENT {
@@ -73,8 +105,11 @@ fn judge(subject: &Subject) -> Vec<Finding> {
     let refused: Vec<_> =
         findings.iter().filter(|it| it.code.name == "out-of-range").map(|it| it.setting.clone()).collect();
     findings.retain(|finding| finding.code.name != "deprecated-flag" || !refused.contains(&finding.setting));
-    // What a tool chose is worth a word only if it is fatal, and what kubeadm chose never is.
+    findings.retain(is_worth_a_word);
     findings
-        .retain(|finding| finding.origin.is_written() || finding.is_error() && finding.origin.layer > Layer::Kubeadm);
-    findings
+}
+
+/// What a tool chose is worth a word only if it is fatal, and what kubeadm chose never is.
+fn is_worth_a_word(finding: &Finding) -> bool {
+    finding.origin.is_written() || finding.is_error() && finding.origin.layer > Layer::Kubeadm
 }

@@ -4,7 +4,7 @@ use std::path::{Component as Part, Path, PathBuf};
 
 use super::subject::Subject;
 use crate::kubeadm;
-use crate::source::Tree;
+use crate::source::{Tree, unknown};
 
 pub struct Pod<'a> {
     pub manifest: &'a Tree,
@@ -30,6 +30,10 @@ impl<'a> Pod<'a> {
         self.volumes().iter().find(|volume| volume.text_at("/name") == mount.text_at("/name"))
     }
 
+    pub fn has_unknown_mount(&self) -> bool {
+        self.list("volumeMounts").iter().any(|mount| mount.text_at("/mountPath").and_then(unknown::reason).is_some())
+    }
+
     /// The innermost mount that holds a path.
     pub fn mount_over(&self, path: &str) -> Option<&'a Tree> {
         let place = |mount: &'a Tree| mount.text_at("/mountPath").filter(|place| !place.is_empty());
@@ -44,7 +48,8 @@ pub fn is_below(path: &str, folder: &str) -> bool {
     from_root(path).starts_with(from_root(folder))
 }
 
-fn from_root(path: &str) -> PathBuf {
+/// Without its leading `/`.
+pub fn from_root(path: &str) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in Path::new(path).components() {
         match part {

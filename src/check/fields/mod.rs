@@ -38,6 +38,8 @@ pub static DUPLICATE_KEY: Code = Code {
     example: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: a\nclusterName: b\n",
 };
 
+const REFUSED: &str = "it is refused";
+
 /// How a scalar gets its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Typing {
@@ -51,9 +53,25 @@ pub enum Typing {
 ///
 /// A scalar whose text fits its field is given the field's type. Whatever else draws an error is taken out.
 pub fn validate(document: &mut Tree, schema: &Schema, facts: &Facts, version: Version, typing: Typing) -> Vec<Finding> {
-    let mut walk = Walk { schema, facts, version, typing, findings: Vec::new() };
+    let mut walk = Walk { schema, facts, version, typing, marks: false, findings: Vec::new() };
     walk.mapping(document, &schema.root, &Path::default());
     walk.findings
+}
+
+/// Like [`validate`], but what draws an error stays, as an unknown value or under an unknown key.
+pub(super) fn validate_and_mark(document: &mut Tree, schema: &Schema, facts: &Facts, version: Version) -> Vec<Finding> {
+    let mut walk = Walk { schema, facts, version, typing: Typing::Yaml, marks: true, findings: Vec::new() };
+    walk.mapping(document, &schema.root, &Path::default());
+    walk.findings
+}
+
+/// A key for a message. A slip such as `{secret:c2VjcmV0}` makes a key of a secret, so only a word is shown.
+pub(super) fn shown_key(key: &str) -> &str {
+    let letters = key.trim_end_matches(|c: char| c.is_ascii_digit());
+    let capitals = letters.matches(|c: char| c.is_ascii_uppercase()).count();
+    let is_word =
+        letters.chars().all(|c| c.is_ascii_alphabetic() || "-_".contains(c)) && key.len() <= letters.len() + 2;
+    if is_word && key.len() <= 48 && (key.len() < 16 || capitals * 3 < key.len()) { key } else { "…" }
 }
 
 /// Each key that is repeated below a value: the earlier entry, and the later one that replaces it.
@@ -96,6 +114,8 @@ struct Walk<'a> {
     facts: &'a Facts,
     version: Version,
     typing: Typing,
+    /// Whether what is refused is marked as unknown, and not taken out.
+    marks: bool,
     findings: Vec<Finding>,
 }
 
@@ -126,7 +146,14 @@ impl Walk<'_> {
         self.plugin_args(tree, path);
         tree.entries_mut().retain_mut(|entry| match parent.child(&entry.key) {
             Some(field) => self.value(&mut entry.value, field, &path.key(&entry.key), &entry.origin),
-            None if source::unknown::reason(&entry.key).is_some() => false,
+            None if source::unknown::reason(&entry.key).is_some() => self.marks,
+            None if self.marks => {
+                entry.key = shown_key(&entry.key).to_owned();
+                let finding = unknown::report(self, parent, path, entry);
+                self.report(finding);
+                entry.key = source::unknown::mark(REFUSED);
+                true
+            }
             None => {
                 let finding = unknown::report(self, parent, path, entry);
                 let stays = !finding.is_error();
@@ -171,7 +198,7 @@ impl Walk<'_> {
         true
     }
 
-    fn misfit(&mut self, tree: &Tree, kind: FieldType, path: &Path, at: &Origin) -> bool {
+    fn misfit(&mut self, tree: &mut Tree, kind: FieldType, path: &Path, at: &Origin) -> bool {
         let wants_scalar = !matches!(kind, FieldType::Object | FieldType::Map | FieldType::List);
         let found =
             if wants_scalar && tree.text().is_some() { String::new() } else { format!(", not {}", tree.shape()) };
@@ -183,7 +210,10 @@ impl Walk<'_> {
         };
         let message = format!("`{}` takes {}{found}", path.name, kind.expected());
         self.report(WRONG_TYPE.error(at, message).setting(&path.name).help(help));
-        false
+        if self.marks {
+            *tree = Tree::string(source::unknown::mark(REFUSED), tree.origin.clone());
+        }
+        self.marks
     }
 
     fn report(&mut self, finding: Finding) {

@@ -1,0 +1,203 @@
+//! Reads a named file as Kubernetes' decoders do.
+
+use super::NamedFile;
+use super::codes::{FILE_NOT_SEEN, WRONG_KIND};
+use super::values::{is_whole, key_of, known};
+use crate::catalog::{Facts, Schema, Topic};
+use crate::check::fields::{self, DUPLICATE_KEY, UNKNOWN_FIELD};
+use crate::check::rules::IGNORED_SETTING;
+use crate::check::value::listed;
+use crate::finding::{Cause, Finding, MALFORMED, Severity};
+use crate::source::{GoYaml, InputError, Origin, Surprise, Tree, read_documents, unknown};
+
+/// What a decoder does with a field that it does not know, and with a key that is repeated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnknownFields {
+    Refused,
+    Dropped,
+}
+
+impl NamedFile<'_> {
+    /// The first document, which is a null if the file holds none.
+    pub fn document(&self, findings: &mut Vec<Finding>) -> Option<Tree> {
+        let text = self.source.text();
+        // JSON has escapes that go-yaml lacks.
+        if self.looks_like_json() && self.json_fault().is_none() {
+            return self.or_report(read_documents(&self.source, self.layer), findings)?.pop();
+        }
+        let first = self.or_report(GoYaml::new(&self.source, self.layer).read(0..text.len()), findings)?;
+        let component = self.subject.component;
+        // A template may choose between its documents.
+        if let Some(at) = &first.unread
+            && unknown::reason(text).is_none()
+        {
+            let message = format!("{component} reads only the first document of this file, and ignores all from here");
+            findings.push(IGNORED_SETTING.error(at, message).help("join the documents into one"));
+        }
+        for surprise in &first.surprises {
+            if let Surprise::MergeBeatsKey { at, merge, .. } = surprise {
+                let message = format!("{component} drops this key for the one that the `<<` below it brings");
+                let finding = DUPLICATE_KEY.error(at, message).related(merge, "replaces it");
+                findings.push(finding.help("put `<<` first in the mapping"));
+            }
+        }
+        Some(first.tree)
+    }
+
+    /// The document, if it is of this kind. See [`Self::typed`] for what is left of it.
+    pub fn decode(&self, kind: &str, unknown: UnknownFields, findings: &mut Vec<Finding>) -> Option<Tree> {
+        let document = self.document(findings)?;
+        if self.refuses_as_json(findings) {
+            return None;
+        }
+        self.decode_tree(document, kind, unknown, findings)
+    }
+
+    /// Likewise for a document that has been read, or that stands inside another.
+    pub fn decode_tree(
+        &self,
+        document: Tree,
+        kind: &str,
+        unknown: UnknownFields,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Tree> {
+        let schema = self.schema_of(&document, kind, findings)?;
+        Some(self.typed(document, schema, unknown, findings))
+    }
+
+    /// Checks the fields and their types. A value that is refused becomes an unknown one, and an unknown field's key
+    /// an unknown key, so that no rule reports the same mistake again.
+    pub fn typed(
+        &self,
+        mut document: Tree,
+        schema: &Schema,
+        unknown: UnknownFields,
+        findings: &mut Vec<Finding>,
+    ) -> Tree {
+        let component = self.subject.component;
+        for (earlier, later) in fields::repeated_keys(&document) {
+            if unknown::reason(&later.key).is_some() {
+                continue;
+            }
+            let key = fields::shown_key(&later.key);
+            let (severity, outcome) = match unknown {
+                UnknownFields::Refused => (Severity::Error, "refuses the file"),
+                _ if earlier.value.to_json() == later.value.to_json() => (Severity::Warning, "reads it once"),
+                UnknownFields::Dropped => (Severity::Error, "drops the first"),
+            };
+            let message = format!("`{key}` is written twice, and {component} {outcome}");
+            let finding = DUPLICATE_KEY.finding(severity, &later.origin, message).setting(key);
+            findings
+                .push(finding.related(&earlier.origin, "first here").help("keep one, or start a new item with `- `"));
+        }
+        let outcome = if unknown == UnknownFields::Refused { "refuses the file" } else { "drops it and goes on" };
+        for mut finding in fields::validate_and_mark(&mut document, schema, self.formats(), self.subject.kubernetes) {
+            if *finding.code == UNKNOWN_FIELD && finding.is_error() {
+                finding.message += &format!("; {component} {outcome}");
+            }
+            findings.push(finding);
+        }
+        document
+    }
+
+    /// The schemas of all named files.
+    pub fn formats(&self) -> &'static Facts {
+        self.subject.catalogs.named_files(self.subject.kubernetes)
+    }
+
+    /// A decoder that takes both reads text that starts with `{` as JSON, and does not fall back on YAML.
+    pub fn refuses_as_json(&self, findings: &mut Vec<Finding>) -> bool {
+        if !self.looks_like_json() || unknown::reason(self.source.text()).is_some() {
+            return false;
+        }
+        let Some(line) = self.json_fault() else { return false };
+        let at = Origin::at(self.layer, self.source.place(self.source.line_range(line)));
+        let message =
+            format!("{} reads a file that starts with `{{` as JSON, and this is none", self.subject.component);
+        findings.push(
+            MALFORMED.error(&at, message).help("quote each key and string, and take out comments and last commas"),
+        );
+        true
+    }
+
+    fn looks_like_json(&self) -> bool {
+        !self.source.had_bom() && self.source.text().trim_start().starts_with('{')
+    }
+
+    /// The line at which the text stops being JSON.
+    fn json_fault(&self) -> Option<usize> {
+        serde_json::from_str::<serde::de::IgnoredAny>(self.source.text()).err().map(|error| error.line())
+    }
+
+    fn or_report<T>(&self, read: Result<T, InputError>, findings: &mut Vec<Finding>) -> Option<T> {
+        let error = match read {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        // An unknown part may stand for any number of lines.
+        findings.push(match unknown::reason(self.source.text()) {
+            Some(why) => {
+                let message = format!("`{}` is not checked, since a part of it is not known: {why}", self.path);
+                FILE_NOT_SEEN.note(&self.named_at, message).setting(self.flag)
+            }
+            None => {
+                let message = error.message.replace("kubeadm", self.subject.component.name());
+                MALFORMED.error(&Origin::at(self.layer, error.place), message).setting(self.flag)
+            }
+        });
+        None
+    }
+
+    fn schema_of(&self, document: &Tree, kind: &str, findings: &mut Vec<Finding>) -> Option<&'static Schema> {
+        let (formats, program) = (self.formats(), self.subject.program());
+        let mut schemas: Vec<&'static Schema> = formats.schemas.iter().filter(|it| it.kind == kind).collect();
+        schemas.sort_by_key(|it| (it.version() == "v1", it.version().to_owned(), it.api_version.contains(".config.")));
+        let best = &schemas.last()?.api_version;
+        let header = format!("`apiVersion: {best}` and `kind: {kind}`");
+        if !document.is_map() {
+            if is_whole(document) {
+                let at = if document.origin.place.is_some() { document.origin.clone() } else { self.start() };
+                let message = format!("{program} wants a {kind} in `{}`, and finds {}", self.path, document.shape());
+                let finding = WRONG_KIND.error(&at, message).related(&self.named_at, "named here");
+                findings.push(finding.setting(self.flag).help(format!("start it with {header}")));
+            }
+            return None;
+        }
+        let mut written = ["", ""];
+        for (key, text) in ["kind", "apiVersion"].into_iter().zip(&mut written) {
+            match header_value(document, key) {
+                Some(value) if value.text().is_some() => *text = known(value)?,
+                _ if !is_whole(document) => return None,
+                _ => {
+                    let message = format!("{program} cannot tell what this is: it has no `{key}`");
+                    let finding = WRONG_KIND.error(key_of(document, key), message).cause(Cause::MissingKey(key));
+                    findings.push(finding.setting(key).help(format!("start it with {header}")));
+                    return None;
+                }
+            }
+        }
+        let [written_kind, api_version] = written;
+        if written_kind != kind {
+            let message = format!("{program} wants the kind `{kind}` here, not `{}`", fields::shown_key(written_kind));
+            let finding = WRONG_KIND.error(key_of(document, "kind"), message).related(&self.named_at, "named here");
+            findings.push(finding.setting("kind").help(format!("write a document with {header}")));
+            return None;
+        }
+        let schema = formats.schema(api_version, kind);
+        if schema.is_none() {
+            let is_sure = formats.is_complete(Topic::Field, self.subject.kubernetes)
+                || !api_version.starts_with(best.split('/').next().unwrap_or_default());
+            let severity = if is_sure { Severity::Error } else { Severity::Warning };
+            let taken = listed(schemas.iter().rev().map(|it| &it.api_version), "or");
+            let message = format!("{program} reads no {kind} of this `apiVersion`");
+            let finding = WRONG_KIND.finding(severity, key_of(document, "apiVersion"), message);
+            findings.push(finding.setting("apiVersion").help(format!("write {taken}")));
+        }
+        schema
+    }
+}
+
+/// The decoder looks for these two keys in any case, before it reads the rest.
+fn header_value<'t>(document: &'t Tree, key: &str) -> Option<&'t Tree> {
+    document.entries().iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key)).map(|entry| &entry.value)
+}

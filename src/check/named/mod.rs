@@ -1,0 +1,95 @@
+//! The files that flags name, each judged as its component would load it.
+
+mod abac;
+mod admission;
+mod audit;
+mod authentication;
+mod authorization;
+mod codes;
+mod credential_providers;
+mod decode;
+mod egress;
+mod encryption;
+mod file;
+mod kubeconfig;
+mod leader_migration;
+mod resources;
+mod static_pods;
+mod tokens;
+mod tracing;
+mod url;
+mod values;
+
+use self::decode::UnknownFields;
+use self::file::{NamedFile, Node};
+use super::rules::is_used;
+use super::subject::Subject;
+use crate::catalog::Component::{self, ApiServer, ControllerManager, Kubelet};
+use crate::finding::{Code, Finding};
+use crate::model::HostFiles;
+
+type Rule = fn(&NamedFile, &mut Vec<Finding>);
+
+/// Each flag whose file is opened, with its rule and the codes that the rule's module declares.
+static FORMATS: &[(Component, &str, Rule, &[&Code])] = &[
+    (ApiServer, "admission-control-config-file", admission::check, &[]),
+    (ApiServer, "audit-policy-file", audit::check, &[]),
+    (ApiServer, "audit-webhook-config-file", kubeconfig::check_webhook, kubeconfig::CODES),
+    (ApiServer, "authentication-config", authentication::check, authentication::CODES),
+    (ApiServer, "authentication-token-webhook-config-file", kubeconfig::check_webhook, &[]),
+    (ApiServer, "authorization-config", authorization::check, authorization::CODES),
+    (ApiServer, "authorization-policy-file", abac::check, abac::CODES),
+    (ApiServer, "authorization-webhook-config-file", kubeconfig::check_webhook, &[]),
+    (ApiServer, "egress-selector-config-file", egress::check, &[]),
+    (ApiServer, "encryption-provider-config", encryption::check, encryption::CODES),
+    (ApiServer, "token-auth-file", tokens::check, tokens::CODES),
+    (ApiServer, "tracing-config-file", tracing::check, &[]),
+    (ControllerManager, "leader-migration-config", leader_migration::check, &[]),
+    (Kubelet, credential_providers::FLAG, credential_providers::check, &[]),
+];
+
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    let of_formats = FORMATS.iter().flat_map(|(_, _, _, codes)| *codes);
+    of_formats.chain(codes::CODES).chain(static_pods::CODES).copied()
+}
+
+#[derive(Default)]
+pub struct Judged {
+    pub findings: Vec<Finding>,
+    /// The node's paths that a rule asked for, and of which nothing is known.
+    pub unseen: Vec<String>,
+}
+
+/// Whether there may be a file to judge. This is far quicker than to judge.
+pub fn concerns(component: Component) -> bool {
+    FORMATS.iter().any(|(reader, ..)| *reader == component)
+}
+
+pub fn judge(subject: &Subject, files: &HostFiles) -> Judged {
+    let node = Node::new(subject, files);
+    let mut findings = Vec::new();
+    for &(_, flag, rule, _) in FORMATS.iter().filter(|(component, ..)| *component == subject.component) {
+        let Some(given) = subject.given(flag).next_back().filter(|given| is_used(subject, given)) else { continue };
+        let Some(path) = given.value().and_then(|path| path.as_str()) else { continue };
+        let mut found = Vec::new();
+        if let Some(file) = node.open_for_flag(flag, path, &given.arg.origin, &mut found) {
+            rule(&file, &mut found);
+        }
+        keep_one_note(&mut found);
+        findings.append(&mut found);
+    }
+    if subject.component == Kubelet {
+        static_pods::check(&node, &mut findings);
+    }
+    Judged { findings, unseen: node.into_unseen() }
+}
+
+/// One file may name many that cannot be seen, and the same step shows them all.
+fn keep_one_note(findings: &mut Vec<Finding>) {
+    let mut notes = 0;
+    findings.retain(|finding| {
+        let is_note = *finding.code == codes::FILE_NOT_SEEN;
+        notes += usize::from(is_note);
+        !is_note || notes == 1
+    });
+}
