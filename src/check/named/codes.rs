@@ -2,7 +2,8 @@
 
 use crate::finding::Code;
 
-pub static CODES: &[&Code] = &[&DUPLICATE_ENTRY, &FILE_ABSENT, &FILE_NOT_SEEN, &NEVER_MATCHES, &WRONG_KIND];
+pub static CODES: &[&Code] =
+    &[&DUPLICATE_ENTRY, &FILE_ABSENT, &FILE_NOT_SEEN, &NEVER_MATCHES, &SOCKET_NOT_MOUNTED, &WRONG_KIND];
 
 pub static FILE_NOT_SEEN: Code = Code {
     name: "file-not-seen",
@@ -19,6 +20,14 @@ pub static FILE_ABSENT: Code = Code {
     details: "burgee looked for the file among the node's, and nothing in the input puts it there. The component \
               exits with \"no such file\".",
     example: "audit-policy-file: /etc/kubernetes/audit/polcy.yaml\n",
+};
+
+pub static SOCKET_NOT_MOUNTED: Code = Code {
+    name: "socket-not-mounted",
+    summary: "a named file points at a socket that the component's container cannot see",
+    details: "The API server starts, and fails each time that it needs the socket. Without its KMS plugin it does not \
+              become ready, and without its egress proxy `kubectl logs` and `exec` fail. Mount the socket's folder.",
+    example: "uds: {udsName: /run/konnectivity/server.sock}\n",
 };
 
 pub static WRONG_KIND: Code = Code {

@@ -1,20 +1,27 @@
 //! Reads a named file as Kubernetes' decoders do.
 
+use foldhash::{HashSet, HashSetExt};
+
 use super::NamedFile;
-use super::codes::{FILE_NOT_SEEN, WRONG_KIND};
-use super::values::{is_whole, key_of, known};
-use crate::catalog::{Facts, Schema, Topic};
+use super::codes::FILE_NOT_SEEN;
+use crate::catalog::{Facts, Schema};
 use crate::check::fields::{self, DUPLICATE_KEY, UNKNOWN_FIELD};
 use crate::check::rules::IGNORED_SETTING;
-use crate::check::value::listed;
-use crate::finding::{Cause, Finding, MALFORMED, Severity};
-use crate::source::{GoYaml, InputError, Origin, Surprise, Tree, read_documents, unknown};
+use crate::finding::{Finding, MALFORMED, Severity};
+use crate::source::{GoYaml, InputError, Origin, Surprise, Tree, Value, read_documents, unknown};
 
 /// What a decoder does with a field that it does not know, and with a key that is repeated.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UnknownFields {
     Refused,
     Dropped,
+}
+
+impl UnknownFields {
+    /// For a decoder that became strict in this minor.
+    pub fn refused_since(minor: u32, file: &NamedFile) -> Self {
+        if file.subject.minor() >= minor { Self::Refused } else { Self::Dropped }
+    }
 }
 
 impl NamedFile<'_> {
@@ -44,12 +51,15 @@ impl NamedFile<'_> {
         Some(first.tree)
     }
 
+    /// Likewise for a decoder that reads text that starts with `{` as JSON, and does not fall back on YAML.
+    pub fn yaml_or_json(&self, findings: &mut Vec<Finding>) -> Option<Tree> {
+        let document = self.document(findings)?;
+        if self.refuses_as_json(findings) { None } else { Some(document) }
+    }
+
     /// The document, if it is of this kind. See [`Self::typed`] for what is left of it.
     pub fn decode(&self, kind: &str, unknown: UnknownFields, findings: &mut Vec<Finding>) -> Option<Tree> {
-        let document = self.document(findings)?;
-        if self.refuses_as_json(findings) {
-            return None;
-        }
+        let document = self.yaml_or_json(findings)?;
         self.decode_tree(document, kind, unknown, findings)
     }
 
@@ -61,7 +71,19 @@ impl NamedFile<'_> {
         unknown: UnknownFields,
         findings: &mut Vec<Finding>,
     ) -> Option<Tree> {
-        let schema = self.schema_of(&document, kind, findings)?;
+        self.decode_in("", document, kind, unknown, findings)
+    }
+
+    /// Likewise for a kind whose name other API groups have too.
+    pub fn decode_in(
+        &self,
+        group: &str,
+        document: Tree,
+        kind: &str,
+        unknown: UnknownFields,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Tree> {
+        let schema = self.schema_of(&document, group, kind, findings)?;
         Some(self.typed(document, schema, unknown, findings))
     }
 
@@ -90,6 +112,7 @@ impl NamedFile<'_> {
             findings
                 .push(finding.related(&earlier.origin, "first here").help("keep one, or start a new item with `- `"));
         }
+        drop_repeats(&mut document);
         let outcome = if unknown == UnknownFields::Refused { "refuses the file" } else { "drops it and goes on" };
         for mut finding in fields::validate_and_mark(&mut document, schema, self.formats(), self.subject.kubernetes) {
             if *finding.code == UNKNOWN_FIELD && finding.is_error() {
@@ -105,7 +128,6 @@ impl NamedFile<'_> {
         self.subject.catalogs.named_files(self.subject.kubernetes)
     }
 
-    /// A decoder that takes both reads text that starts with `{` as JSON, and does not fall back on YAML.
     pub fn refuses_as_json(&self, findings: &mut Vec<Finding>) -> bool {
         if !self.looks_like_json() || unknown::reason(self.source.text()).is_some() {
             return false;
@@ -147,57 +169,19 @@ impl NamedFile<'_> {
         });
         None
     }
-
-    fn schema_of(&self, document: &Tree, kind: &str, findings: &mut Vec<Finding>) -> Option<&'static Schema> {
-        let (formats, program) = (self.formats(), self.subject.program());
-        let mut schemas: Vec<&'static Schema> = formats.schemas.iter().filter(|it| it.kind == kind).collect();
-        schemas.sort_by_key(|it| (it.version() == "v1", it.version().to_owned(), it.api_version.contains(".config.")));
-        let best = &schemas.last()?.api_version;
-        let header = format!("`apiVersion: {best}` and `kind: {kind}`");
-        if !document.is_map() {
-            if is_whole(document) {
-                let at = if document.origin.place.is_some() { document.origin.clone() } else { self.start() };
-                let message = format!("{program} wants a {kind} in `{}`, and finds {}", self.path, document.shape());
-                let finding = WRONG_KIND.error(&at, message).related(&self.named_at, "named here");
-                findings.push(finding.setting(self.flag).help(format!("start it with {header}")));
-            }
-            return None;
-        }
-        let mut written = ["", ""];
-        for (key, text) in ["kind", "apiVersion"].into_iter().zip(&mut written) {
-            match header_value(document, key) {
-                Some(value) if value.text().is_some() => *text = known(value)?,
-                _ if !is_whole(document) => return None,
-                _ => {
-                    let message = format!("{program} cannot tell what this is: it has no `{key}`");
-                    let finding = WRONG_KIND.error(key_of(document, key), message).cause(Cause::MissingKey(key));
-                    findings.push(finding.setting(key).help(format!("start it with {header}")));
-                    return None;
-                }
-            }
-        }
-        let [written_kind, api_version] = written;
-        if written_kind != kind {
-            let message = format!("{program} wants the kind `{kind}` here, not `{}`", fields::shown_key(written_kind));
-            let finding = WRONG_KIND.error(key_of(document, "kind"), message).related(&self.named_at, "named here");
-            findings.push(finding.setting("kind").help(format!("write a document with {header}")));
-            return None;
-        }
-        let schema = formats.schema(api_version, kind);
-        if schema.is_none() {
-            let is_sure = formats.is_complete(Topic::Field, self.subject.kubernetes)
-                || !api_version.starts_with(best.split('/').next().unwrap_or_default());
-            let severity = if is_sure { Severity::Error } else { Severity::Warning };
-            let taken = listed(schemas.iter().rev().map(|it| &it.api_version), "or");
-            let message = format!("{program} reads no {kind} of this `apiVersion`");
-            let finding = WRONG_KIND.finding(severity, key_of(document, "apiVersion"), message);
-            findings.push(finding.setting("apiVersion").help(format!("write {taken}")));
-        }
-        schema
-    }
 }
 
-/// The decoder looks for these two keys in any case, before it reads the rest.
-fn header_value<'t>(document: &'t Tree, key: &str) -> Option<&'t Tree> {
-    document.entries().iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key)).map(|entry| &entry.value)
+/// Of a repeated key, the last one stands.
+fn drop_repeats(tree: &mut Tree) {
+    match &mut tree.value {
+        Value::Map(entries) => {
+            let mut seen = HashSet::new();
+            entries.reverse();
+            entries.retain(|entry| seen.insert(entry.key.clone()));
+            entries.reverse();
+            entries.iter_mut().for_each(|entry| drop_repeats(&mut entry.value));
+        }
+        Value::List(items) => items.iter_mut().for_each(drop_repeats),
+        Value::Null | Value::Scalar(_) => {}
+    }
 }

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::codes::{FILE_ABSENT, FILE_NOT_SEEN};
+use super::codes::{FILE_ABSENT, FILE_NOT_SEEN, SOCKET_NOT_MOUNTED};
 use crate::check::pod::{Pod, from_root, is_below};
 use crate::check::rules::{FILE_NOT_MOUNTED, is_always_there};
 use crate::check::subject::Subject;
-use crate::finding::{Finding, Hint};
+use crate::finding::{Code, Finding, Hint};
 use crate::kubeadm;
 use crate::model::{Content, HostFile, HostFiles};
 use crate::source::{Layer, Origin, Source, unknown};
@@ -92,10 +92,12 @@ impl<'a> Node<'a> {
         NamedFile { subject, flag, path: path.to_owned(), named_at: at.clone(), source, layer, node: self }
     }
 
-    /// The files that are known to lie in a folder of the node itself, by name.
-    pub fn files_in(&self, folder: &str) -> Vec<(&'a str, &'a HostFile)> {
+    /// The files that are known to lie in a folder of the node itself, in order.
+    pub fn paths_in(&self, folder: &str) -> Vec<&'a str> {
         let is_inside = |path: &str| Path::new(path).parent() == Some(Path::new(folder));
-        self.files.iter().filter(|(path, file)| is_inside(path) && !matches!(file.content, Content::Absent)).collect()
+        let inside =
+            self.files.iter().filter(|(path, file)| is_inside(path) && !matches!(file.content, Content::Absent));
+        inside.map(|(path, _)| path).collect()
     }
 
     fn look_up(&self, on_node: &str) -> Option<&'a HostFile> {
@@ -167,17 +169,26 @@ impl<'a> NamedFile<'a> {
         }
     }
 
-    /// Likewise for what may appear later, such as a socket.
+    /// Likewise for a folder.
     pub fn must_be_mounted(&self, path: &str, at: &Origin, findings: &mut Vec<Finding>) {
-        if !matches!(self.node.locate(path), Location::NotMounted) {
-            return;
+        findings.extend(self.unmounted(&FILE_NOT_MOUNTED, path, at));
+    }
+
+    /// Likewise for a socket, which its server makes. One whose name starts with `@` is no file.
+    pub fn must_reach_socket(&self, path: &str, at: &Origin, findings: &mut Vec<Finding>) {
+        if !path.trim_start_matches('/').starts_with('@') {
+            findings.extend(self.unmounted(&SOCKET_NOT_MOUNTED, path, at));
         }
+    }
+
+    fn unmounted(&self, code: &'static Code, path: &str, at: &Origin) -> Option<Finding> {
+        let Location::NotMounted = self.node.locate(path) else { return None };
         let component = self.subject.component;
-        let message = format!("{component} cannot see `{path}`: no volume mounts it");
-        let finding = FILE_NOT_MOUNTED.error(at, message).setting(self.flag);
-        findings.push(match Path::new(path).parent() {
+        let finding =
+            code.error(at, format!("{component} cannot see `{path}`: no volume mounts it")).setting(self.flag);
+        Some(match Path::new(path).parent() {
             Some(folder) if folder.has_root() => finding.hint(Hint::AddVolume(component, folder.display().to_string())),
             _ => finding.help("write the whole path, from `/`"),
-        });
+        })
     }
 }

@@ -11,11 +11,13 @@ mod decode;
 mod egress;
 mod encryption;
 mod file;
+mod header;
 mod kubeconfig;
 mod leader_migration;
 mod resources;
 mod static_pods;
 mod tokens;
+mod tolerations;
 mod tracing;
 mod url;
 mod values;
@@ -71,8 +73,10 @@ pub fn judge(subject: &Subject, files: &HostFiles) -> Judged {
     for &(_, flag, rule, _) in FORMATS.iter().filter(|(component, ..)| *component == subject.component) {
         let Some(given) = subject.given(flag).next_back().filter(|given| is_used(subject, given)) else { continue };
         let Some(path) = given.value().and_then(|path| path.as_str()) else { continue };
-        let mut found = Vec::new();
-        if let Some(file) = node.open_for_flag(flag, path, &given.arg.origin, &mut found) {
+        let (at, mut found) = (&given.arg.origin, Vec::new());
+        let is_folder =
+            flag == credential_providers::FLAG && credential_providers::check_folder(&node, path, at, &mut found);
+        if !is_folder && let Some(file) = node.open_for_flag(flag, path, at, &mut found) {
             rule(&file, &mut found);
         }
         keep_one_note(&mut found);
