@@ -8,7 +8,7 @@ use super::codes::{FILE_ABSENT, FILE_NOT_SEEN, SOCKET_NOT_MOUNTED};
 use crate::check::pod::{Pod, from_root, is_below};
 use crate::check::rules::{FILE_NOT_MOUNTED, is_always_there};
 use crate::check::subject::Subject;
-use crate::finding::{Code, Finding, Hint};
+use crate::finding::{Code, Finding, Hint, MALFORMED};
 use crate::kubeadm;
 use crate::model::{Content, HostFile, HostFiles};
 use crate::source::{Layer, Origin, Source, unknown};
@@ -73,7 +73,10 @@ impl<'a> Node<'a> {
         };
         match &file.content {
             Content::Text(source) => return Some(self.named(flag, path, at, source, file.origin.layer)),
-            Content::Unreadable(error) => findings.push(error.clone().into()),
+            Content::Unreadable(error) => {
+                let at = Origin::at(file.origin.layer, error.place.clone());
+                findings.push(MALFORMED.error(&at, &error.message).setting(flag));
+            }
             Content::Unknown(why) => findings.extend(why.as_deref().map(not_seen)),
             Content::Absent => findings.push(self.absent(flag, &on_node, at)),
         }
@@ -94,9 +97,8 @@ impl<'a> Node<'a> {
 
     /// The files that are known to lie in a folder of the node itself, in order.
     pub fn paths_in(&self, folder: &str) -> Vec<&'a str> {
-        let is_inside = |path: &str| Path::new(path).parent() == Some(Path::new(folder));
         let inside =
-            self.files.iter().filter(|(path, file)| is_inside(path) && !matches!(file.content, Content::Absent));
+            self.files.in_folder(folder).into_iter().filter(|(_, file)| !matches!(file.content, Content::Absent));
         inside.map(|(path, _)| path).collect()
     }
 

@@ -42,7 +42,7 @@ impl NamedFile<'_> {
         findings: &mut Vec<Finding>,
     ) -> Option<&'static Schema> {
         let (schemas, program) = (self.schemas(group, kind), self.subject.program());
-        let best: &Schema = schemas.first()?;
+        let best = *schemas.first()?;
         let help = format!("write a document with `apiVersion: {}` and `kind: {kind}`", best.api_version);
         let (key, fault) = match (header_text(document, "kind"), header_text(document, "apiVersion")) {
             _ if !document.is_map() && is_whole(document) => ("kind", format!("finds {}", document.shape())),
@@ -58,7 +58,7 @@ impl NamedFile<'_> {
             }
             (_, None) => return None,
         };
-        let at = if document.origin.place.is_some() { key_of(document, key).clone() } else { self.start() };
+        let at = if document.is_null() { self.start() } else { key_of(document, key).clone() };
         let finding = WRONG_KIND.error(&at, format!("{program} wants the kind `{kind}` here, and {fault}"));
         findings.push(finding.setting(key).related(&self.named_at, "named here").help(help));
         None

@@ -32,7 +32,7 @@ fn decode(file: &NamedFile, mut config: Tree, own: Field, findings: &mut Vec<Fin
     let mut fields: Vec<Field> = others.map(|key| leaf(key, FieldType::Any)).collect();
     fields.push(own);
     let root = field("", FieldType::Object, fields);
-    if config.origin.place.is_none() {
+    if config.is_null() {
         config.origin = file.start();
     }
     if !is_whole(&config) && !config.is_map() {

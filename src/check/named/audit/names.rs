@@ -108,8 +108,8 @@ fn verb<'t>(rule: &Tree, item: &'t Tree) -> Option<Miss<'t>> {
 
 /// One verdict for each resource, or one for the whole group.
 fn group_resources<'t>(rule: &Tree, item: &'t Tree) -> Vec<Option<Miss<'t>>> {
-    let group = item.get("group").map_or(Some(""), known);
-    let (Some(group), true) = (group, is_whole(item)) else { return vec![None] };
+    let group = if is_whole(item) { item.get("group").map_or(Some(""), known) } else { None };
+    let Some(group) = group else { return vec![None] };
     if let Some(meant) = resources::meant_group(group) {
         let message = format!("Kubernetes has no API group `{group}`");
         let miss = Miss::new(key_of(item, "group"), message, format!("write `group: \"{meant}\"`"));

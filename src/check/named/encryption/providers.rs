@@ -20,7 +20,7 @@ pub static STORED_IN_PLAIN: Code = Code {
     summary: "`identity` is the first provider, so nothing is encrypted",
     details: "Only the first provider writes, and the others only read. This order is right as the first step of \
               turning encryption on across several API servers, and as a step of turning it off.",
-    example: "providers:\n- identity: {}\n- kms: {apiVersion: v2, name: vault, endpoint: \"unix:///run/kms/kms.sock\"}\n",
+    example: "providers:\n- identity: {}\n- aescbc: {keys: […]}\n",
 };
 
 const KINDS: [&str; 5] = ["aescbc", "aesgcm", "secretbox", "kms", "identity"];

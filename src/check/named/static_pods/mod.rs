@@ -28,7 +28,7 @@ static INVALID_STATIC_POD: Code = Code {
 const SETTING: &str = "staticPodPath";
 
 pub fn check(node: &Node, findings: &mut Vec<Finding>) {
-    if node.files.iter().next().is_none() {
+    if node.files.is_empty() {
         return;
     }
     let Some(folder) = node.subject.value("/staticPodPath").map(|folder| folder.text()) else { return };
