@@ -46,7 +46,9 @@ pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Fi
             let indices = found_in.entry((Arc::as_ptr(settings), files)).or_insert_with(|| {
                 let subject = Subject::new(resolved, component, settings);
                 let mut found = of_settings.entry(Arc::as_ptr(settings)).or_insert_with(|| judge(&subject)).clone();
-                found.extend(named::judge(&subject, &group.files).findings.into_iter().filter(is_worth_a_word));
+                let mut of_files = named::judge(&subject, &group.files).findings;
+                of_files.retain(|finding| is_worth_a_word(finding) && !named::is_moot(finding, &found));
+                found.append(&mut of_files);
                 review(group, subject.facts, &mut found);
                 let found = found.into_iter().map(|finding| {
                     let place = finding.origin.place.as_ref().map(|place| (place.path().to_owned(), place.bytes()));

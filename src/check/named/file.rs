@@ -97,9 +97,9 @@ impl<'a> Node<'a> {
 
     /// The files that are known to lie in a folder of the node itself, in order.
     pub fn paths_in(&self, folder: &str) -> Vec<&'a str> {
-        let inside =
-            self.files.in_folder(folder).into_iter().filter(|(_, file)| !matches!(file.content, Content::Absent));
-        inside.map(|(path, _)| path).collect()
+        let is_inside = |path: &str| Path::new(path).parent() == Some(Path::new(folder));
+        let is_there = |path: &str| self.files.get(path).is_some_and(|file| !matches!(file.content, Content::Absent));
+        self.files.paths().filter(|path| is_inside(path) && is_there(path)).collect()
     }
 
     fn look_up(&self, on_node: &str) -> Option<&'a HostFile> {

@@ -24,7 +24,7 @@ mod values;
 
 use self::decode::UnknownFields;
 use self::file::{NamedFile, Node};
-use super::rules::is_used;
+use super::rules::{FILE_NOT_MOUNTED, is_used};
 use super::subject::Subject;
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Kubelet};
 use crate::finding::{Code, Finding};
@@ -86,6 +86,12 @@ pub fn judge(subject: &Subject, files: &HostFiles) -> Judged {
         static_pods::check(&node, &mut findings);
     }
     Judged { findings, unseen: node.into_unseen() }
+}
+
+/// A file that its component cannot see needs no note that burgee cannot either.
+pub fn is_moot(finding: &Finding, about_flags: &[Finding]) -> bool {
+    let is_unmounted = |other: &Finding| *other.code == FILE_NOT_MOUNTED && other.setting == finding.setting;
+    *finding.code == codes::FILE_NOT_SEEN && about_flags.iter().any(is_unmounted)
 }
 
 /// One file may name many that cannot be seen, and the same step shows them all.

@@ -3,6 +3,7 @@
 use burgee::source::unknown;
 
 use super::{Case, FOLDER, assert_rows};
+use crate::support::Folder;
 
 const HEADER: &str = "apiVersion: audit.k8s.io/v1\nkind: Policy\n";
 
@@ -85,4 +86,18 @@ fn a_file_that_its_flag_does_not_use_is_not_opened() {
     let is_judged = |case: Case| case.found().contains(&"error wrong-kind main:1".to_owned());
     assert!(!is_judged(case.clone()));
     assert!(is_judged(case.flag("enable-leader-migration", "true")));
+}
+
+#[test]
+fn a_file_that_is_not_mounted_gets_no_note_too() {
+    let with = |kind: &str| {
+        let text = format!(
+            "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\napiServer:\n  \
+             extraArgs: [{{name: tracing-config-file, value: /srv/a}}]\n  \
+             extraVolumes: [{{name: a, hostPath: /srv/a, mountPath: /srv/a, pathType: {kind}}}]\n"
+        );
+        Folder::new().with("in.yaml", text).findings("in.yaml")
+    };
+    assert_eq!(with("Directory"), ["error file-not-mounted 5"]);
+    assert_eq!(with("File"), ["note file-not-seen 5"]);
 }

@@ -4,7 +4,8 @@ use super::{Case, FOLDER, assert_rows};
 use crate::support::Folder;
 
 const FLAG: &str = "image-credential-provider-config";
-const PROVIDER: &str = "name: a, apiVersion: credentialprovider.kubelet.k8s.io/v1, defaultCacheDuration: 0s, matchImages: ['*.example.com']";
+const PROVIDER: &str = "name: a, apiVersion: credentialprovider.kubelet.k8s.io/v1, \
+    defaultCacheDuration: 0s, matchImages: ['*.example.com']";
 
 /// The provider is on line 3.
 fn config(provider: &str) -> String {

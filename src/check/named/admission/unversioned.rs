@@ -1,4 +1,4 @@
-//! The two plugins whose configuration is older than API versions. Its types are private to them, so no catalog has them.
+//! The two plugins whose configuration is older than API versions. Its types are private, so no catalog has them.
 
 use crate::catalog::{Evidence, Field, FieldType, Schema, go};
 use crate::check::named::header::fold_case;

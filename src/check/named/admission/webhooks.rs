@@ -1,8 +1,7 @@
 //! The plugins that call admission webhooks, and those that run admission policies.
 
-use crate::check::named::header::supply;
-use crate::check::named::values::{items, key_of, require, text, unique};
-use crate::check::named::{NamedFile, UnknownFields};
+use crate::check::named::values::{key_of, require, text};
+use crate::check::named::{NamedFile, UnknownFields, kubeconfig};
 use crate::check::rules::INVALID_FORMAT;
 use crate::finding::Finding;
 use crate::source::Tree;
@@ -23,9 +22,9 @@ pub fn check(file: &NamedFile, mut config: Tree, findings: &mut Vec<Finding>) {
         require(&config, "this plugin", KUBECONFIG, "/etc/kubernetes/admission/kubeconfig", findings);
     }
     if let Some(path) = whole_path(&config, KUBECONFIG, findings)
-        && let Some(kubeconfig) = file.open(path, key_of(&config, KUBECONFIG), findings)
+        && let Some(own) = file.open(path, key_of(&config, KUBECONFIG), findings)
     {
-        credentials(&kubeconfig, findings);
+        kubeconfig::check_credentials(&own, findings);
     }
     manifests(file, &config, findings);
 }
@@ -59,15 +58,4 @@ fn whole_path<'t>(config: &'t Tree, key: &str, findings: &mut Vec<Finding>) -> O
     let finding = INVALID_FORMAT.error(key_of(config, key), format!("`{key}` takes no relative path"));
     findings.push(finding.setting(key).help("write the whole path, from `/`"));
     None
-}
-
-/// This kubeconfig holds a user for each webhook's host, and needs no cluster and no context.
-fn credentials(file: &NamedFile, findings: &mut Vec<Finding>) {
-    let Some(mut config) = file.document(findings).filter(|config| !config.is_null()) else { return };
-    supply(&mut config, "apiVersion", "v1");
-    supply(&mut config, "kind", "Config");
-    let Some(config) = file.decode_tree(config, "Config", UnknownFields::Dropped, findings) else { return };
-    for list in ["clusters", "contexts", "users"] {
-        unique(items(&config, list).iter().filter_map(|item| item.get("name")), "name", findings);
-    }
 }
