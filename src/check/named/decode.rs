@@ -128,7 +128,7 @@ impl NamedFile<'_> {
         self.subject.catalogs.named_files(self.subject.kubernetes)
     }
 
-    pub fn refuses_as_json(&self, findings: &mut Vec<Finding>) -> bool {
+    fn refuses_as_json(&self, findings: &mut Vec<Finding>) -> bool {
         if !self.looks_like_json() || unknown::reason(self.source.text()).is_some() {
             return false;
         }
