@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde_json::{Map, Value as Json};
 
 use super::codes::{NEVER_MATCHES, WRONG_KIND};
+use super::tokens::{MAX_FINDINGS, unquotable};
 use super::{NamedFile, authorization};
 use crate::check::fields::{self, UNKNOWN_FIELD, WRONG_TYPE};
 use crate::check::rules::IGNORED_SETTING;
@@ -37,7 +38,11 @@ pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
         return;
     }
     let mut yaml = GoYaml::new(&file.source, file.layer);
+    let most = findings.len() + MAX_FINDINGS;
     for number in 1..=file.source.line_count() {
+        if findings.len() >= most {
+            return;
+        }
         let bytes = file.source.line_range(number);
         let line = file.source.text()[bytes.clone()].trim();
         // The mark is no space to Go, so the line is neither blank nor a comment nor JSON.
@@ -45,15 +50,17 @@ pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
         if !has_bom && (line.is_empty() || line.starts_with('#')) || unknown::reason(line).is_some() {
             continue;
         }
-        let at = Origin::at(file.layer, file.source.place(bytes.clone()));
+        // JSON Lines is no form that `secrecy` reads, and it would hide the names in a message with the line.
+        let start = bytes.start;
+        let place = |finding: Finding| Finding { origin: unquotable(file, start), ..finding.setting(file.flag) };
         let Some(rule) = read_rule(&mut yaml, line, bytes, has_bom) else {
             let message = format!("{} reads each line as one rule, and this is none", file.subject.component);
             let help = "write each rule as one JSON object on one line, with no comma after it";
-            findings.push(MALFORMED.error(&at, message).setting(file.flag).help(help));
+            findings.push(place(MALFORMED.error(&file.named_at, message).help(help)));
             // A rule that is spread over many lines is one mistake.
             return;
         };
-        findings.extend(judge(&rule, &at).map(|finding| finding.setting(file.flag)));
+        findings.extend(judge(&rule, &file.named_at).map(place));
     }
 }
 

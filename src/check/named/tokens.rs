@@ -21,7 +21,7 @@ pub static TOKEN_FILE: Code = Code {
 
 const FORM: &str = "write `token,name,id,\"group,group\"`, with no spaces";
 /// A file of another kind has a fault in every line.
-const MAX_FINDINGS: usize = 20;
+pub const MAX_FINDINGS: usize = 20;
 
 pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
     let text = file.source.text();
@@ -75,7 +75,10 @@ fn fault_in(columns: &[String]) -> Option<(&'static Code, Severity, &'static str
     };
     let groups = rest.first().map_or("", String::as_str);
     let has_space = |word: &str| word != word.trim();
-    Some(if is_comment {
+    Some(if is_comment && token.contains(' ') {
+        // No request can carry such a token, so the line does pass for a comment.
+        return None;
+    } else if is_comment {
         (&TOKEN_FILE, Severity::Warning, "this line is no comment: its token is valid, with the `#`", "take it out")
     } else if token.is_empty() {
         (&IGNORED_SETTING, Severity::Error, "this line has no token, and is dropped", FORM)
@@ -100,9 +103,9 @@ fn byte_order_mark(file: &NamedFile) -> Finding {
     finding.help("save the file as UTF-8 without one")
 }
 
-/// The line at this offset, in a file of the same name that is all blank. Any word of a faulty line may be the token,
-/// so no report gets to quote one.
-fn unquotable(file: &NamedFile, offset: usize) -> Origin {
+/// The line at this offset, in a file of the same name that is all blank, so that no report quotes it. Any word of a
+/// faulty line may be a token.
+pub fn unquotable(file: &NamedFile, offset: usize) -> Origin {
     let written = file.source.place(offset..offset);
     let line = written.line();
     Origin::at(file.layer, Source::new(written.path(), &"\n".repeat(line)).place(line - 1..line - 1))

@@ -28,7 +28,7 @@ pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
     require(&config, "this file", "authorizers", USUAL, findings);
     let authorizers = items(&config, "authorizers");
     let mut chain: Vec<Link> = Vec::new();
-    let mut names = Vec::new();
+    let mut names: Vec<&Tree> = Vec::new();
     for authorizer in authorizers {
         let Some(written) = require(authorizer, "this authorizer", "type", "RBAC", findings) else { continue };
         let Some(kind) = choice(written, "type", &AUTHORIZATION_MODES, findings) else { continue };

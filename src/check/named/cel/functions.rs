@@ -126,8 +126,8 @@ static OVERLOADS: &[Overload] = &[
     function("isQuantity isURL", &[Text], Bool),
     function("sign", &[Any], Number),
     method("getEscapedPath getHost getHostname getPort getScheme", &[Any], Text),
-    method("getQuery", &[Any], Other),
-    method("asApproximateFloat asInteger sign", &[Any], Number),
+    method("getQuery", &[Any], Any),
+    method("asApproximateFloat asInteger", &[Any], Number),
     method("isInteger", &[Any], Bool),
     method("isGreaterThan isLessThan", &[Any, Any], Bool),
     method("compareTo", &[Any, Any], Number),
@@ -151,7 +151,8 @@ static OVERLOADS: &[Overload] = &[
 ];
 
 /// These take a name where a function takes a value.
-const MACROS: &str = "all exists existsOne exists_one filter has map optFlatMap optMap sortBy transformList transformMap transformMapEntry";
+const MACROS: &str = "all exists existsOne exists_one filter has map optFlatMap optMap sortBy transformList \
+    transformMap transformMapEntry";
 
 /// Whether functions have this word before a dot in their names, as `sets.contains` has.
 pub fn is_namespace(word: &str) -> bool {

@@ -40,8 +40,7 @@ pub enum Purpose {
 }
 
 /// Why an expression is refused, and what to write instead.
-#[derive(Debug)]
-struct Fault {
+pub struct Fault {
     reason: String,
     help: String,
 }

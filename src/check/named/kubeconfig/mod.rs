@@ -4,6 +4,7 @@ mod cluster;
 mod material;
 mod user;
 
+use super::header::supply;
 use super::values::{given, is_whole, items, key_of, known, lacks, unique};
 use super::{NamedFile, UnknownFields};
 use crate::check::rules::{IGNORED_SETTING, MISSING_SETTING};
@@ -68,12 +69,8 @@ fn load(file: &NamedFile, findings: &mut Vec<Finding>) -> Option<Tree> {
     if document.is_null() {
         document = Tree::map(Vec::new(), file.start());
     }
-    // The reader assumes both.
-    for (key, default) in [("apiVersion", "v1"), ("kind", "Config")] {
-        if document.is_map() && given(&document, key).is_none() {
-            document.set(&format!("/{key}"), Tree::string(default, file.start()));
-        }
-    }
+    supply(&mut document, "apiVersion", "v1");
+    supply(&mut document, "kind", "Config");
     let mut config = file.decode_tree(document, "Config", UnknownFields::Dropped, findings)?;
     for noun in ["cluster", "context", "user"] {
         let names = items(&config, &format!("{noun}s")).iter().filter_map(|item| item.get("name"));

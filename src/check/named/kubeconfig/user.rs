@@ -106,7 +106,7 @@ fn load(file: &NamedFile, user: &Tree, findings: &mut Vec<Finding>) {
 fn judge_key_pair(file: &NamedFile, user: &Tree) -> Option<Finding> {
     let (of_certificate, of_key) = match (CERTIFICATE.key_in(user), KEY.key_in(user)) {
         (Some(of_certificate), Some(of_key)) => (of_certificate, of_key),
-        (None, Some(of_key)) if is_whole(user) => {
+        (None, Some(of_key)) if is_whole(user) && text(user, of_key).is_some() => {
             let message = format!("`{of_key}` has no effect without a client certificate");
             let finding = IGNORED_SETTING.warning(key_of(user, of_key), message).setting(of_key);
             return Some(finding.help("add `client-certificate` or `client-certificate-data`"));
