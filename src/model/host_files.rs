@@ -2,13 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
 use crate::source::{InputError, Origin, Source};
 
+/// A flag names a file, that file names a plugin's, that one a kubeconfig, and that one a certificate.
+pub const MAX_NAMING_DEPTH: usize = 4;
+
 /// By their path on the node. Clones share their files, and groups that do are judged once.
 #[derive(Clone, Default)]
-pub struct HostFiles(Arc<BTreeMap<String, HostFile>>);
+pub struct HostFiles(Arc<BTreeMap<String, Arc<Lazy>>>);
+
+/// Most of a node's files are named by no flag, and some are large.
+type Lazy = LazyLock<HostFile, Box<dyn FnOnce() -> HostFile + Send>>;
 
 #[derive(Clone)]
 pub struct HostFile {
@@ -31,22 +38,51 @@ pub enum Content {
 
 impl Content {
     /// `shown_as` is the path that findings give.
-    pub fn of_bytes(shown_as: impl Into<std::path::PathBuf>, bytes: &[u8]) -> Self {
+    pub fn of_bytes(shown_as: impl Into<PathBuf>, bytes: &[u8]) -> Self {
         Source::from_bytes(shown_as, bytes).map_or_else(Self::Unreadable, Self::Text)
+    }
+
+    /// Findings then point at its lines, but quote none.
+    pub fn kept_secret(self) -> Self {
+        match &self {
+            Self::Text(source) => source.keep_secret(),
+            Self::Unreadable(error) => error.place.source().keep_secret(),
+            Self::Unknown(_) | Self::Absent => {}
+        }
+        self
     }
 }
 
 impl HostFiles {
     pub fn get(&self, path: &str) -> Option<&HostFile> {
-        self.0.get(path)
+        self.0.get(path).map(|file| &***file)
+    }
+
+    pub fn contains(&self, path: &str) -> bool {
+        self.0.contains_key(path)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &HostFile)> {
-        self.0.iter().map(|(path, file)| (path.as_str(), file))
+        self.0.iter().map(|(path, file)| (path.as_str(), &***file))
+    }
+
+    /// Those right in a folder. No other file is read for it.
+    pub fn in_folder(&self, folder: &str) -> Vec<(&str, &HostFile)> {
+        let inside = self.0.iter().filter(|(path, _)| Path::new(path).parent() == Some(Path::new(folder)));
+        inside.map(|(path, file)| (path.as_str(), &***file)).collect()
     }
 
     pub fn insert(&mut self, path: String, file: HostFile) {
-        Arc::make_mut(&mut self.0).insert(path, file);
+        self.insert_lazily(path, move || file);
+    }
+
+    /// `read` is called when the file is first looked at.
+    pub fn insert_lazily(&mut self, path: String, read: impl FnOnce() -> HostFile + Send + 'static) {
+        Arc::make_mut(&mut self.0).insert(path, Arc::new(Lazy::new(Box::new(read))));
     }
 
     /// The same for clones, and for all that are empty.
@@ -57,7 +93,11 @@ impl HostFiles {
 
 impl FromIterator<(String, HostFile)> for HostFiles {
     fn from_iter<Files: IntoIterator<Item = (String, HostFile)>>(files: Files) -> Self {
-        Self(Arc::new(files.into_iter().collect()))
+        let mut all = Self::default();
+        for (path, file) in files {
+            all.insert(path, file);
+        }
+        all
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::cluster::Cluster;
-use super::{Conventions, Handover, HostFiles, Target};
+use super::{Conventions, Handover, HostFile, HostFiles, Target};
 use crate::catalog::{Catalogs, Component, Version};
 use crate::kubeadm::Launch;
 use crate::source::{Origin, Tree};
@@ -91,6 +91,20 @@ impl Group {
             node_configuration: None,
             hosts,
             files,
+        }
+    }
+
+    /// With no nodes, and with the other files that one of them holds. The group's own files replace those.
+    pub fn with_files<'f>(&self, others: impl IntoIterator<Item = (&'f str, &'f HostFile)>) -> Self {
+        let mut files = self.files.clone();
+        for (path, file) in others.into_iter().filter(|(path, _)| !self.files.contains(path)) {
+            files.insert(path.to_owned(), file.clone());
+        }
+        Self {
+            cluster_configuration: self.cluster_configuration.clone(),
+            node_configuration: self.node_configuration.clone(),
+            files,
+            ..Self::new(Vec::new(), self.role, self.components.clone())
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::codes::{DUPLICATE_SETTING, INVALID_SETTING, MISSING_ADDRESS, MISSING_VALUE};
+use super::host_files;
 use super::limits::OWN_KEYS;
 use super::lower::{Lowering, Shared, Target, spread_secrecy};
 use super::merge::{Beneath, Merged};
@@ -250,8 +251,9 @@ impl<'a> Assembly<'a> {
                 );
             }
         }
-        let (groups, mut bundles): (Vec<Group>, Vec<Bundle>) = self.groups.into_iter().unzip();
+        let (mut groups, mut bundles): (Vec<Group>, Vec<Bundle>) = self.groups.into_iter().unzip();
         spread_secrecy(&mut bundles);
+        host_files::fill(&mut groups, &bundles);
         let bundles: Vec<Arc<Bundle>> = bundles.into_iter().map(Arc::new).collect();
         let (mut nodes, mut empty_pools) = (self.nodes, self.empty_pools);
         nodes.iter_mut().chain(&mut empty_pools).for_each(|node| node.bundle = Arc::clone(&bundles[node.group]));

@@ -3,6 +3,7 @@
 mod assemble;
 mod codes;
 mod hints;
+mod host_files;
 mod limits;
 mod lower;
 mod merge;

@@ -22,6 +22,8 @@ pub static SECRET_UNKNOWN: Code = Code {
 #[derive(Clone)]
 pub struct NodeFile {
     pub path: String,
+    /// `None` for a file that burgee makes, or has built in.
+    pub local_path: Option<PathBuf>,
     /// Empty where it is `unread`.
     pub content: Arc<[u8]>,
     pub unread: Option<Arc<Unread>>,
@@ -75,7 +77,7 @@ impl NodeFile {
     /// A file whose path changes with its content, so that an edit changes the settings that name it.
     pub fn addressed_by_content(name: &Path, content: Arc<[u8]>, at: &Origin) -> Self {
         let path = path_in(&content_folder(&content, false), name);
-        Self { path, content, unread: None, mode: 0o644, secret: false, restart: Vec::new(), origin: at.clone() }
+        Self::plain(path, content, at)
     }
 
     /// A path is public, and one that followed a secret's content would confirm a guess at it. `label` tells it from
@@ -83,7 +85,12 @@ impl NodeFile {
     pub fn addressed_by_label(name: &Path, label: &str, content: Arc<[u8]>, at: &Origin) -> Self {
         let label = format!("{} {label}", name.file_name().unwrap_or_default().display());
         let path = path_in(&format!("secret-{}", short_hash(label.as_bytes())), name);
-        Self { path, content, unread: None, mode: 0o600, secret: true, restart: Vec::new(), origin: at.clone() }
+        Self { mode: 0o600, secret: true, ..Self::plain(path, content, at) }
+    }
+
+    fn plain(path: String, content: Arc<[u8]>, at: &Origin) -> Self {
+        let (restart, origin) = (Vec::new(), at.clone());
+        Self { path, local_path: None, content, unread: None, mode: 0o644, secret: false, restart, origin }
     }
 
     /// Where a node may have this content from a release that named a secret's folder after it too.

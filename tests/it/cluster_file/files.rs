@@ -1,6 +1,9 @@
 use super::{cluster, value};
 use crate::support::Folder;
 
+const POLICY: &str = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata}]\n";
+const TOKENS: &str = "hunter2,alice,1\n";
+
 fn rendered(folder: &Folder, name: &str) -> String {
     let ran = folder.run("render cluster.yaml --out out");
     assert_eq!(ran.status, 0, "{}", ran.stderr);
@@ -12,9 +15,9 @@ fn a_file_is_placed_and_mounted_under_a_path_that_follows_its_content() {
     let lines = "components: {kube-apiserver: {flags: {audit-policy-file: {$file: 'sub/my policy.yaml'}, audit-log-path: /var/log/audit/k8s.log}}}";
     let path_of =
         |folder: &Folder| value(folder, "cp1", "kube-apiserver", "audit-policy-file").as_str().unwrap().to_owned();
-    let folder = cluster(lines).with("sub/my policy.yaml", "one");
+    let folder = cluster(lines).with("sub/my policy.yaml", POLICY);
     let path = path_of(&folder);
-    assert_eq!(rendered(&folder, &format!("cp1/files{path}")), "one");
+    assert_eq!(rendered(&folder, &format!("cp1/files{path}")), POLICY);
     let manifest = folder.read("out/cp1/manifests/kube-apiserver.yaml");
     assert!(
         manifest.contains(&format!("mountPath: {}\n", path.strip_suffix("/my_policy.yaml").unwrap())),
@@ -23,8 +26,9 @@ fn a_file_is_placed_and_mounted_under_a_path_that_follows_its_content() {
     assert!(manifest.contains("path: /var/log/audit\n      type: DirectoryOrCreate"), "{manifest}");
     assert!(!folder.path(&format!("out/w1/files{path}")).exists());
 
-    let folder = folder.with("sub/my policy.yaml", "two");
-    assert_eq!(rendered(&folder, &format!("cp1/files{}", path_of(&folder))), "two");
+    let edited = POLICY.replace("Metadata", "Request");
+    let folder = folder.with("sub/my policy.yaml", &edited);
+    assert_eq!(rendered(&folder, &format!("cp1/files{}", path_of(&folder))), edited);
     assert!(!folder.path(&format!("out/cp1/files{path}")).exists());
 }
 
@@ -46,10 +50,10 @@ components:
 fn a_secret_is_in_no_output() {
     let folder = cluster(
         "
-components: {kube-apiserver: {flags: {tracing-config-file: {$file: secret.txt, $secret: true}, token-auth-file: {$file: secret.txt}}}}
+components: {kube-apiserver: {flags: {kubelet-certificate-authority: {$file: secret.txt, $secret: true}, token-auth-file: {$file: secret.txt}}}}
 files: [{from: secret.txt, to: /etc/a, secret: true}, {from: nodes.yaml, to: /etc/b, mode: 0640}]",
     )
-    .with("secret.txt", "hunter2");
+    .with("secret.txt", TOKENS);
     assert_eq!(rendered(&folder, "w1/files/etc/b"), folder.read("nodes.yaml"));
     assert!(!folder.path("out/cp1/files/etc/a").exists() && !folder.path("out/cp1/files/etc/kubernetes").exists());
     assert!(!folder.run("explain cluster.yaml --all").stdout.contains("hunter2"));
@@ -80,10 +84,10 @@ controlPlane:
 fn what_is_secret_anywhere_is_secret_everywhere() {
     let folder = cluster(
         "
-components: {kube-apiserver: {flags: {token-auth-file: /etc/tokens/a, tracing-config-file: {$file: secret.txt}}}}
+components: {kube-apiserver: {flags: {token-auth-file: /etc/tokens/a, kubelet-certificate-authority: {$file: secret.txt}}}}
 files: [{from: secret.txt, to: /etc/tokens/a}]",
     )
-    .with("secret.txt", "hunter2");
+    .with("secret.txt", TOKENS);
     rendered(&folder, "w1/kubeadm.yaml");
     assert!(!folder.path("out/w1/files/etc").exists() && !folder.path("out/cp1/files/etc").exists());
 }

@@ -78,8 +78,9 @@ fn no_control_is_claimed_for_another_value() {
 
 #[test]
 fn the_audit_policy_is_built_in_and_can_be_replaced() {
+    const MINE: &str = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [delete]}]\n";
     let policies = |lines: &str| {
-        let folder = cluster(lines).with("cis-1.12-audit-policy.yaml", "mine");
+        let folder = cluster(lines).with("cis-1.12-audit-policy.yaml", MINE);
         assert_eq!(folder.run("render cluster.yaml --out out").status, 0);
         let path = setting(&folder, "cp1", "kube-apiserver", "audit-policy-file")["value"].as_str().unwrap().to_owned();
         assert_eq!(folder.path("out/cp1/files/etc/kubernetes/burgee/files").read_dir().unwrap().count(), 1);
@@ -87,7 +88,7 @@ fn the_audit_policy_is_built_in_and_can_be_replaced() {
     };
     assert!(policies("presets: [cis-1.12]").ends_with("- level: Metadata\n"));
     let own = "components: {kube-apiserver: {flags: {audit-policy-file: {$file: cis-1.12-audit-policy.yaml}}}}";
-    assert_eq!(policies(&format!("presets: [cis-1.12]\n{own}")), "mine");
+    assert_eq!(policies(&format!("presets: [cis-1.12]\n{own}")), MINE);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The files that a group of nodes is given.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::intent::Intent;
@@ -24,7 +25,8 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
     let wanted = "the whole path of a file on the node, and not of one that burgee or kubeadm writes";
     let path = parsed(item.entry("to")?, wanted, |path| is_free_path(path).then(|| path.to_owned()), findings)?;
     let called_secret = item.entry("secret").and_then(|secret| shape::boolean(secret, findings));
-    let content = item.entry("from").and_then(|from| store.contents.get(shape::text(from, findings)?));
+    let from = item.entry("from").and_then(|from| shape::text(from, findings));
+    let content = from.and_then(|from| store.contents.get(from));
     let secrecy = content.map_or(Secrecy::None, |content| content.secrecy_if(called_secret));
     let is_closed = secrecy >= Secrecy::Likely;
     let octal = |text: &str| u32::from_str_radix(text.trim_start_matches("0o"), 8).ok().filter(|mode| *mode <= 0o777);
@@ -53,6 +55,7 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
         unread: content?.unread.clone(),
         mode: mode.unwrap_or(if is_closed { 0o600 } else { 0o644 }),
         path,
+        local_path: from.map(PathBuf::from),
         secret: secrecy > Secrecy::None,
         origin: item.origin.clone(),
     })

@@ -66,8 +66,9 @@ impl<'a> Store<'a> {
             true => (1..).map(labelled).find(|it| !self.placed.contains_key(&it.path)).expect("the numbers do not end"),
             false => NodeFile::addressed_by_content(&key.0, bytes, at),
         };
+        let local_path = Some(key.0.clone());
         self.paths_on_node.insert(key, file.path.clone());
-        Ok(NodeFile { unread, ..file })
+        Ok(NodeFile { local_path, unread, ..file })
     }
 
     fn content(&mut self, path: &Path, at: &Origin) -> Result<Content, Box<Finding>> {
