@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::codes::NO_CHECKOUT;
 use super::definitions::{EXTENSIONS, Loader, Vars};
@@ -9,7 +10,7 @@ use super::inventory::Aliases;
 use super::jinja::TemplateText;
 use super::tasks::{self, Task};
 use crate::finding::Finding;
-use crate::source::{Files, Layer, Origin, Tree};
+use crate::source::{Files, Layer, Origin, Source, Tree};
 
 const CONTROL_PLANE_ROLE: &str = "kubernetes/control-plane";
 const NODE_ROLE: &str = "kubernetes/node";
@@ -104,6 +105,26 @@ impl Checkout {
 
     pub fn roles(&self, play: Play) -> &Roles {
         &self.roles[play as usize]
+    }
+
+    /// Those of the role's main file, and of the files that it brings in itself.
+    pub fn control_plane_tasks(&self, loader: &mut Loader) -> Vec<Task> {
+        let mut reader = RoleReader { roles: self.path.join("roles"), loader };
+        let mut all = Vec::new();
+        for task in reader.tasks(CONTROL_PLANE_ROLE, "tasks/main") {
+            match task.included_file() {
+                Some(file) => {
+                    all.extend(tasks::below(&reader.yaml(CONTROL_PLANE_ROLE, &format!("tasks/{file}")), &task))
+                }
+                None => all.push(task),
+            }
+        }
+        all
+    }
+
+    pub fn control_plane_template(&self, name: &str, loader: &mut Loader) -> Option<Arc<Source>> {
+        let path = self.path.join("roles").join(CONTROL_PLANE_ROLE).join("templates").join(name);
+        if loader.files.exists(&path) { loader.source(&path) } else { None }
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! `inventory` and `checkout` read the files, `variables` gives each name its value for a host, `jinja` renders
 //! the templates, and `document` reads the result back with the variables as origins. From there the control
-//! plane goes through the same code as kubeadm's own files. `review` holds the findings about the inventory.
+//! plane goes through the same code as kubeadm's own files, and `node_files` adds the files that its flags name.
+//! `review` holds the findings about the inventory.
 
 mod checkout;
 mod codes;
@@ -17,6 +18,7 @@ mod inventory;
 mod jinja;
 mod kubelet;
 mod left_out;
+mod node_files;
 mod renderer;
 mod review;
 mod tasks;
@@ -28,6 +30,7 @@ use self::checkout::{Checkout, Play};
 use self::codes::{CODES, KUBESPRAY_REFUSES, NO_CHECKOUT};
 use self::definitions::{Loader, Vars};
 use self::inventory::{CONTROL_PLANE, Inventory};
+use self::node_files::Blame;
 use self::renderer::{Renderer, Templates};
 use self::review::usage::Usage;
 use self::variables::{Variables, View};
@@ -37,7 +40,10 @@ use crate::finding::{Finding, Hint, MALFORMED};
 use crate::model::{Conventions, Resolved};
 use crate::source::Origin;
 
-pub struct Kubespray;
+#[derive(Default)]
+pub struct Kubespray {
+    blame: Blame,
+}
 
 impl Reader for Kubespray {
     fn kind(&self) -> Kind {
@@ -68,11 +74,13 @@ impl Reader for Kubespray {
         let resolved = read(input.path(), options, &mut loader).and_then(|(inventory, checkout, extra)| {
             evaluate(&Variables::new(&inventory, &checkout, &extra), input.path(), options, &mut loader, catalogs)
         });
-        let resolved = resolved.map_err(|finding| loader.findings.push(*finding)).ok();
+        let (resolved, blame) = resolved.map_err(|finding| loader.findings.push(*finding)).ok().unzip();
+        self.blame = blame.unwrap_or_default();
         Resolution { resolved, findings: loader.findings }
     }
 
     fn review(&self, findings: &mut Vec<Finding>) {
+        self.blame.assign(findings);
         review::shared::review(findings);
     }
 
@@ -109,7 +117,7 @@ fn evaluate(
     options: &Options,
     loader: &mut Loader,
     catalogs: Catalogs,
-) -> Result<Resolved, Box<Finding>> {
+) -> Result<(Resolved, Blame), Box<Finding>> {
     let inventory = variables.inventory;
     let first = inventory.members(CONTROL_PLANE).first().copied();
     let first = first.ok_or_else(|| review::groups::no_control_plane(inventory, &Origin::of_path(path)))?;
@@ -132,9 +140,13 @@ fn evaluate(
     let imported = handover::with_assumed_addresses(&renderer, &groups, written_version);
     let handover = handover::build(&view, &imported, &usage);
     let version_origin = if options.kubernetes.is_some() { Origin::default() } else { version_origin };
-    let resolved = Resolved { written_version, handover, ..Resolved::new(catalogs, version, version_origin, groups) };
+    let mut resolved =
+        Resolved { written_version, handover, ..Resolved::new(catalogs, version, version_origin, groups) };
+    // After the scan of usage, since `import` carries over no variable that only these files read.
+    let blame = renderer.add_node_files(&mut resolved, loader);
+    loader.findings.append(&mut renderer.findings);
     loader.findings.extend(review::run(&view, &resolved, &usage, loader.files));
-    Ok(resolved)
+    Ok((resolved, blame))
 }
 
 /// Up to v2.27 `kube_version` starts with a `v`, and later it must not. The checkout's default shows which.

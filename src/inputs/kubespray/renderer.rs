@@ -62,7 +62,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// A fault in Kubespray's own text is most likely a task that is not followed here. Its value is unknown.
-    fn report(&mut self, fault: &Fault, template: &Origin, view: &View) {
+    pub fn report(&mut self, fault: &Fault, template: &Origin, view: &View) {
         let at = fault.trace.as_deref().unwrap_or(template);
         let is_users = at.is_written() && fault.kind != FaultKind::Unknowable;
         if !(is_users || fault.kind == FaultKind::Limit) || !self.faults_seen.insert(format!("{at}{}", fault.message)) {

@@ -28,6 +28,17 @@ impl Task {
         self.body.get("run_once").is_some_and(|once| once.to_json() == true)
     }
 
+    /// The template that gives the items of its loop.
+    pub fn loop_text(&self) -> Option<&str> {
+        self.body.text_at("/loop").or(self.body.text_at("/with_items"))
+    }
+
+    /// The file of tasks that it brings in.
+    pub fn included_file(&self) -> Option<&str> {
+        let argument = self.module("import_tasks").or(self.module("include_tasks"))?;
+        argument.text().or(argument.text_at("/file"))
+    }
+
     pub fn loops(&self) -> bool {
         self.body.entries().iter().any(|entry| entry.key == "loop" || entry.key.starts_with("with_"))
     }
@@ -42,7 +53,8 @@ pub fn flatten(file: &Tree) -> Vec<Task> {
     below(file, &Task::default())
 }
 
-fn below(list: &Tree, outer: &Task) -> Vec<Task> {
+/// With the conditions and variables of the task that holds them, or brings them in.
+pub fn below(list: &Tree, outer: &Task) -> Vec<Task> {
     let each = |body: &Tree| {
         let mut task = Task { register: body.text_at("/register").map(str::to_owned), ..outer.clone() };
         task.conditions.extend(one_or_more(body.get("when")).iter().filter_map(Tree::text).map(str::to_owned));

@@ -4,6 +4,7 @@ mod findings;
 mod folding;
 mod import;
 mod inventories;
+mod node_files;
 mod reads;
 mod recorded;
 mod unknowns;

@@ -26,6 +26,7 @@ pub fn apply(scope: &dyn Scope, name: &str, input: &Val, args: &Args) -> Outcome
         "mandatory" => return input.defined().cloned(),
         "extract" => return extract(scope, input, args),
         _ if input.defined()?.is_unknown() => return Ok(input.clone().existing(true)),
+        "indent" if input.is_list() || input.is_map() => return Err(Fault::needs("text", input)),
         _ => {}
     }
     args.all().try_for_each(|arg| arg.defined().map(drop))?;
@@ -73,10 +74,10 @@ fn serialise(name: &str, input: &Val, args: &Args) -> Option<Val> {
         "string" => text.push_value(input),
         "to_json" if args.all().next().is_none() => text.push_json(input),
         "to_yaml" | "to_nice_yaml" => text.push_yaml(input),
-        "indent" if args.all().count() <= 1 => {
+        "indent" if args.get(2, "blank").is_none() => {
             text.push_value(input);
             let width = args.get(0, "width").map_or(Some(4), Val::as_int).and_then(|width| u8::try_from(width).ok())?;
-            text = text.indented(width.into());
+            text = text.indented(width.into(), args.is_set(1, "first"));
         }
         "split" if args.only_text() == Some(",") => {
             let parts = input.as_str()?.split(',').map(|part| Val::from(part).traced(input.trace.clone()));

@@ -67,19 +67,20 @@ impl Text {
         }
     }
 
-    fn pieces(&self) -> impl Iterator<Item = (&str, Span)> {
+    pub fn pieces(&self) -> impl Iterator<Item = (&str, Span)> {
         let bare = self.spans.is_empty().then(|| (self.as_str(), Span::default()));
         let ends = self.spans.iter().skip(1).map(|span| span.start).chain([self.string.len()]);
         let pieces = self.spans.iter().zip(ends).map(|(span, end)| (&self.string[span.start..end], span.clone()));
         bare.into_iter().chain(pieces)
     }
 
-    /// Jinja's `indent`: every line but the first and the empty ones.
-    pub fn indented(&self, width: usize) -> Self {
+    /// Jinja's `indent`: every line but the empty ones, and the first only if asked.
+    pub fn indented(&self, width: usize, first: bool) -> Self {
         let mut indented = Self::default();
         for (string, span) in self.pieces() {
             for line in string.split_inclusive('\n') {
-                let starts_line = indented.string.ends_with('\n') && line != "\n";
+                let starts_line =
+                    (first && indented.string.is_empty()) || (indented.string.ends_with('\n') && line != "\n");
                 indented.push_span(&format!("{}{line}", " ".repeat(if starts_line { width } else { 0 })), span.clone());
             }
         }

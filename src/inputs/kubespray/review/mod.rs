@@ -6,7 +6,7 @@ mod dead;
 pub mod groups;
 mod misread;
 mod precedence;
-mod reads;
+pub mod reads;
 mod repeats;
 mod rerun;
 mod role_vars;
