@@ -24,6 +24,9 @@ pub struct InputArgs {
     /// kubeadm's patches folder, in place of the one that the input names
     #[arg(long, value_name = "DIR")]
     patches: Option<PathBuf>,
+    /// A folder that stands for a node's `/`, with the files that the input names but does not place
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
     /// The Kubespray checkout that an inventory is run with
     #[arg(long, value_name = "DIR")]
     kubespray: Option<PathBuf>,
@@ -37,12 +40,13 @@ pub struct InputArgs {
 impl InputArgs {
     /// Reads an input, and hands it to a pure stage. `-` is standard input.
     pub fn read<T>(&self, path: &Path, stage: impl FnOnce(Input, &Options, &dyn Files) -> T) -> Result<T, CannotRun> {
-        for folder in self.patches.iter().chain(&self.kubespray) {
+        for folder in self.patches.iter().chain(&self.root).chain(&self.kubespray) {
             Disk.list(folder).map_err(|error| CannotRun::io("read", folder, &error))?;
         }
         let options = Options {
             kubernetes: self.kubernetes,
             patches: self.patches.clone(),
+            root: self.root.clone(),
             kubespray: self.kubespray.clone(),
             extra_vars: self.extra_vars.clone(),
         };
@@ -94,6 +98,8 @@ fn load_with(path: &Path, secrets: &SecretArgs, needs_secrets: bool) -> Result<O
             let refusals: Vec<Finding> = cluster.unread.iter().map(|unread| unread.refusal()).collect();
             findings.retain(|finding| finding.is_error() || refusals.iter().all(|it| it.code != finding.code));
             findings.extend(refusals);
+            // Such a command opens those files on the nodes.
+            findings.retain(|finding| finding.code.name != "file-not-seen");
         }
     }
     if resolved.as_ref().is_some_and(|resolved| resolved.cluster.is_none()) {
