@@ -9,6 +9,7 @@ use super::unit::Unit;
 use super::{Certificates, JOINING_PATH, Joining, digest, document};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::{Arg, command_line, parse_words};
+use crate::model::HostFiles;
 use crate::remote::{Call, Error, Fleet, Records, Script};
 use crate::source::{Layer, Origin, Tree};
 
@@ -50,6 +51,8 @@ pub struct Machine {
     pub unit_files: Vec<String>,
     /// By path: the kubelet's files, the manifests, burgee's own, and what staging asked about.
     pub files: BTreeMap<String, File>,
+    /// The files that settings name, for rules and risks. Unlike `files`, they are in no saved plan's basis.
+    pub opened: HostFiles,
     /// The components of a change that was neither confirmed nor reverted.
     pub pending: Option<BTreeSet<Component>>,
     /// That change must not revert by itself.

@@ -8,6 +8,7 @@ mod installed;
 mod kubeconfig;
 mod machine;
 mod members;
+mod named_files;
 mod newcomer;
 mod paths;
 pub mod pods;

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use self::copies::Copies;
 use super::paths::etcd_folder;
-use super::{Machine, Observed, Scope, Staged, refusal, stage};
+use super::{Machine, Observed, Scope, Staged, named_files, refusal, stage};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::certificates_folder;
-use crate::model::Resolved;
 use crate::model::cluster::{Cluster, Node};
+use crate::model::{Content, Resolved};
 use crate::remote::{Call, Error, Fleet, NodeError, script};
 use crate::render;
 
@@ -110,6 +110,14 @@ pub fn find_newcomers(
         let peers = peers.map(|peer| &peer.name).filter(|peer| is_registered(peer) && fleet.has(peer));
         let peers: Vec<&String> = if has_kubeadm { peers.collect() } else { Vec::new() };
         let copies = Copies::read(fleet, resolved, (node, &machine), &peers)?;
+        for (path, (_, file)) in &copies.shared {
+            if let Some(bytes) = &file.content
+                && machine.opened.contains(path)
+            {
+                machine.set_opened(path, Content::of_bytes(path, bytes));
+            }
+        }
+        named_files::follow(fleet, resolved, node, &mut machine)?;
         fleet.rest(name);
         Ok(Newcomer { machine, host, staged, copies })
     })?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::paths::etcd_folder;
-use super::{Machine, documents, last_value, named_paths};
+use super::{Machine, documents, last_value, named_files, named_paths};
 use crate::catalog::Component;
 use crate::kubeadm::host_path;
 use crate::kubeadm::{Arg, certificates_in, command_line};
@@ -62,10 +62,12 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
     ];
     // A kubeadm of another minor would write that minor's files, or fail to read the configuration.
     let can_stage = machine.kubeadm.is_some_and(|kubeadm| kubeadm.series() == resolved.version.series());
+    let to_open = named_files::first_paths(resolved, node, machine);
     let mut call = staging(node)
         .input("node.yaml", kubeadm_input(resolved, node, machine, Some("patches")))
         .args(phases.into_iter().filter(|(is_run, _)| *is_run && can_stage).map(|(_, phase)| phase))
         .args(file_requests(resolved, node, machine))
+        .args(named_files::requests(&to_open))
         .args(flag_requests(resolved, node, machine))
         .args(runtime_request(resolved, node, machine));
     for (name, patch) in &node.bundle.patches {
@@ -73,6 +75,8 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
     }
     let records = fleet.ask(&node.name, &call)?;
     machine.add_files(&records);
+    machine.add_opened(&to_open, &records);
+    named_files::follow(fleet, resolved, node, machine)?;
     let driver = |kind| records.text(kind).filter(|name| ["systemd", "cgroupfs"].contains(&&**name));
     (machine.runtime_driver, machine.pods_driver) = (driver("runtime-driver"), driver("pods-driver"));
 

@@ -6,6 +6,7 @@
 #   proxy          kube-proxy's objects, given shared.yaml
 #   stat:PATH      whether a path exists, and a file's mode, age and digest
 #   read:PATH      a file's content
+#   open:PATH      likewise, or that it is absent; a key or a large file stays on the node
 #   flag:NAME:ARG  whether the running binary of a component takes an argument
 #   runtime:SOCKET the cgroup driver that the container runtime reports
 mkdir -p patches
@@ -54,6 +55,16 @@ for request; do
     ;;
   runtime:*) emit_cgroup_drivers "$subject" ;;
   read:*) if [ -f "$subject" ]; then emit content "$subject" <"$subject"; fi ;;
+  open:*)
+    if [ ! -e "$subject" ]; then
+      fact absent '' "$subject"
+    elif [ -f "$subject" ] && [ "$(stat -L -c %s "$subject")" -le 1048576 ] &&
+      ! grep -q '^-----BEGIN .*PRIVATE KEY' "$subject"; then
+      emit opened "$subject" <"$subject"
+    else
+      fact unopened '' "$subject"
+    fi
+    ;;
   flag:*)
     # Flags are parsed before --help is acted on, and nothing is started.
     pid=$(pid_of "${subject%%:*}")

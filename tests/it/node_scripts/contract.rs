@@ -67,6 +67,18 @@ pub fn a_machine_is_read_alike(scratch: &Scratch) {
     });
 }
 
+pub fn a_named_file_is_opened_unless_it_is_a_key_or_large(scratch: &Scratch) {
+    on_both(scratch, |node| {
+        node.edit("/etc/named/a policy", "rules: []\n");
+        node.edit("/etc/named/empty", "");
+        node.edit("/etc/named/key", "Bag Attributes\n-----BEGIN EC PRIVATE KEY-----\n");
+        node.edit("/etc/named/large", &"a line\n".repeat(150_000));
+        let opened = node.opened(["/etc/named/a policy", "/etc/named/empty", "/etc/named/gone"]);
+        assert_eq!(opened, ["rules: []\n", "", "absent"]);
+        assert_eq!(node.opened(["/etc/named", "/etc/named/key", "/etc/named/large"]), ["withheld"; 3]);
+    });
+}
+
 pub fn a_confirmed_change_is_kept(scratch: &Scratch) {
     on_both(scratch, |node| {
         node.edit(SECRET, "unused");

@@ -39,6 +39,7 @@ fn to_send_a_script_is_not_to_run_it() {
 proofs! {
     contract {
         a_machine_is_read_alike: ["observe/binaries.sh", "observe/machine.sh", "observe/certificates.sh"],
+        a_named_file_is_opened_unless_it_is_a_key_or_large: ["observe/stage.sh"],
         a_confirmed_change_is_kept: ["execute/pending.sh", "execute/arm.sh", "execute/write.sh", "execute/confirm.sh"],
         a_revert_puts_the_files_back_and_ends_the_change: ["execute/revert.sh"],
         a_change_that_is_left_is_undone_by_its_timer: ["execute/revert.sh"],

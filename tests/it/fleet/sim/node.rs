@@ -98,7 +98,7 @@ impl Node {
             "KUBELET_KUBEADM_ARGS=\"--container-runtime-endpoint=unix:///run/c.sock\"\n",
         );
         put("/var/lib/kubelet/config.yaml", &made.files[&Kubelet]);
-        put(CRASHING_FILE, "one-column");
+        put(CRASHING_FILE, "no-rule-can-fault-this,user,1");
         for (component, text) in made.files.iter().filter(|(it, _)| is_control_plane && it.is_static_pod()) {
             put(&format!("/etc/kubernetes/manifests/{component}.yaml"), text);
             put("/var/lib/etcd/member", "");
@@ -230,6 +230,18 @@ impl Node {
         if is_read { stat + &Records::line("content", path, &file.content) } else { stat }
     }
 
+    fn open(&self, path: &str) -> String {
+        let is_key = |line: &str| line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY");
+        let is_folder = self.files.keys().any(|other| other.starts_with(&format!("{path}/")));
+        match self.files.get(path) {
+            Some(file) if file.content.len() <= 1 << 20 && !self.text(path).lines().any(is_key) => {
+                Records::line("opened", path, &file.content)
+            }
+            None if !is_folder => Records::line("absent", path, ""),
+            _ => Records::line("unopened", path, ""),
+        }
+    }
+
     fn describe(&self) -> String {
         let facts = [
             ("hostname", &*self.name),
@@ -281,6 +293,7 @@ impl Node {
                 Records::line("runtime-driver", "", runtime) + &Records::line("pods-driver", "", pods)
             }
             (verb @ ("stat" | "read"), path) => self.describe_file(path, verb == "read"),
+            ("open", path) => self.open(path),
             _ => String::new(),
         };
         call.args.iter().map(answer).collect()

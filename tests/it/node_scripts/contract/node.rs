@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use burgee::catalog::Component;
+use burgee::model::Content;
 use burgee::observe::Machine;
 use burgee::plan::Action;
 use burgee::remote::{Fleet, Transport};
@@ -83,6 +84,19 @@ impl Node<'_> {
 
     pub fn machine(&self) -> Machine {
         Machine::read(&self.fleet, NODE).unwrap()
+    }
+
+    /// The text of each file as a plan opens it, or why there is none.
+    pub fn opened<const N: usize>(&self, paths: [&str; N]) -> [String; N] {
+        let mut machine = Machine::default();
+        machine.open(&self.fleet, NODE, &paths.map(str::to_owned).into()).unwrap();
+        paths.map(|path| match &machine.opened.get(path).unwrap().content {
+            Content::Text(source) => source.text().to_owned(),
+            Content::Unreadable(error) => error.message.clone(),
+            Content::Unknown(Some(_)) => "withheld".into(),
+            Content::Unknown(None) => "no answer".into(),
+            Content::Absent => "absent".into(),
+        })
     }
 
     /// A second connection, which has no lock yet.
