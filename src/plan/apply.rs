@@ -7,7 +7,7 @@ use super::peers::Health;
 use super::resources::{
     self, addons, certificates, components, kube_proxy, kube_proxy_shelf, labels, renewal_timer, stored_configuration,
 };
-use super::{Draft, Phase, Situation, reasons, risks};
+use super::{Draft, Phase, Situation, named_files, reasons, risks};
 use crate::observe::{Machine, Observed, digest};
 
 pub fn draft(at: Situation) -> Draft {
@@ -20,6 +20,7 @@ pub fn draft(at: Situation) -> Draft {
         draft.add(renewal_timer::draft(at));
         kube_proxy_shelf::make_room(at, &mut draft);
         draft.findings.extend(risks::node::replaced_kubelets(at, &draft));
+        draft.findings.extend(named_files::of_members(at, &draft));
     }
     for (node, machine) in at.machines() {
         draft.report(node, certificates::inventory::expiry_notes(machine));

@@ -18,6 +18,7 @@ mod discretion;
 mod draft;
 mod masking;
 mod model;
+mod named_files;
 mod node_task;
 mod peers;
 mod phase;

@@ -1,6 +1,7 @@
 //! What a component's command line, config file and pod mean, in a form that can be compared.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
@@ -40,6 +41,18 @@ impl Values {
         let value =
             self.get(setting).map_or(&[][..], |it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
         value.iter().filter_map(Json::as_str).collect()
+    }
+
+    /// Where the file that a static pod's flag names is on the node.
+    pub fn path_on_node(&self, flag: &str) -> Option<String> {
+        let path = Path::new(self.text(flag)?);
+        let mounts = self.0.iter().filter_map(|(name, volume)| {
+            let rest = path.strip_prefix(name.strip_prefix("volume ")?).ok()?;
+            Some((volume.as_str()?.split(", ").next()?, rest))
+        });
+        let innermost = mounts.min_by_key(|(_, rest)| rest.as_os_str().len());
+        let whole = innermost.map_or(path.to_owned(), |(source, rest)| Path::new(source).join(rest));
+        Some(whole.to_string_lossy().trim_end_matches('/').to_owned())
     }
 
     pub fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {

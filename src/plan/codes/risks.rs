@@ -16,12 +16,21 @@ listed! {
         example: "components: {kube-proxy: {enabled: false}}\n",
     };
 
+    pub static AUDIT_LOG_OFF: Code = Code {
+        name: "audit-log-off",
+        summary: "the API server would stop keeping its audit log",
+        details: "It needs a policy that records some request, and a file or a webhook to write to. Without either it \
+                  is healthy, and nothing shows the gap until the log is needed.\n\nKeep `audit-policy-file` with a \
+                  rule above `None`, and `audit-log-path` or a webhook; to stop on purpose, use `--allow`.",
+        example: "audit-policy-file: {$unset: true}\n",
+    };
+
     pub static AUTHORIZATION_OPEN: Code = Code {
         name: "authorization-open",
         summary: "the API server would allow every request",
-        details: "With no `authorization-mode`, or with AlwaysAllow among the modes, anyone who can authenticate is an \
-                  administrator.\n\nKeep `authorization-mode: [Node, RBAC]`, or give `authorization-config` in the \
-                  same change.",
+        details: "With no `authorization-mode`, or with AlwaysAllow among the modes or in the file that \
+                  `authorization-config` names, anyone who can authenticate is an administrator.\n\nKeep Node and \
+                  RBAC, without AlwaysAllow, in `authorization-mode` or in the file of `authorization-config`.",
         example: "authorization-mode: {$unset: true}\n",
     };
 
@@ -97,6 +106,14 @@ listed! {
                   it.\n\nAdd the new key in second place (after `identity`, if nothing is encrypted yet) and apply; \
                   then move it first and apply again.",
         example: "encryption-provider-config: {$file: new-key-first.yaml, $secret: true}\n",
+    };
+
+    pub static ENCRYPTION_OFF: Code = Code {
+        name: "encryption-off",
+        summary: "objects that are encrypted in etcd would be written in plain text",
+        details: "The first provider writes, and `identity` encrypts nothing. The old keys still read what is stored, \
+                  so nothing fails.\n\nKeep a key in first place; to decrypt the cluster on purpose, use `--allow`.",
+        example: "encryption-provider-config: {$file: identity-first.yaml, $secret: true}\n",
     };
 
     pub static ENDPOINT_MOVED: Code = Code {
@@ -219,7 +236,7 @@ listed! {
         name: "node-authorizer-dropped",
         summary: "kubelets would lose their access to the API",
         details: "Kubelets are authorized by the Node mode, not by RBAC.\n\nKeep Node in the list, as \
-                  `authorization-mode: {$add: [Webhook]}` does.",
+                  `authorization-mode: {$add: [Webhook]}` does, or among the `authorizers` of the file.",
         example: "authorization-mode: [RBAC]\n",
     };
 
@@ -230,6 +247,16 @@ listed! {
                   them.\n\nTo keep a flag that the node has, write it under that node; to change it, drain the node \
                   and apply with `--node` and `--allow`.",
         example: "node-ip: 192.0.2.99\n",
+    };
+
+    pub static OIDC_ISSUER_DROPPED: Code = Code {
+        name: "oidc-issuer-dropped",
+        summary: "the tokens of an identity provider would be refused",
+        details: "An issuer, or each of its audiences, is gone from the `oidc-*` flags or from the file that \
+                  `authentication-config` names. People and programs that log in through it get 401, while the \
+                  cluster stays healthy.\n\nList the old issuer and audience beside the new ones in \
+                  `authentication-config` and apply; once nobody uses them, remove them, with `--allow`.",
+        example: "oidc-issuer-url: {$unset: true}\n",
     };
 
     pub static OLD_RUNTIME: Code = Code {

@@ -11,7 +11,7 @@ use crate::observe::{NamedPath, Newcomer};
 use crate::plan::codes::{CLOCK_SKEW, MISSING_PATH, NOT_PREPARED};
 use crate::plan::resources::components::verify;
 use crate::plan::resources::components::work::staging_failed;
-use crate::plan::{Situation, risks};
+use crate::plan::{Situation, named_files, risks};
 use crate::source::Origin;
 
 const MAX_SKEW_SECONDS: i64 = 5;
@@ -169,6 +169,8 @@ impl Preflight<'_> {
                 let is_later = |it: &Finding| it.setting.as_deref() == Some("/containerRuntimeEndpoint");
                 let findings = verify::verify_with(work, &is_coming).into_iter().filter(|it| !is_later(it));
                 self.findings.extend(findings.map(|it| explain_withheld(it, &work.site.paths, newcomer)));
+                let (resolved, node) = (self.at.resolved, self.entrant.node);
+                self.findings.extend(named_files::of_node(resolved, node, &newcomer.machine, &Component::ALL));
             }
             (_, None) => {}
         }

@@ -11,6 +11,7 @@ use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::model::cluster::{Bundle, Cluster, Node};
 use crate::model::{Resolved, Role};
+use crate::plan::risks::access::{self, Server};
 use crate::plan::{Change, Reader, SettingName, Subject, peers, risks};
 use crate::source::Tree;
 
@@ -134,6 +135,9 @@ fn compare<'a>(
         difference.findings.extend(risks::offline::of_component(to, new.1.role, &before, &after));
         if component == Component::ApiServer {
             difference.findings.extend(risks::offline::of_token_keys(to, (old_bundle, new_bundle), &after));
+            let was = Server { values: &before, files: &[&old.0.groups[old.1.group].files] };
+            let now = Server { values: &after, files: &[&new.0.groups[new.1.group].files] };
+            difference.findings.extend(access::check(to, was, now));
             let peers =
                 new.0.cluster.iter().flat_map(|it| &it.nodes).filter(|it| it.role == Role::ControlPlane).count();
             difference.findings.extend(risks::encryption::check_offline(

@@ -1,4 +1,4 @@
-//! Changes to encryption at rest that would leave stored data unreadable. No key is ever shown.
+//! Changes to encryption at rest that would leave stored data unreadable, or new data plain. No key is ever shown.
 
 use crate::catalog::Component::ApiServer;
 use crate::catalog::go;
@@ -6,7 +6,7 @@ use crate::finding::Finding;
 use crate::kubeadm::host_path;
 use crate::model::cluster::Node;
 use crate::observe::{Machine, document, last_value};
-use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER};
+use crate::plan::codes::{ENCRYPTION_KEY_DROPPED, ENCRYPTION_KEY_ORDER, ENCRYPTION_OFF};
 use crate::plan::{Reader, Update, Values, Work};
 use crate::source::{Origin, Tree};
 
@@ -45,7 +45,8 @@ impl Keys {
 
     /// The keys that a cluster file gives a node's API server.
     fn in_file((node, values): (&Node, &Values)) -> Option<Self> {
-        Self::of(values.text(FLAG), |path| node.bundle.files.iter().find(|file| file.path == path)?.known_content())
+        let placed = |path: &str| node.bundle.files.iter().find(|file| file.path == path)?.known_content();
+        Self::of(values.path_on_node(FLAG).as_deref(), placed)
     }
 
     fn reading(&self, resource: &str) -> Vec<Key> {
@@ -69,6 +70,10 @@ impl Key {
             Self { provider: provider.to_owned(), name, secret }
         };
         settings.at("/keys").map_or_else(|| vec![key(settings)], |keys| keys.items().iter().map(key).collect())
+    }
+
+    fn is_identity(&self) -> bool {
+        self.provider == "identity"
     }
 
     fn label(&self) -> String {
@@ -150,9 +155,17 @@ fn compare(reader: Reader, before: Option<Keys>, after: Option<Keys>, peers: &[K
     let mut findings = Vec::new();
     for (resource, _) in before.0.iter().chain(&after.0) {
         let (old, new) = (before.reading(resource), after.reading(resource));
-        if let Some(key) = old.iter().find(|key| !new.contains(key)) {
+        let dropped = old.iter().find(|key| !new.contains(key));
+        if let Some(key) = dropped {
             let message = format!("`{resource}` that are stored with {} would become unreadable", key.label());
             findings.push(risk(&ENCRYPTION_KEY_DROPPED, message));
+        }
+        let writes_plain = |keys: &[Key]| keys.first().is_some_and(Key::is_identity);
+        // Where every key goes, the risk above has said so.
+        let is_said = dropped.is_some() && new.iter().all(Key::is_identity);
+        if writes_plain(&new) && !writes_plain(&old) && !is_said {
+            let message = format!("`{resource}` would be written to etcd in plain text from now on");
+            findings.push(risk(&ENCRYPTION_OFF, message));
         }
         if let Some(key) = new.first().filter(|key| peers.iter().any(|peer| !peer.reading(resource).contains(key))) {
             let message =

@@ -1,5 +1,6 @@
 //! The changes that break a cluster while it stays green, and those that `apply` cannot make at all.
 
+pub mod access;
 pub mod cluster;
 pub mod encryption;
 pub mod node;

@@ -1,5 +1,6 @@
 //! Risks in one node's work, given what that node holds.
 
+use super::access::{self, Server};
 use super::{encryption, settings};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
@@ -27,6 +28,13 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
     let peers = at.control_plane().filter(|peer| peer.name != site.node.name);
     findings.extend(encryption::check(work, peers.filter_map(|peer| at.observed.machines.get(&peer.name))));
     findings.extend(overwritten_token_keys(work));
+    // Also with no restart, since an API server reloads some of its files.
+    if let Some(update) = work.updates.get(&ApiServer) {
+        let (placed, held) = (&site.resolved.groups[site.node.group].files, &site.machine.opened);
+        let before = Server { values: &update.before, files: &[held] };
+        let after = Server { values: &update.after, files: &[placed, held] };
+        findings.extend(access::check(site.reader(ApiServer), before, after));
+    }
 
     if let Some(kubelet) = work.updates.get(&Kubelet)
         && work.updates.contains_key(&ApiServer)

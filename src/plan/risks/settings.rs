@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Etcd, Kubelet};
 use crate::finding::{Code, Finding};
 use crate::plan::codes::{
-    AUTHORIZATION_OPEN, CGROUP_DRIVER, ENDPOINT_MOVED, ETCD_DATA, ETCD_VERSION, ISSUER_REPLACED, NODE_AUTHORIZER,
-    NODE_IDENTITY, RESOURCE_POLICY, SECRET_DROPPED, SUBNET_CHANGED,
+    CGROUP_DRIVER, ENDPOINT_MOVED, ETCD_DATA, ETCD_VERSION, ISSUER_REPLACED, NODE_IDENTITY, RESOURCE_POLICY,
+    SECRET_DROPPED, SUBNET_CHANGED,
 };
 use crate::plan::masking::may_be_secret;
 use crate::plan::resources::components::static_pod::{etcd_data, image_tag};
@@ -105,14 +105,6 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
                 let message = format!("the API's audiences no longer include {}: pods' tokens would get 401", from[0]);
                 findings.push(risk(&ISSUER_REPLACED, AUDIENCES, message));
             }
-            let [from, to] = [before, after].map(authorizers);
-            if to.contains(&"AlwaysAllow") && !from.contains(&"AlwaysAllow") {
-                let message = "`authorization-mode` becomes AlwaysAllow: every caller may then do anything";
-                findings.push(risk(&AUTHORIZATION_OPEN, "authorization-mode", message.into()));
-            } else if from.contains(&"Node") && !to.is_empty() && !to.contains(&"Node") {
-                let message = "`authorization-mode` loses Node: kubelets would be Forbidden";
-                findings.push(risk(&NODE_AUTHORIZER, "authorization-mode", message.into()));
-            }
         }
         Etcd => {
             if etcd_data(before) != etcd_data(after) {
@@ -164,12 +156,4 @@ fn is_risky(reader: Reader, setting: &str, when: When, before: &Values, after: &
 /// A pod's token is made for all of them, and needs one.
 fn audiences(values: &Values) -> Vec<&str> {
     Some(values.items(AUDIENCES)).filter(|it| !it.is_empty()).unwrap_or_else(|| values.items("service-account-issuer"))
-}
-
-/// Empty where a file decides.
-fn authorizers(values: &Values) -> Vec<&str> {
-    match values.items("authorization-mode") {
-        modes if modes.is_empty() && values.get("authorization-config").is_none() => vec!["AlwaysAllow"],
-        modes => modes,
-    }
 }

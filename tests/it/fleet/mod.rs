@@ -1,5 +1,6 @@
 //! `plan` and `apply` on a simulated fleet, on recordings of a real one, and offline.
 
+mod access;
 mod addons;
 mod adopt;
 mod certs;
@@ -13,6 +14,7 @@ mod invariants;
 mod joins;
 mod kubelet_edits;
 mod kubelet_units;
+mod named_files;
 mod offline;
 mod phases;
 mod proxy_changes;

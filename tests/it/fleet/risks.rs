@@ -138,6 +138,7 @@ fn encryption_keys_rotate_only_in_the_safe_order() {
     }
     assert_eq!(risks(&with(&["one"])), ["encryption-key-dropped"]);
     assert_eq!(risks(&file("{}")), ["encryption-key-dropped"]);
+    assert_eq!(risks(&with(&["identity", "one"])), ["encryption-off"]);
     apply(&sim, &with(&["one", "identity", "v1"]));
     assert_eq!(risks(&with(&["one", "identity", "v2"])), ["encryption-key-dropped"]);
     assert_eq!(risks(&with(&["one", "identity", "v1", "v2"])), [""; 0]);
