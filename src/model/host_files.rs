@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use crate::source::{InputError, Origin, Source};
@@ -70,10 +70,9 @@ impl HostFiles {
         self.0.iter().map(|(path, file)| (path.as_str(), &***file))
     }
 
-    /// Those right in a folder. No other file is read for it.
-    pub fn in_folder(&self, folder: &str) -> Vec<(&str, &HostFile)> {
-        let inside = self.0.iter().filter(|(path, _)| Path::new(path).parent() == Some(Path::new(folder)));
-        inside.map(|(path, file)| (path.as_str(), &***file)).collect()
+    /// Unlike [`Self::iter`], this reads no file.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub fn insert(&mut self, path: String, file: HostFile) {

@@ -106,7 +106,7 @@ fn kubesprays_own_text_draws_only_errors_and_those_at_what_switched_it_on() {
     assert!(with("").words("wrong-kind").contains("`enforces`"));
     assert_eq!(with("enforces: true").faults(), [""; 0]);
 
-    let shadowed = "  - {level: None, verbs: [get]}\n  - {level: Request, verbs: [get]}\n  - level: Metadata\n";
+    let shadowed = "  - {level: None, verbs: [get, list]}\n  - {level: None, verbs: [get]}\n  - level: Metadata\n";
     let template = format!("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n{shadowed}");
     assert_eq!(audit("''").file(&format!("{ROLE}/templates/audit.j2"), &(template + "{{ rules }}")).faults(), [""; 0]);
     assert_eq!(lines(&audit(&format!("|\n{shadowed}"))), ["warning 5"]);

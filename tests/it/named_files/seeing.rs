@@ -46,6 +46,8 @@ fn a_placed_file_is_judged_once_at_its_own_line() {
         let with = |content: &str| found(&cluster(policy, more).with("sub/policy.yaml", content), "");
         assert_eq!(with(RETIRED), ["error wrong-kind sub/policy.yaml:2"], "{policy}");
         assert_eq!(with(GOOD), [""; 0], "{policy}");
+        let not_text = cluster(policy, more).with("sub/policy.yaml", b"kind: Policy\n# caf\xe9\n");
+        assert_eq!(found(&not_text, ""), ["error malformed sub/policy.yaml:2"], "{policy}");
     }
 }
 

@@ -12,6 +12,8 @@ use crate::source::{Derived, Origin, Place, Source};
 
 /// The most variables that a hint names.
 const MAX_HINTED: usize = 3;
+/// The errors for text that has no effect, and stops nothing.
+const NOT_FATAL: [&str; 2] = ["ignored-setting", "never-matches"];
 
 /// A file, and a byte in it.
 type Spot = (PathBuf, usize);
@@ -95,7 +97,7 @@ impl Blame {
                 finding.help = Some(format!("set the variables that fill that file, such as {}", names.join(", ")));
                 finding.hint = None;
             }
-            finding.is_error()
+            finding.is_error() && !NOT_FATAL.contains(&finding.code.name)
         });
     }
 
