@@ -5,10 +5,12 @@ pub mod cluster;
 pub mod kubeadm;
 mod kubespray;
 mod reader;
+mod template;
 
 use std::path::{Path, PathBuf};
 
 pub use reader::{Given, Kind, Reader};
+pub use template::mend;
 
 use crate::catalog::{Catalogs, Version};
 use crate::check::{fields, run_with};
@@ -24,6 +26,13 @@ pub fn readers() -> Vec<Box<dyn Reader>> {
         Box::new(aks::ApiModel::default()),
         Box::new(kubespray::Kubespray),
     ]
+}
+
+/// In these, `$` and braces are plain text, or have a meaning of the input's own.
+fn is_never_template(given: &Given) -> bool {
+    cluster::ClusterFile.recognises(given)
+        || aks::ApiModel::default().recognises(given)
+        || kubespray::Kubespray.recognises(given)
 }
 
 /// What the command line says about how to read an input.
@@ -53,6 +62,9 @@ impl Resolution {
     }
 }
 
+/// With the reader that took the input, if any did.
+pub type Reading = (Resolution, Option<Box<dyn Reader>>);
+
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
     /// A file's path, as it is to be shown, and its content.
@@ -78,7 +90,7 @@ static UNKNOWN_INPUT: Code = Code {
 
 pub fn codes() -> Vec<&'static Code> {
     let own = readers().into_iter().flat_map(|reader| reader.kind().codes);
-    own.chain(fields::CODES).copied().chain([&UNKNOWN_INPUT]).collect()
+    own.chain(fields::CODES).copied().chain([&UNKNOWN_INPUT, &template::TEMPLATE]).collect()
 }
 
 /// The codes whose errors leave a written value out, and so cannot be ignored.
@@ -98,24 +110,29 @@ pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Cat
 
 /// Likewise, with what the rules find too, and all in the input's own terms.
 pub fn check(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
-    let (mut resolution, reader) = read(input, options, files, catalogs);
-    if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, reader) {
+    let files = Metered::new(files);
+    template::read(Given::new(input, options, &files, catalogs), &|given| check_text(given, &files)).0
+}
+
+/// Like [`resolve`], with the reader.
+pub fn read(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Reading {
+    let files = Metered::new(files);
+    template::read(Given::new(input, options, &files, catalogs), &|given| read_text(given, &files))
+}
+
+fn check_text(given: Given, files: &Metered) -> Reading {
+    let (mut resolution, reader) = read_text(given, files);
+    if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, &reader) {
         findings.extend(run_with(resolved, |group, facts, found| reader.review_component(group, facts, found)));
         reader.review(findings);
         findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
     }
-    resolution
+    (resolution, reader)
 }
 
-/// Like [`resolve`], with the reader that took the input, if any did.
-pub fn read(
-    input: Input,
-    options: &Options,
-    files: &dyn Files,
-    catalogs: Catalogs,
-) -> (Resolution, Option<Box<dyn Reader>>) {
-    let files = Metered::new(files);
-    let given = Given::new(input, options, &files, catalogs);
+/// Of an input that is no template, or of one of the texts that a template gives.
+fn read_text(given: Given, files: &Metered) -> Reading {
+    let input = given.input;
     let sure = readers().into_iter().find(|reader| reader.recognises(&given));
     let Some(mut reader) = sure.or_else(|| readers().into_iter().find(|reader| reader.suspects(&given))) else {
         return (Resolution::refused(unknown_input(given)), None);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Place, Source, Tree};
+use super::{Place, Source};
 
 /// Where each stretch of a derived text came from, in order.
 #[derive(Default)]
@@ -11,30 +11,37 @@ pub(super) struct Stretches(Vec<Stretch>);
 
 struct Stretch {
     start: usize,
-    from: Place,
+    /// Never a derived text itself.
+    file: Arc<Source>,
+    from: Range<usize>,
     /// Byte for byte, so that a part of it has a place of its own.
     is_copy: bool,
 }
 
 impl Stretches {
-    pub fn place(&self, bytes: &Range<usize>) -> Option<Place> {
-        let holding = |at: usize| self.0.get(self.0.partition_point(|it| it.start <= at).saturating_sub(1));
+    /// The file and the bytes in it that these bytes came from. `None` if the text is not derived.
+    pub fn written(&self, bytes: &Range<usize>) -> Option<(&Arc<Source>, Range<usize>)> {
+        let holding = |at: usize| self.0.get(self.index_after(at).saturating_sub(1));
         let (first, last) = (holding(bytes.start)?, holding(bytes.end.saturating_sub(1).max(bytes.start))?);
-        let start = if first.is_copy { first.offset_of(bytes.start) } else { first.from.bytes().start };
-        let end = if !Arc::ptr_eq(first.from.source(), last.from.source()) {
-            first.from.bytes().end
+        let start = if first.is_copy { first.offset_of(bytes.start) } else { first.from.start };
+        let end = if !Arc::ptr_eq(&first.file, &last.file) {
+            first.from.end
         } else if last.is_copy {
             last.offset_of(bytes.end)
         } else {
-            last.from.bytes().end
+            last.from.end
         };
-        Some(first.from.source().place(start..end))
+        Some((&first.file, start..end.max(start)))
+    }
+
+    fn index_after(&self, at: usize) -> usize {
+        self.0.partition_point(|stretch| stretch.start <= at)
     }
 }
 
 impl Stretch {
     fn offset_of(&self, at: usize) -> usize {
-        (self.from.bytes().start + at.saturating_sub(self.start)).min(self.from.bytes().end)
+        (self.from.start + at.saturating_sub(self.start)).min(self.from.end)
     }
 }
 
@@ -46,66 +53,79 @@ pub struct Derived {
 }
 
 impl Derived {
+    /// What has been added so far.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Adds a part of another text, which may be derived too.
     pub fn copy(&mut self, source: &Arc<Source>, bytes: Range<usize>) {
-        let inner = source.stretches().0.iter().map(|stretch| stretch.start);
-        let mut cuts: Vec<usize> = inner.filter(|start| bytes.contains(start)).collect();
-        cuts.push(bytes.end);
+        let inner = source.stretches();
+        let cuts = inner.0[inner.index_after(bytes.start)..].iter().map(|stretch| stretch.start);
         let mut start = bytes.start;
-        for end in cuts {
+        for end in cuts.take_while(|cut| *cut < bytes.end).chain([bytes.end]) {
             let (text, from) = (&source.text()[start..end], source.place(start..end));
-            let is_copy = from.source().text()[from.bytes()] == *text;
-            self.add(text, from, is_copy);
+            self.add(text, &from, from.written() == text);
             start = end;
         }
     }
 
     /// Adds text that stands for what is written at a place.
     pub fn put(&mut self, text: &str, from: &Place) {
-        self.add(text, from.clone(), false);
+        self.add(text, from, false);
     }
 
-    fn add(&mut self, text: &str, from: Place, is_copy: bool) {
-        if !text.is_empty() {
-            self.stretches.0.push(Stretch { start: self.text.len(), from, is_copy });
-            self.text.push_str(text);
+    fn add(&mut self, text: &str, place: &Place, is_copy: bool) {
+        if text.is_empty() {
+            return;
         }
+        let (file, from) = (place.source(), place.bytes());
+        match self.stretches.0.last_mut() {
+            Some(last) if is_copy && last.is_copy && last.from.end == from.start && Arc::ptr_eq(&last.file, file) => {
+                last.from.end = from.end;
+            }
+            _ => self.stretches.0.push(Stretch { start: self.text.len(), file: Arc::clone(file), from, is_copy }),
+        }
+        self.text.push_str(text);
     }
 
     /// `whole` is where a text with nothing in it stands.
     pub fn finish(mut self, whole: &Place) -> Arc<Source> {
         if self.text.is_empty() {
-            self.stretches.0.push(Stretch { start: 0, from: whole.clone(), is_copy: false });
+            let file = Arc::clone(whole.source());
+            self.stretches.0.push(Stretch { start: 0, file, from: whole.bytes(), is_copy: false });
         }
         Source::derived(whole.path(), &self.text, self.stretches)
     }
 }
 
-impl Source {
-    /// The text of a scalar, such as a file inside a file. Each line of a literal block keeps its own place, and any
-    /// other text stands where the scalar does.
-    pub fn inside(scalar: &Tree) -> Option<Arc<Self>> {
-        let (text, whole) = (scalar.text()?, scalar.origin.place.as_ref()?);
-        let outer = whole.source();
-        let mut derived = Derived::default();
-        let mut number = whole.line();
-        let last = outer.place(whole.bytes().end..whole.bytes().end).line();
-        for line in text.split_inclusive('\n') {
-            let words = line.trim_end_matches('\n');
-            let ends_so = |number: &usize| outer.text()[outer.line_range(*number)].ends_with(words);
-            match (number..=last.min(number + 1)).find(ends_so).filter(|_| !words.is_empty()) {
-                Some(found) => {
-                    let end = outer.line_range(found).end;
-                    derived.add(line, outer.place(end - words.len()..end), true);
-                    number = found + 1;
-                }
-                None => {
-                    let own = if number <= last { outer.place(outer.line_range(number)) } else { whole.clone() };
-                    derived.put(line, &own);
-                    number += 1;
-                }
-            }
-        }
-        Some(derived.finish(whole))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_made_from_a_derived_one_still_points_into_the_file() {
+        let file = Source::new("f", "one\ntwo é\nthree\n");
+        let mut first = Derived::default();
+        first.put("A LONG STAND-IN ", &file.place(0..3));
+        first.copy(&file, 4..17);
+        let first = first.finish(&file.place(0..0));
+        let mut second = Derived::default();
+        second.copy(&first, 2..first.text().len());
+        let second = second.finish(&file.place(0..0));
+        let found = |word: &str| {
+            let at = second.text().find(word).unwrap();
+            let place = second.place(at..at + word.len());
+            (place.line(), place.column(), place.written().to_owned())
+        };
+        assert_eq!(found("STAND"), (1, 1, "one".to_owned()));
+        assert_eq!(found("é"), (2, 5, "é".to_owned()));
+        assert_eq!(found("ree"), (3, 3, "ree".to_owned()));
+    }
+
+    #[test]
+    fn an_empty_text_has_a_place() {
+        let file = Source::new("f", "a\nb\n");
+        assert_eq!(Derived::default().finish(&file.place(2..3)).place(0..0).line(), 2);
     }
 }

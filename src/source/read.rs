@@ -25,7 +25,7 @@ pub fn read_documents(source: &Arc<Source>, layer: Layer) -> Result<Vec<Tree>, I
 }
 
 /// Also gives the number of values that were made, in a file that is refused too.
-pub(super) fn read_and_count(source: &Arc<Source>, layer: Layer) -> (Result<Vec<Tree>, InputError>, usize) {
+pub fn read_and_count(source: &Arc<Source>, layer: Layer) -> (Result<Vec<Tree>, InputError>, usize) {
     let mut reader = Reader::new(source, layer, Standard);
     // The parser refuses a long run of comments that it would have to hold back.
     let options = granit_parser::options! { emit_comments: false };
@@ -51,14 +51,19 @@ fn invalid(source: &Arc<Source>, at: usize, error: &ScanError) -> InputError {
 
 /// What the parser's own words do not give away. It often notices a line or two late.
 fn likely_cause(source: &Arc<Source>, at: usize) -> String {
-    let last = source.place(at..at).line();
-    let cause = |number: usize| match source.text()[source.line_range(number)].trim_start_matches([' ', '\t']) {
-        line if line.starts_with('#') => None,
-        line if line.contains('\u{a0}') => {
-            Some(format!("; line {number} has a no-break space, which is no space to YAML"))
+    let last = source.line_of(at);
+    let cause = |own: usize| {
+        let number = source.place(source.line_range(own)).line();
+        match source.text()[source.line_range(own)].trim_start_matches([' ', '\t']) {
+            line if line.starts_with('#') => None,
+            line if line.contains('\u{a0}') => {
+                Some(format!("; line {number} has a no-break space, which is no space to YAML"))
+            }
+            line if line.starts_with("//") => {
+                Some(format!("; `//` on line {number} starts no comment in YAML or JSON"))
+            }
+            _ => None,
         }
-        line if line.starts_with("//") => Some(format!("; `//` on line {number} starts no comment in YAML or JSON")),
-        _ => None,
     };
     (last.saturating_sub(2).max(1)..=last).find_map(cause).unwrap_or_default()
 }
@@ -206,8 +211,9 @@ impl Dialect for Standard {
     }
 }
 
+/// In the text that is being read.
 fn bytes_of(origin: &Origin) -> Range<usize> {
-    origin.place.as_ref().map_or(0..0, |place| place.bytes())
+    origin.place.as_ref().map_or(0..0, |place| place.parsed().1)
 }
 
 fn refuse(source: &Arc<Source>, tree: &Tree, message: &str) -> InputError {

@@ -96,11 +96,13 @@ impl Source {
         start..start + self.text[start..start_of(line)].trim_end_matches(['\r', '\n']).len()
     }
 
+    /// The line of this text, even if it is derived, in which a byte stands.
+    pub fn line_of(&self, at: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= at)
+    }
+
     /// In a derived text, the place is one in the file that it was made from.
     pub fn place(self: &Arc<Self>, bytes: Range<usize>) -> Place {
-        if let Some(written) = self.stretches.place(&bytes) {
-            return written;
-        }
         let start = self.text.floor_char_boundary(bytes.start);
         let end = self.text.floor_char_boundary(bytes.end).max(start);
         Place { source: Arc::clone(self), start: start as u32, end: end as u32 }
@@ -111,7 +113,7 @@ impl Source {
     }
 }
 
-/// A stretch of a source file.
+/// A stretch of a source file. One of a derived text answers for the file that the user wrote.
 #[derive(Clone)]
 pub struct Place {
     source: Arc<Source>,
@@ -120,34 +122,52 @@ pub struct Place {
 }
 
 impl Place {
+    /// The text that was parsed, which may be derived, and the bytes in it.
+    pub fn parsed(&self) -> (&Arc<Source>, Range<usize>) {
+        (&self.source, self.start as usize..self.end as usize)
+    }
+
+    fn in_file(&self) -> (&Arc<Source>, Range<usize>) {
+        let (source, bytes) = self.parsed();
+        source.stretches.written(&bytes).unwrap_or((source, bytes))
+    }
+
     pub fn source(&self) -> &Arc<Source> {
-        &self.source
+        self.in_file().0
     }
 
     pub fn path(&self) -> &Path {
-        &self.source.path
+        &self.source().path
     }
 
     pub fn bytes(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
+        self.in_file().1
+    }
+
+    /// The text as it stands in the file.
+    pub fn written(&self) -> &str {
+        let (file, bytes) = self.in_file();
+        &file.text[bytes]
     }
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
-        self.source.line_starts.partition_point(|&start| start <= self.start as usize)
+        let (file, bytes) = self.in_file();
+        file.line_of(bytes.start)
     }
 
     /// In characters, counted from 1.
     pub fn column(&self) -> usize {
-        let line_start = self.source.line_starts[self.line() - 1];
-        let before = &self.source.text[line_start..self.start as usize];
-        1 + if self.source.is_ascii { before.len() } else { before.chars().count() }
+        let (file, bytes) = self.in_file();
+        let before = &file.text[file.line_starts[file.line_of(bytes.start) - 1]..bytes.start];
+        1 + if file.is_ascii { before.len() } else { before.chars().count() }
     }
 }
 
 impl PartialEq for Place {
     fn eq(&self, other: &Self) -> bool {
-        self.start == other.start && (Arc::ptr_eq(&self.source, &other.source) || self.path() == other.path())
+        let ((file, bytes), (other_file, other_bytes)) = (self.in_file(), other.in_file());
+        bytes.start == other_bytes.start && (Arc::ptr_eq(file, other_file) || file.path == other_file.path)
     }
 }
 

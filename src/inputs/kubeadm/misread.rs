@@ -17,7 +17,8 @@ fn unread(at: &Origin, marker: Option<&Origin>) -> Finding {
         let message = "the document ends above this text, and kubeadm ignores all from here to the next `---`";
         return UNREAD_TEXT.error(at, message).help("line it up with the document's first key, or put `---` above it");
     };
-    let line = &place.source().text()[place.bytes()];
+    let (parsed, bytes) = place.parsed();
+    let line = &parsed.text()[bytes];
     let (ending, help) = if line.starts_with("...") {
         ("`...`", "write `---` in its place to start a new document, or else remove it")
     } else if line.starts_with('%') {

@@ -157,5 +157,5 @@ fn not_json(source: &Arc<Source>, bytes: Range<usize>) -> Option<Finding> {
 }
 
 fn first_line(source: &Arc<Source>, at: usize, layer: Layer) -> Origin {
-    Origin::at(layer, source.place(source.line_range(source.place(at..at).line())))
+    Origin::at(layer, source.place(source.line_range(source.line_of(at))))
 }
