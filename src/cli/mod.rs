@@ -10,6 +10,7 @@ mod codes;
 mod completions;
 mod create;
 mod destination;
+mod discover;
 pub mod disk;
 mod explain;
 mod handed_over;

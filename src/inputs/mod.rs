@@ -1,10 +1,12 @@
 //! Turns any input, by its own tool's rules, into the settings that each node will run with.
 
 mod aks;
+mod cloud_init;
 pub mod cluster;
 pub mod kubeadm;
 mod kubespray;
 mod reader;
+pub mod sniff;
 mod template;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +25,7 @@ pub fn readers() -> Vec<Box<dyn Reader>> {
     vec![
         Box::new(cluster::ClusterFile),
         Box::new(kubeadm::Kubeadm),
+        Box::new(cloud_init::CloudInit),
         Box::new(aks::ApiModel::default()),
         Box::new(kubespray::Kubespray),
     ]
@@ -83,8 +86,9 @@ static UNKNOWN_INPUT: Code = Code {
     name: "unknown-input",
     summary: "the input is of no kind that burgee reads",
     details: "An input is recognised by its content: a cluster file by `apiVersion: burgee/v1`, kubeadm's files by \
-              their `apiVersion` and `kind`, a Kubespray inventory by its groups, and an aks-engine model by its \
-              `properties`.",
+              their `apiVersion` and `kind`, as those of Cluster API and kind are, a cloud-init file by \
+              `#cloud-config`, a Kubespray inventory by its groups, and an aks-engine model by its `properties`. \
+              A folder or a cloud-init file draws this finding if it holds none.",
     example: "apiVersion: apps/v1\nkind: Deployment\n",
 };
 

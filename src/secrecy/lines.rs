@@ -4,69 +4,66 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Position::{self, Credential, Map, Path, Proxy, Secret, Section, Text, Unknown};
-use super::values::visit;
-use crate::source::{Layer, Marks, Source, Tree, read_documents};
+use super::documents::{Marker, add_value};
+use super::rows;
+use crate::source::{Derived, Marks, Source};
 
 /// A larger file is not parsed again for the sake of a quote, so that it is refused quickly. Nothing of it is quoted.
 const MAX_MARKED_BYTES: usize = 4 << 20;
 
+/// Only these are taken for templates. In an inventory, the braces are part of the values.
+const TEMPLATE_SIGNS: [&str; 3] = ["k8s.io/", "#cloud-config", "write_files"];
+const ABAC_GROUP: &str = "abac.authorization.kubernetes.io";
+
 pub fn marks(source: &Arc<Source>) -> &Marks {
     source.marks.get_or_init(|| {
-        let (mut marks, text) = (Marks::default(), source.text());
+        let (mut marker, text) = (Marker::default(), source.text());
+        let may_be_template = TEMPLATE_SIGNS.iter().any(|sign| text.contains(sign));
         if text.len() > MAX_MARKED_BYTES {
-            marks.hidden.push((0..text.len(), String::new()));
-        } else if !add_documents(&mut marks, Section, text, 0) {
-            add_lines(&mut marks, source);
+            marker.marks.hidden.push((0..text.len(), String::new()));
+        } else if source.path() != "-e" && rows::is_table(source) {
+            rows::add_rows(&mut marker.marks, source);
+        } else if !(marker.add_documents(Section, source) || may_be_template && marker.add_template(source)) {
+            add_lines(&mut marker, source);
         }
-        marks.shown.sort_by_key(|bytes| bytes.end);
-        marks.hidden.sort_by_key(|(bytes, _)| bytes.end);
-        marks
+        in_order(marker.marks)
     })
 }
 
-/// `text` starts at `offset` in its source. Gives whether it is YAML with a mapping or a list in it.
-fn add_documents(marks: &mut Marks, position: Position, text: &str, offset: usize) -> bool {
-    let mut documents = read_documents(&Source::new("", text), Layer::Cluster).unwrap_or_default();
-    if !documents.iter().any(|document: &Tree| document.is_map() || document.is_list()) {
-        return false;
+/// Stretches that overlap become one, so that they are in order by their starts and by their ends alike.
+fn in_order(Marks { mut shown, mut hidden }: Marks) -> Marks {
+    shown.sort_by_key(|bytes| bytes.start);
+    shown.dedup_by(|later, first| {
+        let overlaps = later.start < first.end;
+        if overlaps {
+            first.end = first.end.max(later.end);
+        }
+        overlaps
+    });
+    hidden.sort_by(|one, other| (one.0.start, one.0.end, &one.1).cmp(&(other.0.start, other.0.end, &other.1)));
+    hidden.dedup();
+    let mut first = 0;
+    while first < hidden.len() {
+        let (mut whole, mut after) = (hidden[first].0.clone(), first + 1);
+        while let Some((next, _)) = hidden.get(after).filter(|(next, _)| next.start < whole.end) {
+            whole.end = whole.end.max(next.end);
+            after += 1;
+        }
+        hidden[first..after].iter_mut().for_each(|(bytes, _)| *bytes = whole.clone());
+        first = after;
     }
-    for document in &mut documents {
-        visit(position, document, &mut |value, origin, hidden| {
-            let Some(bytes) = origin.place.as_ref().map(|place| place.bytes()) else { return };
-            match hidden {
-                Some(_) if value.contains("apiVersion") && value.contains(".k8s.io/") => {
-                    add_embedded(marks, value, text, bytes, offset)
-                }
-                _ => add_value(marks, value, hidden, &text[bytes.clone()], offset + bytes.start),
-            }
-        });
-    }
-    true
+    Marks { shown, hidden }
 }
 
-/// A document that a ConfigMap holds as text.
-fn add_embedded(marks: &mut Marks, value: &str, text: &str, bytes: Range<usize>, offset: usize) {
-    let start = text[..bytes.start].trim_end_matches(' ').len();
-    if text[..start].ends_with('\n') && add_documents(marks, Section, &text[start..bytes.end], offset + start) {
-        return;
-    }
-    let (mut inner, whole) = (Marks::default(), offset + bytes.start..offset + bytes.end);
-    add_documents(&mut inner, Section, value, 0);
-    let texts = inner.hidden.into_iter().map(|(_, text)| text).chain([String::new()]);
-    marks.hidden.extend(texts.map(|text| (whole.clone(), text)));
+/// Gives whether these bytes are YAML with a mapping or a list in it.
+fn add_part(marker: &mut Marker, position: Position, source: &Arc<Source>, bytes: Range<usize>) -> bool {
+    let mut part = Derived::default();
+    part.copy(source, bytes.clone());
+    marker.add_documents(position, &part.finish(&source.place(bytes)))
 }
 
-/// `written` is the value as it stands at `start`, with any quotes and escapes.
-fn add_value(marks: &mut Marks, value: &str, hidden: Option<Range<usize>>, written: &str, start: usize) {
-    marks.shown.push(start..start + written.len());
-    if let Some(part) = hidden {
-        let within = written.find(value).map_or(0..written.len(), |at| at + part.start..at + part.end);
-        marks.hidden.push((start + within.start..start + within.end, value[part].to_owned()));
-    }
-}
-
-/// An INI inventory, the words of `-e`, or YAML that does not parse.
-fn add_lines(marks: &mut Marks, source: &Source) {
+/// An INI inventory, the words of `-e`, ABAC's policies, or YAML that does not parse.
+fn add_lines(marker: &mut Marker, source: &Arc<Source>) {
     let mut section = (source.path() == "-e").then_some("");
     for number in 1..=source.line_count() {
         let bytes = source.line_range(number);
@@ -79,20 +76,25 @@ fn add_lines(marks: &mut Marks, source: &Source) {
         match (if start == bytes.start { heading(line) } else { None }, section) {
             (Some(heading), _) => {
                 section = Some(heading);
-                marks.shown.push(start..start + heading.len() + 2);
+                marker.marks.shown.push(start..start + heading.len() + 2);
             }
-            (None, Some(heading)) if heading.ends_with(":vars") => add_assignment(marks, line, start),
+            (None, Some(heading)) if heading.ends_with(":vars") => add_assignment(marker, source, line, start),
             (None, Some(_)) => {
                 for word in words(line) {
                     match &line[word.clone()] {
                         host if word.start == 0 && !host.contains(['=', ';']) => {
-                            add_value(marks, host, Text.hidden_in(host), host, start)
+                            add_value(&mut marker.marks, host, Text.hidden_in(host), host, start)
                         }
-                        assignment => add_assignment(marks, assignment, start + word.start),
+                        assignment => add_assignment(marker, source, assignment, start + word.start),
                     }
                 }
             }
-            (None, None) => add_broken_yaml(marks, line, start),
+            (None, None) => {
+                let is_policy = line.starts_with('{') && line.contains(ABAC_GROUP);
+                if !(is_policy && add_part(marker, Section, source, start..start + line.len())) {
+                    add_broken_yaml(&mut marker.marks, line, start);
+                }
+            }
         }
     }
 }
@@ -129,21 +131,22 @@ fn words(line: &str) -> Vec<Range<usize>> {
 }
 
 /// `name=value`. Anything else is hidden whole.
-fn add_assignment(marks: &mut Marks, text: &str, start: usize) {
+fn add_assignment(marker: &mut Marker, source: &Arc<Source>, text: &str, start: usize) {
     let is_assignment = |(name, value): &(&str, &str)| {
         name.trim().chars().all(is_in_name) && (name.contains('_') || !value.trim_matches('=').is_empty())
     };
     let Some((name, written)) = text.split_once('=').filter(is_assignment) else {
-        return marks.hidden.push((start..start + text.len(), text.to_owned()));
+        return marker.marks.hidden.push((start..start + text.len(), text.to_owned()));
     };
-    marks.shown.push(start..start + name.len() + 1);
+    marker.marks.shown.push(start..start + name.len() + 1);
     let (position, written) = (Section.below(name.trim()), written.trim_start());
     let start = start + text.len() - written.len();
     let unquoted = ['"', '\''].into_iter().find_map(|quote| written.strip_prefix(quote)?.strip_suffix(quote));
     let value = unquoted.unwrap_or(written);
     let may_nest = value.starts_with(['{', '[']) && !matches!(position, Secret | Credential | Unknown);
-    if !(may_nest && add_documents(marks, position, value, start + usize::from(unquoted.is_some()))) {
-        add_value(marks, value, position.hidden_in(value), written, start);
+    let inside = start + usize::from(unquoted.is_some());
+    if !(may_nest && add_part(marker, position, source, inside..inside + value.len())) {
+        add_value(&mut marker.marks, value, position.hidden_in(value), written, start);
     }
 }
 

@@ -1,10 +1,12 @@
 //! What may be shown. A value is shown because its setting is known to hold no secret, and is hidden otherwise.
 
 mod content;
+mod documents;
 mod lines;
 mod plain;
 mod position;
 mod quote;
+mod rows;
 mod settings;
 mod values;
 mod vocabulary;

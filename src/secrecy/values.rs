@@ -65,7 +65,7 @@ fn visit_mapping(position: Position, tree: &mut Tree, is_item: bool, visitor: Vi
     let has = |keys: &[&str]| keys.iter().any(|key| tree.entry(key).is_some());
     let has_name = position != Secret && (has(&["value"]) || is_item && is_trusted);
     let name = if has_name { tree.text_at("/name") } else { None };
-    let is_selector = is_trusted && has(&["effect", "operator"]);
+    let is_selector = is_trusted && has(&["effect", "operator", "valueExpression"]);
     let of_value = match (name, tree.text_at("/path")) {
         (Some(name), _) => Some(position.below(name)),
         (None, Some(patched)) if is_trusted && has(&["op"]) => Some(Section.at(patched)),

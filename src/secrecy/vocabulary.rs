@@ -23,6 +23,7 @@ static SETTINGS: LazyLock<Names> = LazyLock::new(|| {
     }
     names.extend(Component::ALL.map(|component| (component.name(), Section)));
     names.extend(listed("settings"));
+    names.extend(listed("secrets").map(|(name, _)| (name, Secret)));
     for program in Program::all() {
         let secret_files = noted_names(program).filter(|name| notes(program, name).secret_file);
         names.extend(secret_files.filter_map(|name| Some((name.rsplit('/').next()?, Path))));

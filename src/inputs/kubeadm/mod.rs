@@ -19,7 +19,7 @@ mod version;
 pub use codes::{ASSUMED_VERSION, SPLIT_KUBELET_ARG};
 pub use decode::{drop_repeats, hidden_leaves, too_large};
 pub use documents::{Documents, read};
-pub use patches::{check_patches, read_patch_file};
+pub use patches::{check_patches, read_named_patch, read_patch_file};
 pub use validate::{later_phases, validate};
 
 use self::codes::{CODES, KUBEADM_REFUSES, UNREAD_TEXT};
@@ -29,7 +29,7 @@ use self::version::Chosen;
 use super::{Given, Kind, Reader, Resolution};
 use crate::catalog::{Catalogs, Component};
 use crate::finding::{Finding, Hint};
-use crate::model::{Conventions, Group, Handover, Mends, Resolved, Role, Settings};
+use crate::model::{Conventions, Group, Handover, HostFiles, Mends, Resolved, Role, Settings};
 use crate::source::{Layer, Tree};
 
 pub struct Kubeadm;
@@ -75,6 +75,11 @@ impl Reader for Kubeadm {
 ///
 /// The given documents are what the specification of YAML makes of the file, if anything.
 pub fn resolve(given: Given) -> Resolution {
+    resolve_among(given, &HostFiles::default())
+}
+
+/// Likewise for a file that is put on a node beside others, among which its patches may be.
+pub fn resolve_among(given: Given, files: &HostFiles) -> Resolution {
     if given.documents.iter().any(config_map::holds_documents) {
         return resolve_as_meant(given);
     }
@@ -92,7 +97,7 @@ pub fn resolve(given: Given) -> Resolution {
         return Resolution::refused(refusal);
     }
     findings.extend(stream.findings);
-    resolve_documents(Given { documents: stream.documents, ..given }, chosen, false, findings)
+    resolve_documents(Given { documents: stream.documents, ..given }, chosen, false, files, findings)
 }
 
 /// Resolves the given documents in place of those that kubeadm reads, and still says how it reads the file.
@@ -107,11 +112,17 @@ fn resolve_as_meant(mut given: Given) -> Resolution {
         let stream = stream::config(&given.source, Separators::of(chosen.version));
         findings.extend(stream.findings.into_iter().chain(stream.refusal));
     }
-    resolve_documents(given, chosen, is_saved, findings)
+    resolve_documents(given, chosen, is_saved, &HostFiles::default(), findings)
 }
 
 /// `is_saved` says that the documents come from ConfigMaps.
-fn resolve_documents(mut given: Given, chosen: Chosen, is_saved: bool, mut findings: Vec<Finding>) -> Resolution {
+fn resolve_documents(
+    mut given: Given,
+    chosen: Chosen,
+    is_saved: bool,
+    files: &HostFiles,
+    mut findings: Vec<Finding>,
+) -> Resolution {
     let parsed = given.documents.drain(..).map(in_own_layer).collect();
     let (mut documents, found) = read(parsed, chosen.version, given.catalogs);
     findings.extend(found);
@@ -123,7 +134,7 @@ fn resolve_documents(mut given: Given, chosen: Chosen, is_saved: bool, mut findi
 
     let mut groups: Vec<Group> = Vec::new();
     for (node, role) in documents.nodes() {
-        let patches = patches::read_folder(&given, &node, chosen.version, &mut findings);
+        let patches = patches::read(&given, files, &node, chosen.version, &mut findings);
         let fallback = match (groups.is_empty(), role) {
             (_, Role::Worker) => "worker",
             (true, Role::ControlPlane) => "control-plane",
@@ -134,7 +145,7 @@ fn resolve_documents(mut given: Given, chosen: Chosen, is_saved: bool, mut findi
         let (group, found) = documents.group(&node, role, vec![name.unwrap_or(fallback.into())], &patches);
         findings.extend(found);
         findings.extend(agreement::check(&group));
-        groups.push(group);
+        groups.push(Group { files: files.clone(), ..group });
     }
     let resolved = Resolved {
         written_version: chosen.written,

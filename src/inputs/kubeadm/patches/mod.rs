@@ -17,6 +17,7 @@ use crate::finding::{Finding, MALFORMED, Severity, nearest};
 use crate::inputs::Given;
 use crate::kubeadm::Patch;
 use crate::kubeadm::patch::{FileName, targets};
+use crate::model::{Content, HostFiles};
 use crate::source::{Files, GoYaml, Layer, MAX_VALUES, Origin, Source, Tree};
 
 const FIELD: &str = "patches.directory";
@@ -25,7 +26,50 @@ const FIELD: &str = "patches.directory";
 const MAX_NAMES: usize = 2_000;
 const MAX_FOLDER_VALUES: usize = 20_000;
 
-pub(super) fn read_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+/// From among the files that the input puts on the node, or else from this machine.
+pub(super) fn read(
+    given: &Given,
+    files: &HostFiles,
+    node: &Tree,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    let folder = Path::new(node.text_at("/patches/directory").unwrap_or_default());
+    let mut inside: Vec<_> = files.iter().filter(|(path, _)| Path::new(*path).starts_with(folder)).collect();
+    if inside.is_empty() || !folder.is_absolute() || given.options.patches.is_some() {
+        return read_folder(given, node, version, findings);
+    }
+    inside.sort_by_key(|(path, _)| Path::new(*path));
+    let (mut patches, mut parsed) = (Vec::new(), 0);
+    for (path, file) in inside {
+        let name = file_name(Path::new(path));
+        match &file.content {
+            // kubeadm's own file may stand in the same folder.
+            Content::Text(source) if Arc::ptr_eq(source, &given.source) => {}
+            Content::Text(source) => {
+                let mut yaml = GoYaml::new(source, Layer::Patch);
+                patches.extend(read_patches(source, &mut yaml, &name, &file.origin, version, findings));
+                parsed += yaml.count();
+            }
+            Content::Unreadable(error) => findings.push(error.clone().into()),
+            Content::Unknown(_) | Content::Absent => {
+                let message = format!("the patch `{name}` is left out, since its content is not known");
+                findings.push(PATCHES_NOT_READ.note(&file.origin, message).setting(FIELD));
+            }
+        }
+        if parsed > MAX_FOLDER_VALUES {
+            findings.push(too_many_values(&file.origin));
+            return Vec::new();
+        }
+    }
+    patches
+}
+
+fn too_many_values(at: &Origin) -> Finding {
+    MALFORMED.error(at, format!("the patches hold more than {MAX_FOLDER_VALUES} values in all"))
+}
+
+fn read_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
     let (input, options, files) = (&given.source, given.options, given.files);
     let written = node.at("/patches/directory").filter(|folder| folder.text().is_some_and(|text| !text.is_empty()));
     let beside_input = |folder: &Tree| Some(input.path().parent().unwrap_or(Path::new("")).join(folder.text()?));
@@ -53,13 +97,12 @@ pub(super) fn read_folder(given: &Given, node: &Tree, version: Version, findings
         match files.read(path).map(|bytes| Source::from_bytes(path, &bytes)) {
             Ok(Ok(source)) => {
                 let mut yaml = GoYaml::new(&source, Layer::Patch);
-                let own = read_patches(&source, &mut yaml, version, findings);
+                let own = read_patches(&source, &mut yaml, &file_name(path), &first_line(&source), version, findings);
                 // A file that is refused has taken its time too.
                 parsed += yaml.count();
                 values += own.iter().map(|patch| patch.body.size()).sum::<usize>();
                 if values > MAX_FOLDER_VALUES || parsed > MAX_VALUES {
-                    let message = format!("the patches hold more than {MAX_FOLDER_VALUES} values in all");
-                    findings.push(MALFORMED.error(&Origin::at(Layer::Patch, source.place(0..0)), message));
+                    findings.push(too_many_values(&Origin::at(Layer::Patch, source.place(0..0))));
                     return Vec::new();
                 }
                 patches.extend(own);
@@ -101,25 +144,45 @@ fn file_name(path: &Path) -> String {
 
 /// The patches in one file, whose name gives their target and type.
 pub fn read_patch_file(source: &Arc<Source>, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
-    read_patches(source, &mut GoYaml::new(source, Layer::Patch), version, findings)
+    read_named_patch(source, &file_name(source.path()), &first_line(source), version, findings)
 }
 
-fn read_patches(source: &Arc<Source>, yaml: &mut GoYaml, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
-    let name = file_name(source.path());
-    let start = Origin::at(Layer::Patch, source.place(source.line_range(1)));
-    let (target, kind) = match FileName::parse(&name, version) {
+/// Likewise for a file inside another, whose name is written at `named_at`.
+pub fn read_named_patch(
+    source: &Arc<Source>,
+    name: &str,
+    named_at: &Origin,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    read_patches(source, &mut GoYaml::new(source, Layer::Patch), name, named_at, version, findings)
+}
+
+fn first_line(source: &Arc<Source>) -> Origin {
+    Origin::at(Layer::Patch, source.place(source.line_range(1)))
+}
+
+fn read_patches(
+    source: &Arc<Source>,
+    yaml: &mut GoYaml,
+    name: &str,
+    named_at: &Origin,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    let (target, kind) = match FileName::parse(name, version) {
         FileName::Patch(target, kind) => (target, kind),
         FileName::UnknownKind => {
-            let finding = PATCH_FAILS.error(&start, format!("`{name}` has no patch type after its `+`"));
-            findings.push(finding.setting(&name).help("write `+strategic`, `+merge` or `+json`"));
+            let finding = PATCH_FAILS.error(named_at, format!("`{name}` has no patch type after its `+`"));
+            findings.push(finding.setting(name).help("write `+strategic`, `+merge` or `+json`"));
             return Vec::new();
         }
         FileName::WrongExtension | FileName::UnknownTarget => {
-            findings.extend(skipped(&name, &start, version));
+            findings.extend(skipped(name, named_at, version));
             return Vec::new();
         }
     };
-    let stream = stream::patches(source, yaml, &name, kind, Separators::of(version));
+    let stream = stream::patches(source, yaml, name, kind, Separators::of(version));
     if stream.refusal.is_none() {
         findings.extend(stream.findings);
     }

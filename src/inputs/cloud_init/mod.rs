@@ -1,0 +1,137 @@
+//! cloud-init's `#cloud-config`, whose `write_files` hold kubeadm's file, its patches and the files that flags name.
+
+mod edits;
+mod files;
+
+use std::sync::Arc;
+
+use super::kubeadm::{self, Kubeadm};
+use super::{Given, Kind, Options, Reader, Resolution, UNKNOWN_INPUT};
+use crate::catalog::{Catalogs, Component};
+use crate::finding::{Finding, Hint, MALFORMED};
+use crate::model::{Content, HostFiles, Mends, Resolved, Settings};
+use crate::source::{Layer, Origin, Source, read_documents};
+
+/// One for each way in which a node may come up is more than enough.
+const MAX_KUBEADM_FILES: usize = 4;
+
+pub struct CloudInit;
+
+impl Reader for CloudInit {
+    fn kind(&self) -> Kind {
+        Kind { name: "a cloud-init file", conventions: Kubeadm.kind().conventions, ..Kind::default() }
+    }
+
+    /// A part that Terraform joins with others may lack the header.
+    fn recognises(&self, given: &Given) -> bool {
+        has_header(given.source.text()) || given.documents.iter().any(|it| it.entry("write_files").is_some())
+    }
+
+    fn resolve(&mut self, given: Given) -> Resolution {
+        if let Some(fault) = given.fault {
+            return Resolution::refused(Finding::from(fault).help("cloud-init does nothing that the file says"));
+        }
+        let mut findings = Vec::new();
+        let written = files::read(&given.documents, &mut findings);
+        let files = edits::apply_to_files(&written, &edits::stand_ins(given.source.text()));
+        let configs = kubeadm_files(&files);
+        if configs.is_empty() {
+            if !findings.iter().any(Finding::is_error) {
+                findings.push(no_kubeadm_file(&given.source));
+            }
+            return Resolution { resolved: None, findings };
+        }
+        if let Some((_, source)) = configs.get(MAX_KUBEADM_FILES) {
+            let message = format!("`write_files` holds more than {MAX_KUBEADM_FILES} files for kubeadm");
+            return Resolution::refused(MALFORMED.error(&start_of(source), message));
+        }
+
+        let mut resolved: Option<Resolved> = None;
+        for (path, source) in configs {
+            // A JoinConfiguration names no version of its own.
+            let kubernetes = given.options.kubernetes.or(resolved.as_ref().map(|first| first.version));
+            let options = &Options { kubernetes, ..given.options.clone() };
+            let documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
+            let (input, catalogs) = (given.input, given.catalogs);
+            let inner = Given { input, source, documents, fault: None, options, files: given.files, catalogs };
+            let own = kubeadm::resolve_among(inner, &files);
+            findings.extend(own.findings);
+            let Some(other) = own.resolved else { continue };
+            match &mut resolved {
+                Some(first) => add_groups(first, other, &path),
+                None => resolved = Some(other),
+            }
+        }
+        Resolution { resolved, findings }
+    }
+
+    fn spell(&self, hint: &Hint) -> Option<String> {
+        let words = Kubeadm.spell(hint);
+        let addition = match hint {
+            Hint::MoveProbes(Component::ApiServer) => return words,
+            Hint::AddVolume(Component::Etcd, _)
+            | Hint::MoveProbes(_)
+            | Hint::PatchInOrder
+            | Hint::Remove(..)
+            | Hint::ReplaceProbes => "a patch is an entry of `write_files`, below the folder of `patches.directory`",
+            Hint::SetAdmissionConfig(_) => "the file is an entry of `write_files`",
+            _ => return words,
+        };
+        Some(format!("{}; {addition}", words.unwrap_or_else(|| hint.to_string())))
+    }
+
+    fn restore(&self, component: Component, settings: &Settings, catalogs: Catalogs, mends: &mut Mends) -> Settings {
+        Kubeadm.restore(component, settings, catalogs, mends)
+    }
+}
+
+/// It may follow `## template: jinja`.
+pub(super) fn has_header(text: &str) -> bool {
+    let is_header = |line: &str| line.split_whitespace().next() == Some("#cloud-config");
+    text.trim_start().lines().take(2).any(is_header)
+}
+
+/// By their paths. The one that names the version comes first.
+fn kubeadm_files(files: &HostFiles) -> Vec<(String, Arc<Source>)> {
+    let mut configs = Vec::new();
+    for (path, file) in files.iter() {
+        if let Content::Text(source) = &file.content
+            && !path.ends_with(".sh")
+            && is_for_kubeadm(source.text())
+        {
+            configs.push((path.to_owned(), Arc::clone(source)));
+        }
+    }
+    configs.sort_by_key(|(_, source)| !source.text().contains("ClusterConfiguration"));
+    configs
+}
+
+/// By its lines, since it may not parse. A script or a manifest may hold the same lines further in.
+fn is_for_kubeadm(text: &str) -> bool {
+    let is_kind = |line: &str| ["kind: InitConfiguration", "kind: JoinConfiguration"].contains(&line.trim_end());
+    let is_version = |line: &str| line.starts_with("apiVersion:") && line.contains("kubeadm.k8s.io/");
+    let is_json = text.starts_with('{') && text.contains("\"kubeadm.k8s.io/");
+    !text.starts_with("#!") && (is_json || text.lines().any(|line| is_version(line) || is_kind(line)))
+}
+
+/// A node whose name is taken is called after its file.
+fn add_groups(resolved: &mut Resolved, other: Resolved, path: &str) {
+    for mut group in other.groups {
+        if resolved.groups.iter().any(|known| known.nodes == group.nodes) {
+            let file = path.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default();
+            group.nodes.iter_mut().for_each(|name| *name = format!("{name}-{file}"));
+        }
+        resolved.groups.push(group);
+    }
+    resolved.groups.sort_by_key(|group| group.role);
+}
+
+fn no_kubeadm_file(source: &Arc<Source>) -> Finding {
+    UNKNOWN_INPUT
+        .error(&start_of(source), "no entry of `write_files` in this cloud-init file holds kubeadm's configuration")
+        .help("if a command or a placeholder supplies it, check that text as a file of its own")
+}
+
+fn start_of(source: &Arc<Source>) -> Origin {
+    Origin::at(Layer::Cluster, source.place(0..0))
+}
