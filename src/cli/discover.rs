@@ -30,10 +30,12 @@ pub fn is_inventory(folder: &Path) -> bool {
 /// In the order of their paths. No link to a folder is followed.
 pub fn inputs_in(folder: &Path) -> Result<Vec<PathBuf>, CannotRun> {
     let mut walk = WalkBuilder::new(folder);
-    // What is found must not depend on whose machine it is.
-    walk.hidden(false).ignore(false).git_global(false).require_git(false);
+    // What is found must not depend on whose machine it is, so no `.gitignore` above the repository counts.
+    let is_in_git = real(folder).ancestors().any(|above| above.join(".git").exists());
+    walk.hidden(false).ignore(false).git_global(false).require_git(is_in_git).parents(is_in_git);
     walk.filter_entry(|entry| !is_skipped(entry));
-    let (mut inputs, mut cluster_files, mut parts) = (BTreeSet::new(), Vec::new(), HashSet::new());
+    let (mut inputs, mut cluster_files, mut parts) =
+        (BTreeSet::<PathBuf>::new(), Vec::new(), HashSet::<PathBuf>::new());
     for (index, entry) in walk.build().enumerate() {
         if index == MAX_NAMES {
             let message = format!("{} holds more than {MAX_NAMES} files", folder.display());
@@ -50,7 +52,7 @@ pub fn inputs_in(folder: &Path) -> Result<Vec<PathBuf>, CannotRun> {
         let beside = path.parent().unwrap_or(folder).to_owned();
         match sniff_file(&path) {
             Some(Sniffed::ClusterFile) => cluster_files.push(path),
-            Some(Sniffed::Hosts) => inputs.extend([beside]),
+            Some(Sniffed::Hosts) => inputs.extend([inventory_of(beside)]),
             Some(Sniffed::Input) => inputs.extend([path]),
             Some(Sniffed::Kustomization(patches)) => parts.extend(patches.iter().map(|it| real(&beside.join(it)))),
             None => {}
@@ -60,6 +62,15 @@ pub fn inputs_in(folder: &Path) -> Result<Vec<PathBuf>, CannotRun> {
     // A file that links lead to counts once.
     let whole = inputs.into_iter().filter(|path| parts.insert(real(path)));
     Ok(whole.map(|path| path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned)).collect())
+}
+
+/// An inventory may keep its hosts files in a folder of their own.
+fn inventory_of(folder: PathBuf) -> PathBuf {
+    let is_for_hosts = folder.file_name().is_some_and(|name| name == "hosts" || name == "hosts.d");
+    match folder.parent() {
+        Some(above) if is_for_hosts => above.to_owned(),
+        _ => folder,
+    }
 }
 
 fn is_skipped(entry: &DirEntry) -> bool {

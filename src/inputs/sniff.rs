@@ -9,8 +9,9 @@ use crate::source::{Layer, Origin, Source, Tree, read_documents};
 const DATA: [&str; 4] = ["", "yaml", "yml", "json"];
 const OTHER_ENDINGS: &str =
     "cfg conf config envsubst epp erb gotmpl in ini j2 jinja jinja2 template tftpl tmpl tpl txt userdata";
-const CONTROL_PLANE_GROUPS: [&str; 2] = ["kube_control_plane", "kube-master"];
-/// Each file that matters holds one of these, or a name of the control plane's group.
+/// These tell an inventory for Kubespray from any other.
+const GROUPS: [&str; 5] = ["kube_control_plane", "kube_node", "k8s_cluster", "kube-master", "kube-node"];
+/// Each file that matters holds one of these, or one of the groups.
 const SIGNS: [&str; 7] =
     ["burgee/", "kubeadm", "Kubeadm", "kind.x-k8s.io/", "orchestratorProfile", "masterProfile", "patches"];
 
@@ -38,7 +39,7 @@ fn ending(path: &Path) -> &str {
 /// `None` for a file of another kind. A component's config by itself is one, since it may be a patch or a named file.
 pub fn sniff(path: &Path, text: &str) -> Option<Sniffed> {
     let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    if text.starts_with("#!") || !(has(&SIGNS) || has(&CONTROL_PLANE_GROUPS)) {
+    if text.starts_with("#!") || !(has(&SIGNS) || has(&GROUPS)) {
         return None;
     }
     if cloud_init::has_header(text.trim_start_matches('\u{feff}')) {
@@ -49,12 +50,12 @@ pub fn sniff(path: &Path, text: &str) -> Option<Sniffed> {
         return Some(Sniffed::Kustomization(documents.iter().flat_map(kustomize_patches).collect()));
     }
     let (versions, kinds) = (top_values(&documents, text, "apiVersion"), top_values(&documents, text, "kind"));
-    let has_group = |group: &str| versions.iter().any(|version| version.starts_with(group));
+    let has_api = |group: &str| versions.iter().any(|version| version.starts_with(group));
     let holds = |pointer: &str| documents.iter().any(|document| document.at(pointer).is_some());
-    if has_group("burgee/") {
+    if has_api("burgee/") {
         Some(Sniffed::ClusterFile)
-    } else if has_group("kubeadm.k8s.io")
-        || has_group("kind.x-k8s.io/")
+    } else if has_api("kubeadm.k8s.io")
+        || has_api("kind.x-k8s.io/")
         || kinds
             .iter()
             .any(|kind| kind.starts_with("KubeadmCon") || ["InitConfiguration", "JoinConfiguration"].contains(kind))
@@ -64,7 +65,7 @@ pub fn sniff(path: &Path, text: &str) -> Option<Sniffed> {
             .any(holds)
     {
         Some(Sniffed::Input)
-    } else if versions.is_empty() && lists_control_plane(path, text, &documents) {
+    } else if versions.is_empty() && lists_hosts(path, text, &documents) {
         Some(Sniffed::Hosts)
     } else {
         None
@@ -108,22 +109,23 @@ fn kustomize_patches(document: &Tree) -> Vec<String> {
     entries.filter_map(|entry| entry.text_at("/path").or(entry.text())).map(str::to_owned).collect()
 }
 
-/// A template of an inventory has another ending, and a playbook only refers to the group.
-fn lists_control_plane(path: &Path, text: &str, documents: &[Tree]) -> bool {
-    let has_heading = |group: &str| {
-        let is_heading = |line: &str| {
-            line.trim_start_matches(['\u{feff}', ' ']).strip_prefix('[').is_some_and(|it| it.starts_with(group))
+/// A template of an inventory has another ending, and a playbook only refers to the groups.
+fn lists_hosts(path: &Path, text: &str, documents: &[Tree]) -> bool {
+    let has_line = |before: &str, after: &str| {
+        let names_group = |line: &str| {
+            let rest = line.trim_start_matches(['\u{feff}', ' ']).strip_prefix(before).unwrap_or_default();
+            GROUPS.iter().any(|group| rest.strip_prefix(group).is_some_and(|rest| rest.starts_with(after)))
         };
-        text.lines().any(is_heading)
+        text.lines().any(names_group)
     };
-    let is_ini = ["", "ini", "cfg", "txt"].contains(&ending(path)) && CONTROL_PLANE_GROUPS.into_iter().any(has_heading);
-    is_ini || DATA.contains(&ending(path)) && documents.iter().any(has_control_plane)
+    let is_ini = ["", "ini", "cfg", "txt"].contains(&ending(path)) && (has_line("[", "]") || has_line("[", ":"));
+    let is_yaml = if documents.is_empty() { has_line("", ":") } else { documents.iter().any(has_group) };
+    is_ini || is_yaml && DATA.contains(&ending(path))
 }
 
-fn has_control_plane(groups: &Tree) -> bool {
+fn has_group(groups: &Tree) -> bool {
     groups.entries().iter().any(|group| {
         let has_members = ["hosts", "children"].iter().any(|key| group.value.entry(key).is_some());
-        has_members && CONTROL_PLANE_GROUPS.contains(&group.key.as_str())
-            || group.value.get("children").is_some_and(has_control_plane)
+        has_members && GROUPS.contains(&group.key.as_str()) || group.value.get("children").is_some_and(has_group)
     })
 }

@@ -95,8 +95,8 @@ impl Marker {
         let inner = Source::new("", &self.decoded(text).unwrap_or_else(|| text.to_owned()));
         let is_understood = self.add_inner(&inner);
         let inner_marks = std::mem::replace(&mut self.marks, outer_marks);
-        let whole = if is_understood { "" } else { inner.text() };
-        let texts = inner_marks.hidden.into_iter().map(|(_, text)| text).chain([whole.to_owned()]);
+        let wholes = if is_understood { ["", ""] } else { [text, inner.text()] };
+        let texts = inner_marks.hidden.into_iter().map(|(_, text)| text).chain(wholes.map(str::to_owned));
         self.marks.hidden.extend(texts.map(|text| (place.bytes(), text)));
     }
 

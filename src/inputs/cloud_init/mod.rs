@@ -49,7 +49,9 @@ impl Reader for CloudInit {
         let mut resolved: Option<Resolved> = None;
         for (path, source) in configs {
             // A JoinConfiguration names no version of its own.
-            let kubernetes = given.options.kubernetes.or(resolved.as_ref().map(|first| first.version));
+            let names_version = source.text().contains("kubernetesVersion");
+            let of_first = if names_version { None } else { resolved.as_ref().map(|first| first.version) };
+            let kubernetes = given.options.kubernetes.or(of_first);
             let options = &Options { kubernetes, ..given.options.clone() };
             let documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
             let (input, catalogs) = (given.input, given.catalogs);

@@ -10,7 +10,7 @@ use super::misread;
 use crate::catalog::Version;
 use crate::finding::{Finding, MALFORMED};
 use crate::kubeadm::PatchKind;
-use crate::source::{GoYaml, InputError, Layer, Origin, Source, Tree};
+use crate::source::{GoYaml, InputError, Layer, Origin, Source, Tree, unknown};
 
 /// What may follow `---` on its line.
 #[derive(Clone, Copy, PartialEq)]
@@ -146,6 +146,10 @@ fn malformed(error: InputError) -> Box<Finding> {
 fn not_json(source: &Arc<Source>, bytes: Range<usize>) -> Option<Finding> {
     let text = &source.text()[bytes.clone()];
     if !text.trim_start().starts_with('{') || bytes.start == 0 && source.had_bom() {
+        return None;
+    }
+    // A placeholder may stand for a number or a list.
+    if unknown::reason(text).is_some() {
         return None;
     }
     let error = serde_json::from_str::<IgnoredAny>(text).err()?;

@@ -9,14 +9,12 @@ use crate::source::{Place, Source};
 /// How far a placeholder's mapping is followed, up and down.
 const MAX_LINES: usize = 1_000;
 
-/// A value of one of these keys holds settings, or decides which are needed.
-const HOLDERS: &str = "apiServer bootstrapToken controllerManager discovery etcd evictionHard external extraArgs \
-                       extraVolumes featureGates kubeletExtraArgs local nodeRegistration scheduler \
-                       unsafeSkipCAVerification";
-/// Nothing under one of these keys mends a setting elsewhere.
-const INERT: &str = "annotations bootcmd bootstrapTokens caCertHashes certSANs clusterDNS endpoints \
-                     ignorePreflightErrors labels metadata packages peerCertSANs runcmd serverCertSANs \
-                     sshAuthorizedKeys ssh_authorized_keys taints";
+/// What stands under one of these keys holds settings, or decides which are needed.
+const HOLDERS: &str = "apiServer args bootstrapToken clusterConfiguration command controllerManager discovery etcd \
+                       evictionHard external extraArgs extraVolumes featureGates files initConfiguration \
+                       joinConfiguration kubeadmConfigPatches kubeadmConfigSpec kubeletExtraArgs local \
+                       nodeRegistration runtimeConfig scheduler unsafeSkipCAVerification volumeMounts volumes \
+                       write_files";
 const SECTIONS: [(&str, Component); 5] = [
     ("apiServer", Component::ApiServer),
     ("controllerManager", Component::ControllerManager),
@@ -29,7 +27,8 @@ pub(super) struct Gap {
     pub line: usize,
     /// The bytes of the mapping or the list that it stands in, with its key.
     around: Range<usize>,
-    is_inert: bool,
+    /// Whether what it supplies may matter outside of that.
+    reaches_out: bool,
     component: Option<Component>,
 }
 
@@ -104,18 +103,16 @@ impl Gap {
             let after = (line + 1..=last).find(|it| holds_yaml(text(*it)) && key_column(text(*it)) <= column);
             source.line_range(first).start..source.line_range(after.unwrap_or(last + 1)).start
         });
-        let is_inert = keys.iter().any(|key| is_listed(INERT, key));
+        let reaches_out = parent.is_none() || keys.iter().take(2).any(|key| is_listed(HOLDERS, key));
         let component = SECTIONS.iter().find(|(key, _)| keys.contains(key)).map(|(_, component)| *component);
-        Some(Self { line, around, is_inert, component })
+        Some(Self { line, around, reaches_out, component })
     }
 
     /// `place` is the finding's, if that is in the template.
     pub fn may_mend(&self, finding: &Finding, place: Option<&Place>) -> bool {
-        if lack(finding) == Some(Lack::Anywhere) {
-            !self.is_inert && (self.component.is_none() || self.component == finding.component)
-        } else {
-            place.is_some_and(|place| self.around.contains(&place.bytes().start))
-        }
+        let is_reached = self.reaches_out && (self.component.is_none() || self.component == finding.component);
+        place.is_some_and(|place| self.around.contains(&place.bytes().start))
+            || is_reached && lack(finding) == Some(Lack::Anywhere)
     }
 }
 

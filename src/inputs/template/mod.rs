@@ -110,7 +110,7 @@ fn read_each(
     let (mut ballots, mut main, mut spent) = (Vec::new(), None::<Reading>, 0);
     for choice in choices.iter().take(MAX_READINGS) {
         let (text, cost) = render(template, choice, given, options);
-        if is_never_template(&text) {
+        if choice.is_full && is_never_template(&text) {
             return None;
         }
         let reading = stage(text);

@@ -153,7 +153,7 @@ mod tests {
             ("a: {{ b }}:${c}\n", vec!["a: ?:?\n"]),
             ("{% if a %}\nx\n  {% elif b %}\ny\n{% else %}\nz\n{% endif %}\n", vec!["z\n", "x\n", "x\n", "y\n"]),
             ("{% if a %}\r\nx\r\n{% endif %}\r\n{% if not a %}\r\ny\r\n{% endif %}", vec!["y\r\n", "x\r\n"]),
-            ("a: [{% for b in c %}{{ b }},{% endfor %}]\n", vec!["a: [?]\n"]),
+            ("a: [{% for b in c %}{{ b }},{% endfor %}]\n", vec!["a: [?]\n"; 2]),
             ("{% macro a() %}\nx\n{% endmacro %}\ny\n", vec!["y\n", "y\n"]),
             ("a: {{ if .b }}x{{ else }}y{{ end }}\n", vec!["a: ?\n", "a: x\n", "a: y\n"]),
         ] {

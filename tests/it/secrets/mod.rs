@@ -1,6 +1,7 @@
 //! No output holds a secret, or lets its reader confirm one.
 
 mod files;
+mod inner_files;
 mod planted;
 mod settings;
 

@@ -73,6 +73,14 @@ fn a_patch() {
 }
 
 #[test]
+fn a_cloud_init_file() {
+    let text = r#"{password: SLOT, runcmd: [SLOT], users: [{name: me, passwd: SLOT}], write_files: [
+        {path: /k.yaml, content: "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nlogin: LEAK\n"},
+        {path: /etc/login, content: SLOT}]}"#;
+    plant_in(Sample { files: &[("input", text)], planted: "input" });
+}
+
+#[test]
 fn an_addon() {
     const FILES: &[(&str, &str)] = &[
         ("input", "{apiVersion: burgee/v1, kind: Cluster, name: t, kubernetes: 1.34.3, addons: [a.yaml]}"),

@@ -1,0 +1,98 @@
+//! kubeadm's file, its patches and the files that flags name, among cloud-init's `write_files`.
+
+use std::io::Write;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::support::Folder;
+
+const HEAD: &str = "#cloud-config\nwrite_files:\n";
+const CLUSTER: &str = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n";
+const INIT: &str = "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n";
+const SLIP: &str = "apiServer:\n  extraArgs:\n  - {name: max-request-inflight, value: \"800\"}\n";
+
+/// Two lines, and then the text.
+fn entry(path: &str, text: &str) -> String {
+    let block: String = text.lines().flat_map(|line| ["    ", line, "\n"]).collect();
+    format!("- path: {path}\n  content: |\n{block}")
+}
+
+fn faults(text: &str) -> Vec<String> {
+    let mut found = Folder::new().with("in", text).findings("in");
+    found.retain(|finding| !finding.starts_with("note"));
+    found
+}
+
+#[test]
+fn a_slip_has_its_line_in_the_outer_file() {
+    let script = entry("/a.sh", &format!("#!/bin/sh\ncat <<EOF\n{CLUSTER}EOF\n"));
+    let text = format!("{HEAD}{}{script}", entry("/k.yaml", &format!("{CLUSTER}{SLIP}")));
+    assert_eq!(faults(&text), ["error unknown-flag 10"]);
+    assert_eq!(faults(&text.replace('\n', "\r\n")), ["error unknown-flag 10"]);
+    assert_eq!(faults(&text.replace("request-", "requests-")), [""; 0]);
+}
+
+#[test]
+fn it_may_be_a_template() {
+    let inner = format!("{CLUSTER}{{% if a %}}\nclusterName: {{{{ v1.local_hostname }}}}\n{{% endif %}}\n{SLIP}");
+    assert_eq!(faults(&format!("## template: jinja\n{HEAD}{}", entry("/k.yaml", &inner))), ["error unknown-flag 14"]);
+}
+
+#[test]
+fn an_encoded_file_is_reported_at_its_content() {
+    let inner = format!("{CLUSTER}{SLIP}");
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(inner.as_bytes()).unwrap();
+    let (plain, packed) = (BASE64_STANDARD.encode(&inner), BASE64_STANDARD.encode(packer.finish().unwrap()));
+    for (encoding, content, expected) in [
+        ("b64", plain.clone(), "error unknown-flag 5"),
+        ("gz+b64", packed.clone(), "error unknown-flag 5"),
+        ("gzip", format!("!!binary {packed}"), "error unknown-flag 5"),
+        ("gzip+base64", plain, "error malformed 5"),
+        ("b64", "${config}".to_owned(), "error unknown-input 1"),
+    ] {
+        let text = format!("{HEAD}- path: /k.yaml\n  encoding: {encoding}\n  content: {content}\n");
+        assert_eq!(faults(&text), [expected], "{encoding}");
+    }
+}
+
+#[test]
+fn a_later_entry_replaces_a_file_or_adds_to_it() {
+    let first = format!("{HEAD}{}", entry("/k.yaml", CLUSTER));
+    assert_eq!(faults(&format!("{first}{}  append: true\n", entry("/k.yaml", SLIP))), ["error unknown-flag 12"]);
+    let faulty = entry("/k.yaml", &format!("{CLUSTER}{SLIP}"));
+    assert_eq!(faults(&format!("{HEAD}{faulty}{}", entry("/k.yaml", CLUSTER))), [""; 0]);
+}
+
+#[test]
+fn patches_among_the_files_apply() {
+    let first = format!("{HEAD}{}", entry("/k.yaml", &format!("{CLUSTER}{INIT}patches: {{directory: /p}}\n")));
+    let patch = "spec:\n  containers:\n  - name: kube-apiserver\n    args: [--max-request-inflight=8]\n";
+    assert_eq!(faults(&format!("{first}{}", entry("/p/kube-apiserver.yaml", patch))), ["error unknown-flag 17"]);
+    assert_eq!(faults(&format!("{first}{}", entry("/p/kube-apiserver.yml", patch))), ["error patch-skipped 12"]);
+    assert_eq!(faults(&format!("{first}{}", entry("/q/kube-apiserver.yaml", patch))), [""; 0]);
+}
+
+#[test]
+fn a_file_that_a_flag_names_is_opened() {
+    let flags = "apiServer:\n  extraArgs:\n  - {name: audit-policy-file, value: /etc/kubernetes/pki/audit.yaml}\n  \
+                 - {name: audit-log-path, value: '-'}\n";
+    let first = format!("{HEAD}{}", entry("/k.yaml", &format!("{CLUSTER}{flags}")));
+    let with = |policy: &str| faults(&format!("{first}{}", entry("/etc/kubernetes/pki/audit.yaml", policy)));
+    let policy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n- level: Metadata\n";
+    assert_eq!(with(policy), [""; 0]);
+    assert_eq!(with("${policy}\n"), [""; 0]);
+    let found = with(&policy.replace("Metadata", "Metdata"));
+    assert!(matches!(&found[..], [only] if only.starts_with("error") && only.ends_with(" 17")), "{found:?}");
+}
+
+#[test]
+fn a_word_that_sed_replaces_is_an_unknown_value() {
+    let inner = format!("{CLUSTER}{INIT}localAPIEndpoint: {{advertiseAddress: NODE_IP}}\n");
+    let text = format!("{HEAD}{}", entry("/k.yaml", &inner));
+    assert_eq!(faults(&text), ["error kubeadm-refuses 11"]);
+    assert_eq!(faults(&format!("{text}runcmd:\n- sed -i \"s/NODE_IP/$(hostname -i)/\" /k.yaml\n")), [""; 0]);
+}
