@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::finding::Finding;
+use crate::inputs::template::TEMPLATE;
 use crate::model::{Content, HostFile, HostFiles};
-use crate::source::{Derived, Source, unknown};
+use crate::source::{Derived, Layer, Origin, Source, unknown};
 
 const MAX_STAND_INS: usize = 32;
 
-/// The words that a `sed` command anywhere in the text replaces.
+/// The words that a `sed` command anywhere in the text replaces, and those that are plainly left for one.
 pub(super) fn stand_ins(text: &str) -> BTreeSet<&str> {
     let mut words = BTreeSet::new();
     let mut is_continued = false;
@@ -17,6 +19,8 @@ pub(super) fn stand_ins(text: &str) -> BTreeSet<&str> {
         if runs_sed {
             words.extend(patterns(line).filter(|pattern| is_stand_in(pattern)));
         }
+        let names = line.split(|it: char| !it.is_ascii_alphanumeric() && !"_@".contains(it));
+        words.extend(names.filter(|name| asks_to_be_replaced(name) && is_stand_in(name)));
         is_continued = runs_sed && line.trim_end().ends_with('\\');
     }
     words.into_iter().take(MAX_STAND_INS).collect()
@@ -29,6 +33,11 @@ fn patterns(line: &str) -> impl Iterator<Item = &str> {
         let delimiter = rest.chars().next().filter(|it| "/|#@,!:".contains(*it))?;
         Some(rest[1..].split_once(delimiter)?.0)
     })
+}
+
+fn asks_to_be_replaced(word: &str) -> bool {
+    let is_framed = ["__", "@"].iter().any(|frame| word.starts_with(frame) && word.ends_with(frame));
+    is_framed || word.contains("REPLACE") || word.contains("PLACEHOLDER")
 }
 
 /// Any other pattern may be part of a real value.
@@ -55,11 +64,20 @@ fn apply(source: &Arc<Source>, stand_ins: &BTreeSet<&str>) -> Arc<Source> {
             derived.copy(source, at..start);
             at = start + word.len();
             let number = 1 + stand_ins.iter().take_while(|other| **other != word).count();
-            derived.put(&unknown::mark(&format!("value {number} that sed puts in")), &source.place(start..at));
+            derived.put(&unknown::mark(&format!("value {number} that a command puts in")), &source.place(start..at));
         }
     }
     derived.copy(source, at..text.len());
     derived.finish(&source.place(0..0))
+}
+
+/// Says so, if a file as it is written has such a word.
+pub(super) fn note(file: &HostFile, stand_ins: &BTreeSet<&str>) -> Option<Finding> {
+    let Content::Text(source) = &file.content else { return None };
+    let (start, length) = stand_ins.iter().filter_map(|word| Some((source.text().find(*word)?, word.len()))).min()?;
+    let at = Origin::at(Layer::Cluster, source.place(start..start + length));
+    let finding = TEMPLATE.note(&at, "this word is taken for a placeholder that a command fills in on the node");
+    Some(finding.help("if none does, write the value itself"))
 }
 
 pub(super) fn apply_to_files(files: &HostFiles, stand_ins: &BTreeSet<&str>) -> HostFiles {

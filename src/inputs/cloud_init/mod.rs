@@ -33,7 +33,8 @@ impl Reader for CloudInit {
         }
         let mut findings = Vec::new();
         let written = files::read(&given.documents, &mut findings);
-        let files = edits::apply_to_files(&written, &edits::stand_ins(given.source.text()));
+        let stand_ins = edits::stand_ins(given.source.text());
+        let files = edits::apply_to_files(&written, &stand_ins);
         let configs = kubeadm_files(&files);
         if configs.is_empty() {
             if !findings.iter().any(Finding::is_error) {
@@ -48,6 +49,7 @@ impl Reader for CloudInit {
 
         let mut resolved: Option<Resolved> = None;
         for (path, source) in configs {
+            findings.extend(written.get(&path).and_then(|file| edits::note(file, &stand_ins)));
             // A JoinConfiguration names no version of its own.
             let names_version = source.text().contains("kubernetesVersion");
             let of_first = if names_version { None } else { resolved.as_ref().map(|first| first.version) };

@@ -30,7 +30,7 @@ use super::{Given, Kind, Reader, Resolution};
 use crate::catalog::{Catalogs, Component};
 use crate::finding::{Finding, Hint};
 use crate::model::{Conventions, Group, Handover, HostFiles, Mends, Resolved, Role, Settings};
-use crate::source::{Layer, Tree};
+use crate::source::{Layer, Tree, unknown};
 
 pub struct Kubeadm;
 
@@ -141,7 +141,8 @@ fn resolve_documents(
             (false, Role::ControlPlane) => "joining-control-plane",
         };
         let is_free = |name: &String| !name.is_empty() && groups.iter().all(|group| !group.nodes.contains(name));
-        let name = node.text_at("/nodeRegistration/name").map(str::to_lowercase).filter(is_free);
+        let written = node.text_at("/nodeRegistration/name").filter(|name| unknown::reason(name).is_none());
+        let name = written.map(str::to_lowercase).filter(is_free);
         let (group, found) = documents.group(&node, role, vec![name.unwrap_or(fallback.into())], &patches);
         findings.extend(found);
         findings.extend(agreement::check(&group));

@@ -1,6 +1,7 @@
 //! A template of kubeadm's input, or of a file that holds it. Its readers see only the texts that it may give.
 
 mod gaps;
+mod prune;
 mod review;
 mod vote;
 
@@ -42,7 +43,8 @@ pub(super) fn read(given: Given, stage: &dyn Fn(Given) -> Reading) -> Reading {
     };
     let review = Review::new(&template);
     review.apply(&mut resolution.findings);
-    let is_open = resolution.resolved.as_ref().is_some_and(|it| review.is_on_placeholder(&it.version_origin));
+    let is_open = given.options.kubernetes.is_none()
+        && resolution.resolved.as_ref().is_some_and(|resolved| resolved.written_version.is_none());
     if is_open
         && resolution.findings.iter().any(Finding::is_error)
         && let Some(oldest) = oldest_version(given.source.text())
@@ -61,7 +63,7 @@ pub(super) fn read(given: Given, stage: &dyn Fn(Given) -> Reading) -> Reading {
 /// [`Reader::mend`] for an input that may be a template, of which the text that was resolved is mended.
 pub fn mend(reader: &dyn Reader, given: Given, as_written: &Resolved, mends: &mut Mends) -> Option<Resolution> {
     let Ok(Some(template)) = find(&given) else { return reader.mend(given, as_written, mends) };
-    let (choice, text) = template.choices().into_iter().take(MAX_READINGS).find_map(|choice| {
+    let (choice, mut text) = template.choices().into_iter().take(MAX_READINGS).find_map(|choice| {
         let (text, _) = render(&template, &choice, &given, given.options);
         if text.fault.is_none() && reader.recognises(&text) { Some((choice, text)) } else { None }
     })?;
@@ -73,7 +75,13 @@ pub fn mend(reader: &dyn Reader, given: Given, as_written: &Resolved, mends: &mu
         let left_out = |place| LeftOut::new(what, "write it by hand, or import the filled-in file", &at(place));
         mends.left_out.extend(places.into_iter().map(left_out));
     }
+    let mut pruned = Vec::new();
+    for document in &mut text.documents {
+        let kind = document.text_at("/kind").unwrap_or_default().to_owned();
+        prune::prune(document, &kind, &mut pruned);
+    }
     let mut resolution = reader.mend(text, as_written, mends)?;
+    mends.left_out.extend(pruned);
     review.apply(&mut resolution.findings);
     Some(resolution)
 }
@@ -146,7 +154,7 @@ fn oldest_version(text: &str) -> Option<Version> {
     Some(Version::new(1, *minors.start(), 0).max(Catalogs::OLDEST.first_release()))
 }
 
-/// The version is a placeholder, and what the oldest possible one takes may well be right.
+/// The template leaves the version open, and what the oldest possible one takes may well be right.
 fn doubt_version(findings: &mut [Finding], of_oldest: &[Finding]) {
     let faulty: HashSet<_> = of_oldest.iter().filter(|it| it.severity != Severity::Note).map(vote::spot).collect();
     for finding in findings.iter_mut().filter(|it| it.is_error() && *it.code != MALFORMED) {

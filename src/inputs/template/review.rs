@@ -42,7 +42,7 @@ impl<'a> Review<'a> {
         }
     }
 
-    pub fn is_on_placeholder(&self, origin: &Origin) -> bool {
+    fn is_on_placeholder(&self, origin: &Origin) -> bool {
         self.own(origin).is_some_and(|place| !place.written().contains('\n') && self.has_placeholder(place.bytes()))
     }
 

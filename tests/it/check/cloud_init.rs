@@ -94,5 +94,6 @@ fn a_word_that_sed_replaces_is_an_unknown_value() {
     let inner = format!("{CLUSTER}{INIT}localAPIEndpoint: {{advertiseAddress: NODE_IP}}\n");
     let text = format!("{HEAD}{}", entry("/k.yaml", &inner));
     assert_eq!(faults(&text), ["error kubeadm-refuses 11"]);
+    assert_eq!(Folder::new().with("in", text.replace("NODE_IP", "__IP__")).findings("in"), ["note template 11"]);
     assert_eq!(faults(&format!("{text}runcmd:\n- sed -i \"s/NODE_IP/$(hostname -i)/\" /k.yaml\n")), [""; 0]);
 }
