@@ -48,6 +48,8 @@ fn lack(finding: &Finding) -> Option<Lack> {
         ("empty-document" | "missing-value", _) => Some(Lack::Here),
         // These point at a value that is wrong, or else at the key or the mapping that lacks one.
         ("kubeadm-refuses" | "kubeadm-api-version" | "invalid-volume", _) if is_at_mapping(finding) => Some(Lack::Here),
+        ("broken-kubeconfig" | "invalid-static-pod", _) if is_at_mapping(finding) => Some(Lack::Here),
+        ("file-absent" | "socket-not-mounted", _) => Some(Lack::Anywhere),
         ("missing-setting" | "needs-gate" | "probe-fails", _) => Some(Lack::Anywhere),
         ("file-not-mounted" | "file-not-kept" | "eviction-defaults-lost", _) => Some(Lack::Anywhere),
         ("conflicting-settings", _) if finding.related.is_empty() => Some(Lack::Anywhere),
