@@ -57,12 +57,7 @@ enum Task {
     /// Time `create` against plain kubeadm, in the lab
     BenchCreate(lab::CreateArgs),
     /// Compare burgee's verdict on mutated configurations with that of the real programs
-    Differential {
-        #[arg(long, default_value_t = 1)]
-        seed: u64,
-        #[arg(long, default_value_t = 500)]
-        count: usize,
-    },
+    Differential(trials::differential::Args),
     /// Compare burgee's reading of inventories with what real Ansible renders from a Kubespray checkout
     KubesprayDiff(kubespray::DiffArgs),
     /// Time `burgee check` on a large inventory against Ansible's rendering of the same templates
@@ -91,7 +86,7 @@ fn main() -> anyhow::Result<()> {
         Task::ShellFiles { folder } => shell_files::write(&folder),
         Task::CatalogValues => catalog::values::record(),
         Task::Catalog(args) => catalog::run(&args),
-        Task::Differential { seed, count } => trials::differential::run(seed, count),
+        Task::Differential(args) => trials::differential::run(&args),
         Task::KubesprayDiff(args) => kubespray::diff(&args),
         Task::KubesprayBench(args) => kubespray::bench(&args),
         Task::RecordKubespray => kubespray::record(),

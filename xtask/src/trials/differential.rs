@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use burgee::finding::Finding;
 
-use super::{Outcome, mutate};
+use super::Outcome;
+use super::mutate::{self, Subject};
 
 /// Errors of these codes say that a written value will not take effect, and not that anything fails to start.
 const LOST_VALUE: [&str; 7] = [
@@ -29,8 +30,19 @@ struct Tally {
     caught: usize,
 }
 
-pub fn run(seed: u64, count: usize) -> Result<()> {
-    let (kinds, trials): (Vec<_>, Vec<_>) = mutate::mutants(seed, count)?.into_iter().unzip();
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[arg(long, default_value_t = 500)]
+    count: usize,
+    /// What is changed
+    #[arg(long, value_enum, default_value_t)]
+    of: Subject,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (kinds, trials): (Vec<_>, Vec<_>) = mutate::mutants(args.of, args.seed, args.count)?.into_iter().unzip();
     let verdicts = super::verdicts(&trials)?;
     let mut tallies: BTreeMap<(u8, String), Tally> = BTreeMap::new();
     let mut other_errors: BTreeMap<&str, usize> = BTreeMap::new();

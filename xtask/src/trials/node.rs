@@ -81,6 +81,17 @@ impl Node {
         if trial.version != self.version {
             self.change_version(trial.version)?;
         }
+        let files = trial.files()?;
+        for (path, text) in &files {
+            ensure!(!inside(&self.root, path).exists(), "{path} is a sample's name");
+            write(&inside(&self.root, path), text)?;
+        }
+        let verdict = self.run(trial)?;
+        files.iter().try_for_each(|(path, _)| fs::remove_file(inside(&self.root, path)))?;
+        Ok(verdict)
+    }
+
+    fn run(&mut self, trial: &Trial) -> Result<Verdict> {
         let phase = match trial.component {
             Component::Kubelet => "kubelet-start".to_owned(),
             Component::Etcd => "etcd local".to_owned(),

@@ -12,6 +12,7 @@ use burgee::source::{Layer, MemoryFiles, Origin, Source, Tree, read_documents, t
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use super::samples::MOUNTED;
 use crate::real_kubeadm::{NODE_ADDRESS, NODE_NAME};
 
 /// Each word is one setting:
@@ -22,6 +23,7 @@ use crate::real_kubeadm::{NODE_ADDRESS, NODE_NAME};
 /// | `/pointer=yaml` | a field of the component's config file |
 /// | `section/pointer=yaml` | a field beside the component's `extraArgs` |
 /// | `cluster/pointer=yaml`, `init/pointer=yaml` | a field of kubeadm's ClusterConfiguration or InitConfiguration |
+/// | `@name="text"` | a file in [`MOUNTED`], with its text as a JSON string |
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trial {
     pub version: Version,
@@ -87,7 +89,18 @@ impl Trial {
     pub fn findings(&self) -> Result<Vec<Finding>> {
         let text = self.burgee_file()?;
         let input = Input::File(Path::new("trial.yaml"), text.as_bytes());
-        Ok(inputs::check(input, &Options::default(), &MemoryFiles::default(), Catalogs::embedded()).findings)
+        let options = Options { root: Some("root".into()), ..Options::default() };
+        let mut files = MemoryFiles::default();
+        for (path, text) in self.files()? {
+            files = files.with(format!("root{path}"), text);
+        }
+        Ok(inputs::check(input, &options, &files, Catalogs::embedded()).findings)
+    }
+
+    /// The files that the trial brings, by their path on the node.
+    pub fn files(&self) -> Result<Vec<(String, String)>> {
+        let files = self.words.iter().filter_map(|word| word.strip_prefix('@')?.split_once('='));
+        files.map(|(name, text)| Ok((format!("{MOUNTED}/{name}"), serde_json::from_str(text)?))).collect()
     }
 
     /// kubeadm's input cannot hold the scheduler's config file, so burgee gets that in a cluster file.
@@ -174,6 +187,10 @@ impl fmt::Display for Trial {
         }
         Ok(())
     }
+}
+
+pub fn file_word(name: &str, text: &str) -> String {
+    format!("@{name}={}", Json::from(text))
 }
 
 pub fn name_of(word: &str) -> &str {

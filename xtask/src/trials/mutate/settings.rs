@@ -1,18 +1,19 @@
-//! Seeded changes to valid configurations. They draw on the catalog and on general kinds of mistake, and know
-//! nothing of the rules.
+//! Changes to flags and to the components' own config files.
 
 use anyhow::Result;
 use burgee::catalog::{Catalogs, Component, Facts, Field, FieldType, Flag, Shape, Topic, Version};
 use fastrand::Rng;
 use serde_json::Value as Json;
 
-use super::samples;
-use super::trial::{Trial, name_of};
+use super::slips::{mistype, odd};
+use super::weighted;
+use crate::trials::samples;
+use crate::trials::trial::{Trial, name_of};
 
 const VERSIONS: [&str; 7] = ["1.21.2", "1.25.3", "1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3"];
 
 /// Valid settings, as people have them. The high request limits only make the controllers start sooner.
-const VALID: [&str; 9] = [
+const VALID: [&str; 13] = [
     "kube-apiserver --enable-admission-plugins=NodeRestriction,AlwaysPullImages --event-ttl=2h --profiling=false \
      --tls-min-version=VersionTLS12 --service-node-port-range=20000-32767 --authorization-mode=Node,RBAC",
     "kube-apiserver --audit-policy-file=/etc/kubernetes/pki/extra/audit.yaml --audit-log-path=- --audit-log-maxage=30 \
@@ -30,6 +31,14 @@ const VALID: [&str; 9] = [
     "kube-scheduler cluster/networking/podSubnet=10.244.0.0/16 cluster/networking/serviceSubnet=10.96.0.0/16 \
      cluster/networking/dnsDomain=cluster.local cluster/controlPlaneEndpoint=api.example.com:6443 \
      init/localAPIEndpoint/bindPort=6443 init/nodeRegistration/name=cp1",
+    "etcd --quota-backend-bytes=4294967296 --auto-compaction-mode=periodic --auto-compaction-retention=8h \
+     --heartbeat-interval=150 --election-timeout=1500 --metrics=extensive",
+    "etcd --cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384 \
+     --listen-metrics-urls=http://0.0.0.0:2381 --snapshot-count=5000 --max-request-bytes=3145728",
+    "kube-proxy /mode=ipvs /ipvs/scheduler=lc /ipvs/strictARP=true /ipvs/syncPeriod=30s /ipvs/minSyncPeriod=5s \
+     /metricsBindAddress=0.0.0.0:10249 /clusterCIDR=10.244.0.0/16",
+    "kube-proxy /mode=iptables /iptables/masqueradeBit=14 /conntrack/maxPerCore=65536 /conntrack/min=131072 \
+     /conntrack/tcpEstablishedTimeout=12h /healthzBindAddress=0.0.0.0:10256 /oomScoreAdj=-999",
 ];
 
 /// These end the program on purpose, or are judged by the machine and not by the configuration.
@@ -55,24 +64,32 @@ const MUTATIONS: [(&str, usize, Mutation); 13] = [
     ("a volume", 1, |dice| dice.volume()),
 ];
 
-/// Different trials, each one change away from a valid one, with the kind of that change.
-pub fn mutants(seed: u64, count: usize) -> Result<Vec<(&'static str, Trial)>> {
-    let mut rng = Rng::with_seed(seed);
-    let weighted: Vec<_> = MUTATIONS.iter().flat_map(|mutation| std::iter::repeat_n(mutation, mutation.1)).collect();
-    let mut mutants: Vec<(&str, Trial)> = Vec::new();
-    while mutants.len() < count {
-        let valid =
-            Trial::parse(&format!("{} {}", VERSIONS[rng.usize(..VERSIONS.len())], VALID[rng.usize(..VALID.len())]))?;
-        let (kind, _, mutation) = weighted[rng.usize(..weighted.len())];
-        let facts = Catalogs::embedded().component(valid.component, valid.version);
-        let edits = mutation(&mut Dice { rng: &mut rng, valid: &valid, facts });
+/// A valid trial with one change, and the kind of that change. `None` if the change does not suit the trial.
+pub fn draw(rng: &mut Rng) -> Result<Option<(&'static str, Trial)>> {
+    let valid =
+        Trial::parse(&format!("{} {}", VERSIONS[rng.usize(..VERSIONS.len())], VALID[rng.usize(..VALID.len())]))?;
+    let (kind, mutation) = weighted(rng, &MUTATIONS);
+    let facts = facts_of(valid.component, valid.version);
+    let Some(edits) = mutation(&mut Dice { rng, valid: &valid, facts }) else { return Ok(None) };
+    let mutant = valid.edited(&edits);
+    Ok((mutant != valid && can_run(&mutant)).then_some((kind, mutant)))
+}
+
+fn can_run(trial: &Trial) -> bool {
+    match trial.component {
         // The scheduler's `v1` config file came with 1.25.
-        let is_possible = !valid.has_scheduler_config() || valid.version.minor >= 25;
-        let mutant = edits.map(|edits| valid.edited(&edits)).filter(|mutant| is_possible && *mutant != valid);
-        let mutant = mutant.filter(|mutant| mutants.iter().all(|(_, known)| known != mutant));
-        mutants.extend(mutant.map(|mutant| (*kind, mutant)));
+        Component::Scheduler => !trial.has_scheduler_config() || trial.version.minor >= 25,
+        // kubeadm's input has no place for its flags.
+        Component::Proxy => trial.words.iter().all(|word| !word.starts_with("--")),
+        // Debian has no etcd 3.6.
+        Component::Etcd => trial.version.minor < 34,
+        _ => true,
     }
-    Ok(mutants)
+}
+
+fn facts_of(component: Component, kubernetes: Version) -> &'static Facts {
+    let etcd = Version::new(3, if kubernetes.minor < 22 { 4 } else { 5 }, 0);
+    Catalogs::embedded().component(component, if component == Component::Etcd { etcd } else { kubernetes })
 }
 
 struct Dice<'a> {
@@ -90,8 +107,8 @@ impl Dice<'_> {
         self.rng.choice(&self.valid.words).cloned()
     }
 
-    fn any_version(&mut self) -> Option<Version> {
-        self.pick(VERSIONS)?.parse().ok()
+    fn of_any_version(&mut self, component: Component) -> Option<&'static Facts> {
+        Some(facts_of(component, self.pick(VERSIONS)?.parse().ok()?))
     }
 
     /// A path is left to `file`, because no offline check knows what a node's files hold.
@@ -108,59 +125,23 @@ impl Dice<'_> {
         Some(vec![format!("--{name}={}", flag.to_args(&flag.default).pop()?)])
     }
 
-    fn mistype(&mut self, text: &str) -> String {
-        let at = self.rng.usize(..text.len().max(1));
-        match self.rng.u8(..4) {
-            0 => text.chars().enumerate().filter(|(index, _)| *index != at).map(|(_, letter)| letter).collect(),
-            1 => format!("{text}s"),
-            2 if text.contains(char::is_uppercase) => text.to_lowercase(),
-            2 => text.to_uppercase(),
-            _ => text.replace('-', "_").replace(',', ", "),
-        }
-    }
-
     fn mistyped_flag(&mut self) -> Option<Vec<String>> {
         let flag = self.flag()?;
-        let name = if self.rng.u8(..5) == 0 { format!("--{}", flag.name) } else { self.mistype(flag.name) };
+        let name = if self.rng.u8(..5) == 0 { format!("--{}", flag.name) } else { mistype(self.rng, flag.name) };
         self.at_default(flag, &name)
     }
 
     fn foreign_flag(&mut self) -> Option<Vec<String>> {
         let component = if self.rng.bool() { self.valid.component } else { self.pick(Component::ALL)? };
-        let (own, other) = (self.facts, Catalogs::embedded().component(component, self.any_version()?));
+        let (own, other) = (self.facts, self.of_any_version(component)?);
         let flag = self.pick(other.flags.iter().filter(|flag| own.flag(flag.name).is_none()))?;
         self.at_default(flag, flag.name)
-    }
-
-    /// Something that a person might write in place of a usual value.
-    fn odd(&mut self, usual: &str) -> Option<String> {
-        let digits = usual.find(|c: char| !c.is_ascii_digit()).unwrap_or(usual.len());
-        let (number, unit) = (usual[..digits].parse::<u64>().ok(), &usual[digits..]);
-        let is_amount = unit.is_empty() || unit.starts_with(char::is_alphabetic);
-        let choices: Vec<String> = match (usual, number) {
-            ("true" | "false", _) => ["true", "false", "true", "false", "True", "yes", ""].map(String::from).into(),
-            (_, Some(number)) if is_amount => {
-                let amounts = [number * 2, number / 2, number * 1000 + 1].map(|amount| format!("{amount}{unit}"));
-                let zero = if unit.is_empty() { "0" } else { "0s" };
-                let other_unit = if unit.is_empty() { format!("{number}s") } else { number.to_string() };
-                amounts.into_iter().chain([zero.into(), format!("-{}{unit}", number + 1), other_unit]).collect()
-            }
-            ("", _) => ["wrong", "1", "true"].map(String::from).into(),
-            _ => vec![
-                self.mistype(usual),
-                self.mistype(usual),
-                "wrong".into(),
-                String::new(),
-                format!("{usual},{usual}"),
-            ],
-        };
-        self.pick(choices)
     }
 
     fn odd_flag(&mut self) -> Option<Vec<String>> {
         let flag = self.flag()?;
         let usual = flag.to_args(&flag.default).pop().filter(|_| flag.shape() != Shape::Map).unwrap_or_default();
-        Some(vec![format!("--{}={}", flag.name, self.odd(&usual)?)])
+        Some(vec![format!("--{}={}", flag.name, odd(self.rng, &usual)?)])
     }
 
     /// A scalar field of the config file, and its usual value.
@@ -183,7 +164,7 @@ impl Dice<'_> {
 
     fn odd_field(&mut self) -> Option<Vec<String>> {
         let (pointer, kind, usual) = self.field()?;
-        let value = self.odd(&usual)?;
+        let value = odd(self.rng, &usual)?;
         Some(vec![format!(
             "{pointer}={}",
             if kind == FieldType::String { Json::from(value).to_string() } else { value }
@@ -192,7 +173,7 @@ impl Dice<'_> {
 
     fn mistyped_field(&mut self) -> Option<Vec<String>> {
         let (pointer, _, usual) = self.field()?;
-        Some(vec![format!("/{}={usual}", self.mistype(&pointer[1..]))])
+        Some(vec![format!("/{}={usual}", mistype(self.rng, &pointer[1..]))])
     }
 
     fn odd_word(&mut self) -> Option<Vec<String>> {
@@ -202,7 +183,7 @@ impl Dice<'_> {
         })?;
         let value = match usual.split_once('/') {
             Some((address, length)) if length.parse::<u8>().is_ok() => format!("{address}/{}", self.rng.u8(4..=33)),
-            _ => self.odd(usual)?,
+            _ => odd(self.rng, usual)?,
         };
         Some(vec![format!("{name}={value}")])
     }
@@ -213,16 +194,16 @@ impl Dice<'_> {
     }
 
     fn name(&mut self, topic: Topic) -> Option<String> {
-        let version = if self.rng.bool() { self.valid.version } else { self.any_version()? };
-        let name = self.pick(Catalogs::embedded().component(self.valid.component, version).names(topic))?;
-        Some(if self.rng.u8(..6) == 0 { self.mistype(name) } else { name.into() })
+        let facts = if self.rng.bool() { self.facts } else { self.of_any_version(self.valid.component)? };
+        let name = self.pick(facts.names(topic))?;
+        Some(if self.rng.u8(..6) == 0 { mistype(self.rng, name) } else { name.into() })
     }
 
     fn gate(&mut self) -> Option<Vec<String>> {
-        let place = if self.valid.component == Component::Kubelet && self.rng.bool() {
-            "/featureGates/"
-        } else {
-            "--feature-gates="
+        let place = match self.valid.component {
+            Component::Proxy => "/featureGates/",
+            Component::Kubelet if self.rng.bool() => "/featureGates/",
+            _ => "--feature-gates=",
         };
         Some(vec![format!("{place}{}={}", self.name(Topic::Gate)?, self.rng.bool())])
     }
