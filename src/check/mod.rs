@@ -44,7 +44,8 @@ pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Fi
         for (&component, settings) in &group.components {
             let files = if named::concerns(component) { group.files.identity() } else { 0 };
             let indices = found_in.entry((Arc::as_ptr(settings), files)).or_insert_with(|| {
-                let subject = Subject::new(resolved, component, settings);
+                let widened = rules::with_etcd_variables(resolved, component, settings);
+                let subject = Subject::new(resolved, component, widened.as_ref().unwrap_or(settings));
                 let mut found = of_settings.entry(Arc::as_ptr(settings)).or_insert_with(|| judge(&subject)).clone();
                 let mut of_files = named::judge(&subject, &group.files).findings;
                 of_files.retain(|finding| is_worth_a_word(finding) && !named::is_moot(finding, &found));

@@ -53,6 +53,10 @@ impl Files for Disk {
         or_current(path).exists()
     }
 
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        fs::read_link(path).ok()
+    }
+
     fn identity(&self, path: &Path) -> PathBuf {
         let real = |(folder, name)| Some(or_current(folder).canonicalize().ok()?.join(name));
         path.parent().zip(path.file_name()).and_then(real).unwrap_or_else(|| path.to_owned())

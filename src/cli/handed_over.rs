@@ -87,6 +87,10 @@ impl Files for HandedOver {
         Disk.exists(path)
     }
 
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        Disk.link_target(path)
+    }
+
     fn identity(&self, path: &Path) -> PathBuf {
         Disk.identity(path)
     }

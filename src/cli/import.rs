@@ -13,7 +13,7 @@ use crate::import::{self, Imported};
   burgee import kubeadm.yaml --patches patches/ -o cluster.yaml
   burgee import inventory/prod --kubespray ~/kubespray -o cluster.yaml")]
 pub struct Args {
-    /// A kubeadm file, a Kubespray inventory or an aks-engine model; `-` is standard input
+    /// A kubeadm file or its template, a cloud-init file, a Kubespray inventory or an aks-engine model; `-` is standard input
     #[arg(value_name = "INPUT")]
     path: PathBuf,
     #[command(flatten)]

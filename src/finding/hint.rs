@@ -34,6 +34,8 @@ pub enum Hint {
     SetInNamedFile(Component, Option<String>, Option<&'static str>),
     /// A flag beats its field. Holds its name, and whether the user wrote it.
     SettleFlagAndField(&'static str, bool),
+    /// Lets burgee see a file that a flag names.
+    ShowFile,
     UseProfiles,
 }
 
@@ -72,6 +74,7 @@ impl fmt::Display for Hint {
             Self::SetInNamedFile(_, None, _) => f.write_str("set it in that file instead"),
             Self::SettleFlagAndField(_, true) => f.write_str("take out the flag, or the field"),
             Self::SettleFlagAndField(_, false) => f.write_str("set the flag instead"),
+            Self::ShowFile => f.write_str("give `--root DIR`, a folder that holds it under its path on the node"),
             Self::UseProfiles => f.write_str("use `profiles` in the config file"),
         }
     }

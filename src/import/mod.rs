@@ -48,7 +48,7 @@ pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files,
         return Imported { text: None, findings: vec![notes::already_a_cluster_file(input.path())] };
     }
     let mut mends = Mends::default();
-    let mended = reader.mend(Given::new(input, options, files, catalogs), as_written, &mut mends);
+    let mended = inputs::mend(&*reader, Given::new(input, options, files, catalogs), as_written, &mut mends);
     let Resolution { resolved, mut findings } = mended.unwrap_or(first);
     findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
     let Some(resolved) = resolved else { return Imported { text: None, findings } };

@@ -108,6 +108,7 @@ impl Wanted<'_> {
         let is_tools = at.layer.is_installers() && position == Position::Unknown;
         let withheld = match unknown {
             Some(reason) => Some(Withheld::Unknown(reason.clone())),
+            None if let Some(reason) = crate::source::unknown::reason(name) => Some(Withheld::Unknown(reason.into())),
             None if Position::Section.hidden_in_key(name).is_some() => Some(Withheld::Secret),
             None => withheld(if is_tools { Position::Text } else { position }, json),
         };

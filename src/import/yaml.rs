@@ -39,7 +39,8 @@ impl Writer<'_> {
     fn comments(&mut self, pointer: &str, indent: usize) {
         for comment in self.comments.get(pointer).into_iter().flatten() {
             // Text from the input must neither end the comment nor pose as an `ignore`.
-            let plain = printable(comment).replace(is_unprintable, "?").replace("burgee:", "burgee");
+            let comment = crate::source::unknown::spell_out(comment);
+            let plain = printable(&comment).replace(is_unprintable, "?").replace("burgee:", "burgee");
             let options = textwrap::Options::new(WIDTH.saturating_sub(indent).max(40)).break_words(false);
             for line in textwrap::wrap(&plain, options.initial_indent("# ").subsequent_indent("#   ")) {
                 self.line(indent, &line);

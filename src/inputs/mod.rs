@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod kubeadm;
 mod kubespray;
 mod reader;
+mod root;
 pub mod sniff;
 mod template;
 
@@ -27,7 +28,7 @@ pub fn readers() -> Vec<Box<dyn Reader>> {
         Box::new(kubeadm::Kubeadm),
         Box::new(cloud_init::CloudInit),
         Box::new(aks::ApiModel::default()),
-        Box::new(kubespray::Kubespray),
+        Box::new(kubespray::Kubespray::default()),
     ]
 }
 
@@ -35,7 +36,7 @@ pub fn readers() -> Vec<Box<dyn Reader>> {
 fn is_never_template(given: &Given) -> bool {
     cluster::ClusterFile.recognises(given)
         || aks::ApiModel::default().recognises(given)
-        || kubespray::Kubespray.recognises(given)
+        || kubespray::Kubespray::default().recognises(given)
 }
 
 /// What the command line says about how to read an input.
@@ -45,6 +46,8 @@ pub struct Options {
     pub kubernetes: Option<Version>,
     /// kubeadm's patches folder, in place of the one that the input names.
     pub patches: Option<PathBuf>,
+    /// The folder that stands for a node's `/`.
+    pub root: Option<PathBuf>,
     /// A Kubespray checkout.
     pub kubespray: Option<PathBuf>,
     /// The arguments of Ansible's `-e`, in order.
@@ -136,7 +139,7 @@ fn check_text(given: Given, files: &Metered) -> Reading {
 
 /// Of an input that is no template, or of one of the texts that a template gives.
 fn read_text(given: Given, files: &Metered) -> Reading {
-    let input = given.input;
+    let (input, options) = (given.input, given.options);
     let sure = readers().into_iter().find(|reader| reader.recognises(&given));
     let Some(mut reader) = sure.or_else(|| readers().into_iter().find(|reader| reader.suspects(&given))) else {
         return (Resolution::refused(unknown_input(given)), None);
@@ -147,6 +150,9 @@ fn read_text(given: Given, files: &Metered) -> Reading {
         resolution = Resolution::refused(MALFORMED.error(&at, message));
     } else if let Some(resolved) = &mut resolution.resolved {
         resolved.conventions = reader.kind().conventions;
+        if let Some(root) = root::Root::of(options, files) {
+            root.add_files(resolved);
+        }
     }
     (resolution, Some(reader))
 }

@@ -26,7 +26,7 @@ enum Mark {
 /// The line of a place, without its comment. `None` if nothing of it can be shown.
 pub fn quote(place: &Place) -> Option<Quote> {
     let bytes = place.source().line_range(place.line());
-    if bytes.len() > MAX_QUOTED_BYTES {
+    if bytes.len() > MAX_QUOTED_BYTES || place.source().is_secret() {
         return None;
     }
     let text = &place.source().text()[bytes.clone()];

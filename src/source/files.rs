@@ -19,6 +19,11 @@ pub trait Files {
 
     fn exists(&self, path: &Path) -> bool;
 
+    /// What a symbolic link holds. `None` for anything else.
+    fn link_target(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
     /// Whether the user gave its content for this run alone, as a secret.
     fn is_handed_over(&self, _path: &Path) -> bool {
         false

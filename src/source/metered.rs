@@ -68,6 +68,10 @@ impl Files for Metered<'_> {
         self.files.is_handed_over(path)
     }
 
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        self.files.link_target(path)
+    }
+
     fn identity(&self, path: &Path) -> PathBuf {
         self.files.identity(path)
     }

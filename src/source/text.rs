@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::Marks;
@@ -20,6 +21,7 @@ pub struct Source {
     is_ascii: bool,
     pub(crate) marks: OnceLock<Marks>,
     had_bom: bool,
+    is_secret: AtomicBool,
     /// Empty unless the text was made from another.
     stretches: Stretches,
 }
@@ -48,6 +50,7 @@ impl Source {
             had_bom,
             text: text.to_owned(),
             marks: OnceLock::new(),
+            is_secret: AtomicBool::new(false),
             stretches,
         })
     }
@@ -83,6 +86,15 @@ impl Source {
     /// Whether a byte-order mark stood before the text.
     pub fn had_bom(&self) -> bool {
         self.had_bom
+    }
+
+    /// From now on, no line of it is quoted.
+    pub fn keep_secret(&self) {
+        self.is_secret.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is_secret.load(Ordering::Relaxed)
     }
 
     pub fn line_count(&self) -> usize {

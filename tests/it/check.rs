@@ -1,6 +1,9 @@
 //! What the rules do for every input. `xtask` holds each single rule to recorded runs of the real programs.
 
+mod cloud_init;
+mod folders;
 mod hints;
+mod templates;
 
 use std::fs;
 
@@ -43,8 +46,7 @@ fn full(text: &str) -> Vec<Json> {
 #[test]
 fn defaults_draw_nothing_in_any_minor() {
     for minor in Catalogs::embedded().minors(Component::ApiServer.into()) {
-        let mut findings = brief(&kubeadm(&format!("{minor}.0"), "networking: {podSubnet: 10.244.0.0/16}"));
-        findings.retain(|finding| finding != "note nearest-catalog 3");
+        let findings = brief(&kubeadm(&format!("{minor}.0"), "networking: {podSubnet: 10.244.0.0/16}"));
         assert_eq!(findings, [""; 0], "in {minor}");
     }
 }
@@ -210,7 +212,7 @@ fn faults_across_settings_are_told_from_their_near_misses() {
     let variable = |name| format!("etcd: {{local: {{extraEnvs: [{{name: {name}, value: '5000'}}]}}}}");
     let volume = |kind| {
         let volume = format!("{{name: a, hostPath: /srv/a, mountPath: /srv/a, pathType: {kind}}}");
-        format!("apiServer: {{extraArgs: [{{name: token-auth-file, value: /srv/a}}], extraVolumes: [{volume}]}}")
+        format!("apiServer: {{extraArgs: [{{name: client-ca-file, value: /srv/a}}], extraVolumes: [{volume}]}}")
     };
     let node = |flags| {
         let registration = args("nodeRegistration", flags).replace("extraArgs", "kubeletExtraArgs");

@@ -5,6 +5,8 @@ mod admission;
 mod audit;
 mod authentication;
 mod authorization;
+mod cel;
+mod certificates;
 mod codes;
 mod credential_providers;
 mod decode;
@@ -14,6 +16,7 @@ mod file;
 mod header;
 mod kubeconfig;
 mod leader_migration;
+mod neighbours;
 mod resources;
 mod static_pods;
 mod tokens;
@@ -26,7 +29,7 @@ use self::decode::UnknownFields;
 use self::file::{NamedFile, Node};
 use super::rules::{FILE_NOT_MOUNTED, is_used};
 use super::subject::Subject;
-use crate::catalog::Component::{self, ApiServer, ControllerManager, Kubelet};
+use crate::catalog::Component::{self, ApiServer, ControllerManager, Kubelet, Scheduler};
 use crate::finding::{Code, Finding};
 use crate::model::HostFiles;
 
@@ -46,6 +49,8 @@ static FORMATS: &[(Component, &str, Rule, &[&Code])] = &[
     (ApiServer, "encryption-provider-config", encryption::check, encryption::CODES),
     (ApiServer, "token-auth-file", tokens::check, tokens::CODES),
     (ApiServer, "tracing-config-file", tracing::check, &[]),
+    (ControllerManager, "kubeconfig", kubeconfig::check_client, &[]),
+    (Scheduler, "kubeconfig", kubeconfig::check_client, &[]),
     (ControllerManager, "leader-migration-config", leader_migration::check, &[]),
     (Kubelet, credential_providers::FLAG, credential_providers::check, &[]),
 ];

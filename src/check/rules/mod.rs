@@ -56,6 +56,7 @@ pub use changed_defaults::since as defaults_changed_since;
 pub use etcd_variables::as_flags as with_etcd_variables;
 use serde_json::Value as Json;
 
+pub(super) use self::authorization_mode::AUTHORIZATION_MODE;
 pub(super) use self::choices::INVALID_CHOICE;
 pub(super) use self::conflicts::CONFLICTING_SETTINGS;
 pub(super) use self::files::{FILE_NOT_MOUNTED, is_always_there, is_used};
@@ -64,6 +65,7 @@ pub(super) use self::ignored_setting::IGNORED_SETTING;
 pub(super) use self::invalid_value::INVALID_VALUE;
 pub(super) use self::needs::{MISSING_SETTING, NEEDS_GATE};
 pub(super) use self::plugins::UNKNOWN_PLUGIN;
+pub(super) use self::probes::PROBE_FAILS;
 pub(super) use self::ranges::OUT_OF_RANGE;
 pub(super) use self::zero_becomes_default::ZERO_BECOMES_DEFAULT;
 use super::subject::Subject;

@@ -37,7 +37,10 @@ const API_SERVER: Table = &[
         .since(29),
     row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook")).until(28),
     row(Is("authorization-mode", "ABAC"), On("authorization-policy-file")),
-    row(On("authorization-policy-file"), Is("authorization-mode", "ABAC")),
+    row(On("authorization-policy-file"), Is("authorization-mode", "ABAC"))
+        .when(&[Off("authorization-config")])
+        .since(29),
+    row(On("authorization-policy-file"), Is("authorization-mode", "ABAC")).until(28),
     row(Is("enable-admission-plugins", "EventRateLimit"), On("admission-control-config-file")),
     row(Is("enable-admission-plugins", "ImagePolicyWebhook"), On("admission-control-config-file")),
     row(Is("admission-control", "EventRateLimit"), On("admission-control-config-file")),
@@ -110,8 +113,10 @@ const KUBELET: Table = &[
     row(On("/imageMaximumGCAge"), Gate("ImageMaximumGCAge")),
     row(On("/enableSystemLogQuery"), Gate("NodeLogQuery")),
     row(On("/tracing"), Gate("KubeletTracing")),
-    row(On("/crashLoopBackOff/maxContainerRestartPeriod"), Gate("KubeletCrashLoopBackOffMax")),
-    row(On("/imagePullCredentialsVerificationPolicy"), Gate("KubeletEnsureSecretPulledImages")),
+    row(On("/crashLoopBackOff/maxContainerRestartPeriod"), Gate("KubeletCrashLoopBackOffMax"))
+        .when(&[Given("/crashLoopBackOff/maxContainerRestartPeriod")]),
+    row(On("/imagePullCredentialsVerificationPolicy"), Gate("KubeletEnsureSecretPulledImages"))
+        .when(&[Given("/imagePullCredentialsVerificationPolicy")]),
     row(On("/preloadedImagesVerificationAllowlist"), Gate("KubeletEnsureSecretPulledImages")),
     row(Is("/memoryReservationPolicy", "TieredReservation"), Gate("MemoryQoS")),
     row(IsNot("/memoryThrottlingFactor", "0.9"), Gate("MemoryQoS")).when(&[Given("/memoryThrottlingFactor")]).since(37),

@@ -25,7 +25,7 @@ const SERVES: [(&str, &str); 5] = [
         "filter",
         "AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName \
          NodeDeclaredFeatures NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread \
-         TaintToleration VolumeBinding VolumeRestrictions VolumeZone",
+         TaintToleration VolumeBinding VolumeRestrictions VolumeZone DeferredPodScheduling",
     ),
     (
         "score",

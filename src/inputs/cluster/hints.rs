@@ -17,6 +17,7 @@ pub fn spell(hint: &Hint) -> Option<String> {
         Hint::SetInNamedFile(_, _, Some(flag)) => {
             format!("{hint}, and take the preset's flag away with `{flag}: {{$unset: true}}`")
         }
+        Hint::ShowFile => "bring it with `{$file: PATH}` or `files`, or give `--root DIR`".into(),
         _ => return None,
     })
 }

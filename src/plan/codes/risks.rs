@@ -262,8 +262,8 @@ listed! {
     pub static OLD_RUNTIME: Code = Code {
         name: "old-runtime",
         summary: "a node's containerd is too old for the new version",
-        details: "containerd lists no release before 2.2 for Kubernetes 1.36 and later, so the new kubelet may not \
-                  work with it.\n\nDrain the node and upgrade containerd first.",
+        details: "containerd lists no release before 2.2 for Kubernetes 1.36, and none before 2.3 for 1.37, so the \
+                  new kubelet may not work with it.\n\nDrain the node and upgrade containerd first.",
         example: "burgee upgrade cluster.yaml\n",
     };
 

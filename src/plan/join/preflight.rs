@@ -17,7 +17,7 @@ use crate::source::Origin;
 const MAX_SKEW_SECONDS: i64 = 5;
 /// kubeadm's checks that burgee makes itself, or that cannot pass before it has placed files and enabled the kubelet.
 const JUDGED_HERE: [&str; 7] =
-    ["Port-", "Swap", "KubeletVersion", "FileAvailable", "DirAvailable", "ExternalEtcd", "Service-Kubelet"];
+    ["Port-", "Swap", "KubeletVersion", "FileAvailable", "DirAvailable", "ExternalEtcd", "Service-"];
 /// Checks of `kubeadm init` that do not bear on a worker.
 const CONTROL_PLANE_ONLY: [&str; 3] = ["NumCPU", "Mem", "KubernetesVersion"];
 
@@ -141,7 +141,8 @@ impl Preflight<'_> {
         for ((check, said), is_error) in all {
             let is_moot = JUDGED_HERE.iter().any(|start| check.starts_with(start))
                 || (node.role == Role::Worker && CONTROL_PLANE_ONLY.contains(&&**check))
-                || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && host.sockets.is_empty());
+                || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && host.sockets.is_empty())
+                || (said.starts_with("couldn't get kubelet version") && host.kubelet.is_none());
             if is_moot || self.ignores(check) {
                 continue;
             }

@@ -168,6 +168,10 @@ fn stored_configuration(at: Situation) -> Vec<Finding> {
             return None;
         }
         let value = from.get(pointer)?;
+        // From 1.35 kubeadm stores a copy of `endpoints` there, which follows them.
+        if pointer == "/etcd/external/httpEndpoints" && from.get("/etcd/external/endpoints") == Some(value) {
+            return None;
+        }
         let key = OWNED.iter().find(|(owned, _)| *owned == pointer).map(|(_, key)| *key);
         let message = format!("the cluster's configuration has `{name}: {value}`, which the file lacks");
         Some(UNWRITTEN_FIELD.warning(&Origin::default(), message).help(how_to_keep(pointer, key, value)))

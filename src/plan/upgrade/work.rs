@@ -2,7 +2,7 @@
 
 use super::codes::APPLY_FIRST;
 use super::progress::Upgrade;
-use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
+use crate::catalog::Component::{self, ApiServer, Etcd, Kubelet};
 use crate::catalog::Topic;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;
@@ -13,7 +13,7 @@ use crate::plan::codes::{ETCD_VERSION, REJECTED_FLAG, SLOW_RESTART};
 use crate::plan::resources::components::runtime_socket::KUBEADM_FLAGS;
 use crate::plan::resources::components::{kubelet_running, verify};
 use crate::plan::resources::labels;
-use crate::plan::{Change, Draft, SettingName, Subject, Work, risks};
+use crate::plan::{Change, Draft, SettingName, Subject, Work, named_files, risks};
 use crate::render;
 use crate::source::Origin;
 
@@ -87,6 +87,7 @@ impl<'a> Upgrade<'a> {
         if self.reached(node).is_none() {
             findings.extend(kubelet_running::unknown(&work.site, self.at));
             findings.extend(self.old_runtime(node));
+            findings.extend(named_files::of_node(self.at.resolved, node, work.site.machine, &Component::ALL));
         }
 
         findings.extend(self.kubelet_change_for_apply(work));

@@ -43,6 +43,7 @@ fn hints() -> Vec<Hint> {
         Hint::SetInNamedFile(Scheduler, None, None),
         Hint::SettleFlagAndField("max-pods", true),
         Hint::SettleFlagAndField("container-runtime-endpoint", false),
+        Hint::ShowFile,
         Hint::UseProfiles,
     ]);
     hints

@@ -54,7 +54,7 @@ components:
       kubelet-preferred-address-types: {$remove: [ExternalIP], $prepend: [Hostname]}
       service-account-issuer: {$prepend: https://z.example.com}
   kubelet:
-    config: {enforceNodeAllocatable: {$add: [kube-reserved]}, kubeReservedCgroup: /kube.slice}",
+    config: {enforceNodeAllocatable: {$add: [kube-reserved]}, kubeReserved: {cpu: 1}, kubeReservedCgroup: /kube.slice}",
     );
     assert_eq!(value(&folder, "cp1", API, "enable-admission-plugins"), json!(["NodeRestriction", "AlwaysPullImages"]));
     assert_eq!(value(&folder, "cp1", API, "kubelet-preferred-address-types"), json!(["Hostname", "InternalIP"]));

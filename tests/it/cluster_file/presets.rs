@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{cluster, history, setting};
 use crate::support::Folder;
 
-const VERSIONS: [&str; 6] = ["1.29.4", "1.30.0", "1.31.0", "1.32.0", "1.33.4", "1.34.3"];
+const VERSIONS: [&str; 9] = ["1.29.4", "1.30.0", "1.31.0", "1.32.0", "1.33.4", "1.34.3", "1.35.6", "1.36.6", "1.37.3"];
 const PAGE: &str = include_str!("../../../docs/presets.md");
 
 #[test]
@@ -26,7 +26,7 @@ fn cis_has_no_findings_alone_or_in_company() {
 
 #[test]
 fn every_control_is_shown_beside_its_value() {
-    for version in [VERSIONS[0], VERSIONS[5]] {
+    for version in [VERSIONS[0], VERSIONS[5], VERSIONS[8]] {
         let folder = cluster(&format!("kubernetes: {version}\npresets: [cis-1.12]"));
         let all = folder.json("explain cluster.yaml --all --node cp1");
         let gate = folder.json("explain cluster.yaml kubelet RotateKubeletServerCertificate --node cp1");

@@ -50,6 +50,15 @@ fn shown_output_is_real() {
     assert!(commands > 5);
 }
 
+/// A file that a flag names is checked, so it must be of its kind.
+fn stand_in(name: &str, number: usize) -> String {
+    match name {
+        "audit-policy.yaml" => include_str!("../../../examples/prod/audit-policy.yaml").to_owned(),
+        "tokens.csv" => "stand-in,alice,1\n".to_owned(),
+        _ => format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: n{number}}}}}"),
+    }
+}
+
 /// A folder with the block as `cluster.yaml`, and a stand-in for each local file that it names.
 fn as_cluster_file(block: &str) -> Folder {
     let base = "name: demo\nkubernetes: 1.34.3\ncontrolPlane: {nodes: {cp1: {address: 192.0.2.11}}}";
@@ -59,7 +68,7 @@ fn as_cluster_file(block: &str) -> Folder {
     for (number, word) in words.enumerate().filter(|(_, word)| !word.contains(':')) {
         let name = if word.ends_with('/') { format!("{word}object.yaml") } else { word.to_owned() };
         if [".yaml", ".sh", ".csv", ".toml"].iter().any(|end| name.ends_with(end)) {
-            folder = folder.with(&name, format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: n{number}}}}}"));
+            folder = folder.with(&name, stand_in(&name, number));
         }
     }
     let end = if block.contains("apiVersion: burgee/") { "" } else { header };

@@ -5,6 +5,7 @@ mod checks;
 mod etcd;
 mod interruptions;
 mod kept;
+mod named_files;
 mod releases;
 mod secret_files;
 

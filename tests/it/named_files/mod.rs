@@ -1,11 +1,18 @@
 //! The files that flags name, given to `check` through a cluster file in memory.
 
+mod abac;
 mod admission;
 mod audit;
+mod authentication;
+mod authorization;
+mod cel;
 mod encryption;
 mod frame;
+mod kubeconfig;
 mod kubelet;
 mod network;
+mod seeing;
+mod tokens;
 
 use std::path::Path;
 

@@ -9,14 +9,18 @@ use super::Outcome;
 use super::mutate::{self, Subject};
 
 /// Errors of these codes say that a written value will not take effect, and not that anything fails to start.
-const LOST_VALUE: [&str; 7] = [
+const LOST_VALUE: [&str; 11] = [
     "duplicate-flag",
+    "duplicate-key",
     "file-not-kept",
     "ignored-setting",
     "kubeadm-overwrites",
+    "never-matches",
     "overridden-field",
+    "socket-not-mounted",
     "sorted-args",
     "unknown-field",
+    "zero-becomes-default",
 ];
 
 /// The kubelet finds these faults only past the point up to which it is run here.

@@ -99,6 +99,8 @@ mod tests {
                 let starts = *outcomes.get(&*trial.id()).expect("run `cargo xtask record-rules`") == "starts";
                 let mut findings = trial.findings().unwrap();
                 findings.retain(|finding| finding.severity != Severity::Note);
+                // The kubelet finds these only past the point to which a trial runs it.
+                findings.retain(|finding| finding.code.name != "kubelet-resources");
                 let codes: Vec<&str> = findings.iter().map(|finding| finding.code.name).collect();
                 let is_right = match &expected {
                     Expected::Quiet => starts && codes.is_empty(),

@@ -175,8 +175,8 @@ impl Intent {
                 _ => continue,
             };
             let name = &keys[keys.len() - 1];
-            let severity =
-                if self.facts.is_complete(topic, self.version) { Severity::Error } else { Severity::Warning };
+            let is_sure = self.facts.surely_lacks(topic, name, known.iter().copied(), self.version);
+            let severity = if is_sure { Severity::Error } else { Severity::Warning };
             let help = did_you_mean(name, known).unwrap_or("delete this".to_owned());
             let message = format!("{} has no `{name}` to unset", self.component);
             findings.push(INVALID_OPERATOR.finding(severity, at, message).setting(name).help(help));

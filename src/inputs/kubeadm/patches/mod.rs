@@ -15,6 +15,7 @@ use super::stream::{self, Separators};
 use crate::catalog::Version;
 use crate::finding::{Finding, MALFORMED, Severity, nearest};
 use crate::inputs::Given;
+use crate::inputs::root::Root;
 use crate::kubeadm::Patch;
 use crate::kubeadm::patch::{FileName, targets};
 use crate::model::{Content, HostFiles};
@@ -77,6 +78,12 @@ fn read_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<
     let at = match written {
         Some(folder) if options.patches.is_none() => folder.origin.clone(),
         _ => Origin::default(),
+    };
+    let is_on_node = options.patches.is_none() && written.and_then(Tree::text).is_some_and(|it| it.starts_with('/'));
+    let root = if is_on_node { Root::of(options, files) } else { None };
+    let (files, folder) = match &root {
+        Some(root) => (root as &dyn Files, root.locate(&folder).unwrap_or(folder)),
+        None => (files, folder),
     };
     let mut paths = Vec::new();
     if let Err(reason) = walk(&folder, files, &mut paths, &mut 0) {

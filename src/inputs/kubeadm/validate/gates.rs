@@ -38,7 +38,8 @@ fn unknown_gate(entry: &Entry, version: Version, catalogs: Catalogs) -> Finding 
         (None, Some(meant)) => meant,
         (None, None) => format!("kubeadm's own gates are {}", own.join(", ")),
     };
-    let is_sure = facts.is_complete(Topic::Gate, version) || absence.is_some() || is_components;
+    let is_sure =
+        facts.surely_lacks(Topic::Gate, name, own.iter().copied(), version) || absence.is_some() || is_components;
     let history = absence.map_or(String::new(), |absence| format!(": {absence}"));
     let message = format!("`{name}` is no feature gate of kubeadm {}{history}", version.series());
     let severity = if is_sure { Severity::Error } else { Severity::Warning };

@@ -94,6 +94,8 @@ fn kubernetes_1_36_gets_containerd_2_or_nothing_is_installed() {
     let too_old = node("1.7.24-6\n");
     assert!(prepare(&too_old, "1.36.3").unwrap_err().contains("no repository has containerd 2.2"));
     assert!(!too_old.read("log").contains("apt-get install"));
+    assert!(prepare(&node("2.2.0-1\n"), "1.37.3").unwrap_err().contains("no repository has containerd 2.3"));
+    prepare(&node("2.3.0-1\n"), "1.37.3").unwrap();
     prepare(&joined, "1.36.3").unwrap();
     assert!(!joined.read("log").contains("containerd=") && !joined.path("usr/sbin/policy-rc.d").exists());
 }

@@ -111,7 +111,8 @@ fn a_control_plane_node_with_a_newer_kubeadm_gets_its_binding_first() {
 fn kubeadms_warnings_are_shown_and_stop_nothing() {
     let resolved = file("kubeadm: {join: {nodeRegistration: {ignorePreflightErrors: [Hostname]}}}");
     let mut world = World::bare(&resolved);
-    world.odd("w1", "warnings", "ContainerRuntimeVersion]: too old\nHostname]: unknown\nService-Kubelet]: not enabled");
+    let services = "Service-Kubelet]: not enabled\nService-kubelet]: not enabled";
+    world.odd("w1", "warnings", &format!("ContainerRuntimeVersion]: too old\nHostname]: unknown\n{services}"));
     let plan = plan_of(&Sim::new(world), &resolved, CREATE);
     assert_eq!(messages(&plan), ["not-prepared on w1: kubeadm's check ContainerRuntimeVersion warns: too old"]);
     assert_eq!(codes(&plan, Severity::Note), ["not-prepared"]);

@@ -9,11 +9,15 @@ use crate::lab::harness::{self, Lab, Running, eventually, output};
 
 const WAITING: &str = "wait for the new kube-apiserver";
 
-/// No offline check can know that a file on the node has too few columns.
+/// The file on the nodes has too few columns. burgee sees that, so it is told to go on regardless.
 fn describe_crash(lab: &Lab, timeout: &str) -> Result<()> {
     lab.control_plane().try_for_each(|node| lab.on(node, "echo one-column >/etc/kubernetes/bad.csv").map(drop))?;
     let flags = json!({"token-auth-file": "/etc/kubernetes/bad.csv"});
-    lab.describe(&json!({"rollout": {"timeout": timeout}, "components": {"kube-apiserver": {"flags": flags}}}))
+    let mut settings = json!({"rollout": {"timeout": timeout}, "components": {"kube-apiserver": {"flags": flags}}});
+    lab.describe(&settings)?;
+    lab.burgee(&["plan"])?.expect(1, &["token-file", "in the node's /etc/kubernetes/bad.csv"])?;
+    settings["ignore"] = json!({"token-file": "the API server is to crash"});
+    lab.describe(&settings)
 }
 
 fn other_api_servers(lab: &Lab) -> Result<Vec<String>> {

@@ -15,7 +15,10 @@ pub fn is_known(lab: &Lab, node: &str, token: &str) -> Result<bool> {
 
 pub fn handed_over(lab: &Lab) -> Result<()> {
     lab.write("tokens.csv", ENCRYPTED)?;
-    lab.describe(&json!({"components": {"kube-apiserver": {"flags": {"token-auth-file": {"$file": "tokens.csv"}}}}}))?;
+    let mut settings =
+        json!({"components": {"kube-apiserver": {"flags": {"token-auth-file": {"$file": "tokens.csv"}}}}});
+    settings["ignore"] = json!({"token-file": "one of the secrets is to crash the API server"});
+    lab.describe(&settings)?;
     lab.burgee(&["apply", "--yes"])?.expect(1, &["encrypted with SOPS"])?;
     let apply = |content: &str| {
         lab.write("decrypted", content)?;

@@ -57,7 +57,9 @@ pub fn settings(lab: &Lab) -> Result<()> {
     lab.burgee(&["apply", "--yes"])?.expect(0, &["No changes"])?;
     ensure!(lab.fingerprint()? == files, "a second apply changed a node");
 
-    lab.apply(&json!({}))?;
+    lab.describe(&json!({}))?;
+    lab.burgee(&["apply", "--yes"])?.expect(1, &["--allow audit-log-off"])?;
+    lab.burgee(&["apply", "--yes", "--allow", "audit-log-off"])?.expect(0, &[])?;
     ensure!(toleration(lab)? == "300" && lab.configz("w1")?["maxPods"] == 110 && sync_period(lab, "w1")? == "30s");
     ensure!(lab.on("cp1", "find /etc/kubernetes/burgee -type f")?.is_empty(), "unused files were left behind");
     lab.expect_no_changes()

@@ -69,7 +69,7 @@ files:
     resources:
       - resources: [widgets.example.com]
         providers:
-          - kms: {apiVersion: v2, name: vault, endpoint: "unix:///tmp/kms.sock", timeout: 1s}
+          - kms: {apiVersion: v2, name: vault, endpoint: "unix://$DIR/kms.sock", timeout: 1s}
           - identity: {}
 ---
 since: 30
@@ -177,7 +177,7 @@ files:
     apiVersion: apiserver.k8s.io/v1beta1
     kind: EgressSelectorConfiguration
     egressSelections:
-      - {name: cluster, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: /tmp/konnectivity.socket}}}}
+      - {name: cluster, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: $DIR/konnectivity.socket}}}}
       - name: controlplane
         connection:
           proxyProtocol: HTTPConnect
