@@ -21,6 +21,10 @@ words! {
         Kubespray = "kubespray",
         /// A default or a fixed value of aks-engine or acs-engine.
         Engine = "engine",
+        /// What Cluster API fills in for kubeadm.
+        ClusterApi = "cluster-api",
+        /// What kind writes for kubeadm, before any patch.
+        Kind = "kind",
         Preset = "preset",
         Cluster = "cluster",
         Pool = "pool",

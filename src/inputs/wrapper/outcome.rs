@@ -1,0 +1,177 @@
+//! Runs the model of kubeadm on the documents that a tool writes for each node.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::config_files;
+use crate::catalog::{Catalogs, Component, Version};
+use crate::check::{run, unseen_files};
+use crate::finding::{Finding, Severity};
+use crate::inputs::kubeadm::{self, PATCHES_NOT_READ};
+use crate::kubeadm::Patch;
+use crate::model::{Content, Conventions, Group, HostFile, MAX_NAMING_DEPTH, Resolved, Role};
+use crate::source::{Origin, Place, Tree, unknown};
+
+const MANIFESTS: &str = "/etc/kubernetes/manifests";
+
+/// The files that a tool puts on a node. Each is read only when a setting names it.
+pub trait Supply {
+    /// `None` if nothing can be said of it.
+    fn file(&self, path: &str) -> Option<HostFile>;
+
+    /// The files that are known to lie anywhere below a folder, in order.
+    fn paths_below(&self, folder: &str) -> Vec<String>;
+}
+
+/// Nodes that get the same documents and files.
+pub struct Node<'a> {
+    pub names: Vec<String>,
+    pub role: Role,
+    /// An Init- or JoinConfiguration, and what `kubeadm init` reads beside the first.
+    pub documents: Vec<Tree>,
+    /// What a joining node takes from the cluster. Its faults are reported with the first node.
+    pub inherited: Vec<Tree>,
+    pub supply: &'a dyn Supply,
+}
+
+/// What the nodes of one cluster come to under one version.
+pub struct Outcome {
+    pub resolved: Resolved,
+    pub findings: Vec<Finding>,
+    /// Text that the tool passes over under this version, and so finds no fault in.
+    pub unread: Vec<Place>,
+    pub(super) doubts: Vec<Doubt>,
+}
+
+/// An error that may not come to pass, and is therefore a warning.
+pub(super) struct Doubt {
+    error: Finding,
+    unless: &'static str,
+}
+
+impl Doubt {
+    pub fn soften(&self, finding: &mut Finding) {
+        if finding.is_error() && finding.origin == self.error.origin && finding.message == self.error.message {
+            finding.severity = Severity::Warning;
+            finding.message = format!("{}; this is an error unless {}", finding.message, self.unless);
+        }
+    }
+}
+
+impl Outcome {
+    /// Each doubt is held against each finding.
+    const MAX_DOUBTS: usize = 1_000;
+
+    pub fn new(catalogs: Catalogs, version: Version, conventions: Conventions) -> Self {
+        let resolved = Resolved { conventions, ..Resolved::new(catalogs, version, Origin::default(), Vec::new()) };
+        Self { resolved, findings: Vec::new(), unread: Vec::new(), doubts: Vec::new() }
+    }
+
+    pub fn add(&mut self, Node { names, role, documents, mut inherited, supply }: Node) {
+        let Resolved { version, catalogs, .. } = self.resolved;
+        let spot = |origin: &Origin| origin.place.as_ref().map(|it| (Arc::as_ptr(it.source()), it.bytes().start));
+        let mut of_cluster = HashSet::new();
+        for document in &mut inherited {
+            document.for_each_origin(&mut |origin| of_cluster.extend(spot(origin)));
+        }
+        inherited.extend(documents);
+        let (documents, mut found) = kubeadm::read(inherited, version, catalogs);
+        // There is none only where it is too large to read.
+        let Some(node) = documents.join.as_ref().or(documents.init.as_ref()) else {
+            return self.findings.extend(found);
+        };
+        let patches = read_patches(node, supply, version, &mut found);
+        let (mut group, of_group) = documents.group(node, role, names, &patches);
+        found.extend(of_group);
+        found.retain(|finding| finding.origin.is_written() || finding.is_error());
+        found.retain(|finding| spot(&finding.origin).is_none_or(|spot| !of_cluster.contains(&spot)));
+        self.findings.extend(found);
+
+        // Only `kubeadm init` decides whether there is a kube-proxy.
+        let first = self.resolved.groups.first().filter(|first| first.role == Role::ControlPlane);
+        if first.is_some_and(|first| !first.components.contains_key(&Component::Proxy)) {
+            group.components.remove(&Component::Proxy);
+        }
+        config_files::read(&mut group, supply, catalogs, &mut self.findings);
+        self.add_files(&mut group, supply);
+        self.resolved.groups.push(group);
+    }
+
+    fn add_files(&self, group: &mut Group, supply: &dyn Supply) {
+        let mut paths = supply.paths_below(MANIFESTS);
+        for _ in 0..MAX_NAMING_DEPTH {
+            paths.extend(unseen_files(&self.resolved, group));
+            let found: Vec<_> = paths.drain(..).filter_map(|path| Some((supply.file(&path)?, path))).collect();
+            if found.is_empty() {
+                break;
+            }
+            for (file, path) in found {
+                group.files.insert(path, file);
+            }
+        }
+    }
+
+    /// The reader's findings and those of the rules.
+    pub fn all_findings(&self) -> Vec<Finding> {
+        let mut all = self.findings.clone();
+        all.extend(run(&self.resolved));
+        all
+    }
+
+    pub fn errors(&self) -> Vec<Finding> {
+        self.all_findings().into_iter().filter(Finding::is_error).collect()
+    }
+
+    /// Makes warnings of these. `unless` ends the sentence "this is an error unless".
+    pub fn doubt(&mut self, errors: Vec<Finding>, unless: &'static str) {
+        self.doubts.extend(errors.into_iter().take(Self::MAX_DOUBTS).map(|error| Doubt { error, unless }));
+    }
+
+    /// Takes out and gives back the errors that do not hold in this outcome.
+    pub fn disputed(&self, errors: &mut Vec<Finding>) -> Vec<Finding> {
+        let own = self.all_findings();
+        let is_unread = |place: &Place| {
+            self.unread.iter().any(|it| it.path() == place.path() && it.bytes().contains(&place.bytes().start))
+        };
+        // All that one setting carries stands at its key.
+        let carried = |it: &Finding| it.origin.via.as_ref().and(it.setting.clone());
+        let exactly = |it: &Finding| (format!("{:?}", it.origin.place), carried(it));
+        // The same fault may stand at a key or at its value, and is a warning where a version's facts are incomplete.
+        let roughly = |it: &Finding| (it.origin.place.as_ref().map(Place::to_string), carried(it), it.code.name);
+        let failing: HashSet<_> = own.iter().filter(|it| it.is_error()).map(exactly).collect();
+        let alike: HashSet<_> = own.iter().filter(|it| it.severity != Severity::Note).map(roughly).collect();
+        let stands = |error: &Finding| {
+            failing.contains(&exactly(error))
+                || alike.contains(&roughly(error))
+                || error.origin.place.as_ref().is_some_and(is_unread)
+        };
+        errors.extract_if(.., |error| !stands(error)).collect()
+    }
+}
+
+fn read_patches(node: &Tree, supply: &dyn Supply, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+    let Some(written) = node.at("/patches/directory") else { return Vec::new() };
+    let Some(folder) = written.text().filter(|text| !text.is_empty() && unknown::reason(text).is_none()) else {
+        return Vec::new();
+    };
+    let left_out = |message: String| {
+        let finding = PATCHES_NOT_READ.note(&written.origin, message).setting("patches.directory");
+        finding.help("burgee reads the patches that the input itself puts in that folder")
+    };
+    let paths = supply.paths_below(folder);
+    if paths.is_empty() {
+        findings.push(left_out(format!("the patches in `{folder}` are left out: burgee sees none there")));
+    }
+    let mut patches = Vec::new();
+    for path in paths {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        match supply.file(&path) {
+            Some(HostFile { content: Content::Text(source), origin }) => {
+                patches.extend(kubeadm::read_named_patch(&source, name, &origin, version, findings));
+            }
+            Some(HostFile { content: Content::Unreadable(error), .. }) => findings.push(error.into()),
+            _ => findings.push(left_out(format!("the patch `{path}` is left out: its content is not known"))),
+        }
+    }
+    patches
+}
