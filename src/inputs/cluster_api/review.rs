@@ -1,0 +1,96 @@
+//! What Cluster API accepts in a kubeadm configuration, and then does not use as it was meant.
+
+use super::codes::{CLUSTER_API_DROPS, CLUSTER_API_REFUSES, INIT_JOIN_DIFFER};
+use super::files::Files;
+use crate::catalog::Version;
+use crate::finding::{Finding, Severity};
+use crate::inputs::wrapper::{KUBELET_CONFIG, is_unknown, key_origin, known_text};
+use crate::kubeadm::patch::FileName;
+use crate::source::{Tree, unknown};
+
+const KUBELET_FLAGS: &str = "/nodeRegistration/kubeletExtraArgs";
+const PATCHES: &str = "/patches/directory";
+
+/// A worker reads only `joinConfiguration`.
+pub fn worker(config: &Tree) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if config.at("/joinConfiguration/controlPlane").is_some() {
+        let at = key_origin(config, "/joinConfiguration/controlPlane");
+        let finding =
+            CLUSTER_API_REFUSES.error(at, "Cluster API makes no worker from a configuration with `controlPlane`");
+        findings.push(finding.setting("controlPlane").help("remove it"));
+    }
+    let of_join = |pointer: &str| config.at(&format!("/joinConfiguration{pointer}")).map(Tree::to_json);
+    for (section, help) in [
+        ("initConfiguration", "write `joinConfiguration`"),
+        ("clusterConfiguration", "move it to the KubeadmControlPlane"),
+    ] {
+        let Some(entry) = config.entry(section) else { continue };
+        let mut lost = entry.value.leaves();
+        lost.retain(|(pointer, value)| of_join(pointer) != Some(value.to_json()));
+        // Other fields are often copied from the control plane, which has them too.
+        let has_flags = lost.iter().any(|(pointer, _)| pointer.contains("xtraArgs"));
+        if !lost.is_empty() {
+            let severity = if has_flags { Severity::Error } else { Severity::Warning };
+            let finding = CLUSTER_API_DROPS.finding(severity, &entry.origin, format!("a worker reads no `{section}`"));
+            findings.push(finding.setting(section).help(help));
+        }
+    }
+    findings
+}
+
+/// Takes kubeadm's two documents, in v1beta4's shape.
+pub fn init_against_join(init: &Tree, join: &Tree) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (own, other, who, lacking) in [
+        (init, join, "only the first machine, until it is replaced", "joinConfiguration"),
+        (join, init, "every machine but the first", "initConfiguration"),
+    ] {
+        let names = |document: &'_ Tree| -> Vec<Tree> {
+            document.items_at(KUBELET_FLAGS).iter().filter_map(|flag| flag.at("/name").cloned()).collect()
+        };
+        let others = names(other);
+        let is_open = ["/nodeRegistration", KUBELET_FLAGS].iter().any(|it| other.at(it).is_some_and(is_unknown));
+        if is_open || others.iter().any(is_unknown) {
+            continue;
+        }
+        let flags = names(own);
+        let flags = flags.iter().filter(|name| others.iter().all(|other| other.text() != name.text()));
+        let mut alone: Vec<_> = flags.filter_map(|name| Some((name.text()?, &name.origin))).collect();
+        if own.at(PATCHES).is_some() && other.at("/patches").is_none() {
+            alone.push(("patches", key_origin(own, "/patches")));
+        }
+        for (name, at) in alone.into_iter().filter(|(name, _)| unknown::reason(name).is_none()) {
+            let finding = INIT_JOIN_DIFFER.warning(at, format!("`{name}` reaches {who}"));
+            findings.push(finding.setting(name).help(format!("write it in `{lacking}` too")));
+        }
+    }
+    findings
+}
+
+/// Files for kubeadm or the kubelet that neither will read.
+pub fn unread_files(config: &Tree, files: &Files, version: Version) -> Vec<Finding> {
+    let names_folder = ["/initConfiguration", "/joinConfiguration"].iter().any(|section| {
+        config.at(section).is_some_and(|section| is_unknown(section) || section.at("/patches").is_some())
+    });
+    let mut findings = Vec::new();
+    for (path, file) in files.entries() {
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        let is_patch = folder.ends_with("patches") && matches!(FileName::parse(name, version), FileName::Patch(..));
+        let (message, help) = if is_patch && !names_folder && files.scripts_naming(folder).is_empty() {
+            (
+                "kubeadm is not told of this patch",
+                format!("write `patches: {{directory: {folder}}}` beside `nodeRegistration`"),
+            )
+        } else if path == KUBELET_CONFIG
+            && known_text(file, "/content").is_some()
+            && files.scripts_naming(name).is_empty()
+        {
+            ("kubeadm writes its own file over this one", "make it a `kubeletconfiguration.yaml` patch".to_owned())
+        } else {
+            continue;
+        };
+        findings.push(CLUSTER_API_DROPS.error(key_origin(file, "/path"), message).setting(name).help(help));
+    }
+    findings
+}
