@@ -145,7 +145,7 @@ impl<'a> Resolver<'a> {
             outcome.findings.extend(review::unread_files(&config, &supply, version));
         }
         let nodes = if role == Role::Worker {
-            outcome.findings.extend(review::worker(&config));
+            outcome.findings.extend(review::worker(&config, cluster));
             vec![(name.clone(), join)]
         } else if object.kind.is_control_plane() {
             if is_settled {

@@ -2,17 +2,18 @@
 
 use super::codes::{CLUSTER_API_DROPS, CLUSTER_API_REFUSES, INIT_JOIN_DIFFER};
 use super::files::Files;
-use crate::catalog::Version;
-use crate::finding::{Finding, Severity};
+use crate::catalog::{Component, Version};
+use crate::finding::Finding;
 use crate::inputs::wrapper::{KUBELET_CONFIG, is_unknown, key_origin, known_text};
+use crate::kubeadm::extra_args_pointer;
 use crate::kubeadm::patch::FileName;
 use crate::source::{Tree, unknown};
 
 const KUBELET_FLAGS: &str = "/nodeRegistration/kubeletExtraArgs";
 const PATCHES: &str = "/patches/directory";
 
-/// A worker reads only `joinConfiguration`.
-pub fn worker(config: &Tree) -> Vec<Finding> {
+/// A worker reads only `joinConfiguration`. `of_cluster` is the control plane's ClusterConfiguration.
+pub fn worker(config: &Tree, of_cluster: Option<&Tree>) -> Vec<Finding> {
     let mut findings = Vec::new();
     if config.at("/joinConfiguration/controlPlane").is_some() {
         let at = key_origin(config, "/joinConfiguration/controlPlane");
@@ -20,23 +21,36 @@ pub fn worker(config: &Tree) -> Vec<Finding> {
             CLUSTER_API_REFUSES.error(at, "Cluster API makes no worker from a configuration with `controlPlane`");
         findings.push(finding.setting("controlPlane").help("remove it"));
     }
-    let of_join = |pointer: &str| config.at(&format!("/joinConfiguration{pointer}")).map(Tree::to_json);
-    for (section, help) in [
-        ("initConfiguration", "write `joinConfiguration`"),
-        ("clusterConfiguration", "move it to the KubeadmControlPlane"),
+    for (section, read, help) in [
+        ("initConfiguration", config.at("/joinConfiguration"), "write `joinConfiguration`"),
+        ("clusterConfiguration", of_cluster, "move it to the KubeadmControlPlane"),
     ] {
-        let Some(entry) = config.entry(section) else { continue };
-        let mut lost = entry.value.leaves();
-        lost.retain(|(pointer, value)| of_join(pointer) != Some(value.to_json()));
-        // Other fields are often copied from the control plane, which has them too.
-        let has_flags = lost.iter().any(|(pointer, _)| pointer.contains("xtraArgs"));
-        if !lost.is_empty() {
-            let severity = if has_flags { Severity::Error } else { Severity::Warning };
-            let finding = CLUSTER_API_DROPS.finding(severity, &entry.origin, format!("a worker reads no `{section}`"));
-            findings.push(finding.setting(section).help(help));
-        }
+        let Some(entry) = config.entry(section).filter(|entry| !entry.value.leaves().is_empty()) else { continue };
+        // People copy such a section, and lose nothing by it. The control plane may be in another file.
+        let in_effect = read.map(flag_names).unwrap_or_default();
+        let can_tell = read.is_some() || section == "initConfiguration";
+        let message = format!("a worker reads no `{section}`");
+        let finding = match flag_names(&entry.value).into_iter().find(|flag| can_tell && !in_effect.contains(flag)) {
+            Some((component, name)) => {
+                CLUSTER_API_DROPS.error(&entry.origin, format!("{message}, so {component} does not get `{name}`"))
+            }
+            None => CLUSTER_API_DROPS.warning(&entry.origin, message),
+        };
+        findings.push(finding.setting(section).help(help));
     }
     findings
+}
+
+/// Those that are known, in the shape of either API version.
+fn flag_names(section: &Tree) -> Vec<(Component, &str)> {
+    let mut names = Vec::new();
+    for component in Component::ALL {
+        let Some(flags) = extra_args_pointer(component).and_then(|pointer| section.at(pointer)) else { continue };
+        names.extend(flags.entries().iter().map(|flag| (component, flag.key.as_str())));
+        names.extend(flags.items().iter().filter_map(|flag| Some((component, flag.text_at("/name")?))));
+    }
+    names.retain(|(_, name)| unknown::reason(name).is_none());
+    names
 }
 
 /// Takes kubeadm's two documents, in v1beta4's shape.

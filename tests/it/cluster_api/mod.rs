@@ -97,6 +97,7 @@ fn a_value_that_reaches_no_machine_or_only_some_is_reported() {
     assert_faults(&[
         (worker("joinConfiguration"), ""),
         (worker("initConfiguration"), "error cluster-api-drops 7"),
+        (worker("initConfiguration") + &format!(";      joinConfiguration: {flags}"), "warning cluster-api-drops 7"),
         (old(&format!("initConfiguration: {flags}")), "warning init-join-differ 7"),
         (old(&format!("initConfiguration: {flags};joinConfiguration: {flags}")), ""),
         (old(variables), ""),
