@@ -84,11 +84,18 @@ impl Parts {
                 conventions: whole.conventions,
                 ..Resolved::new(whole.catalogs, part.version, part.version_origin.clone(), groups)
             });
+            found.retain(|finding| !is_choice_of_dns(finding));
             soften(&mut found, &part.doubts);
             findings.extend(found);
         }
         findings
     }
+}
+
+/// A flag may beat the DNS address that kubeadm makes from the service subnet, which still takes effect.
+fn is_choice_of_dns(finding: &Finding) -> bool {
+    let is_subnet = |via: &str| via.ends_with("serviceSubnet") || via.ends_with("services.cidrBlocks");
+    finding.code.name == "overridden-field" && finding.origin.via.as_deref().is_some_and(is_subnet)
 }
 
 fn soften(findings: &mut [Finding], doubts: &[Doubt]) {

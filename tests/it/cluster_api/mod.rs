@@ -148,6 +148,13 @@ fn workers_take_their_version_and_the_subnets_from_the_objects_beside_them() {
 }
 
 #[test]
+fn a_dns_server_of_ones_own_is_no_fault_of_the_subnet() {
+    let flags = "{nodeRegistration: {kubeletExtraArgs: {cluster-dns: 10.20.0.53}}}";
+    let config = old(&format!("initConfiguration: {flags};joinConfiguration: {flags}"));
+    assert_faults(&[(config + &cluster("cp", "services: {cidrBlocks: [10.20.0.0/16]}"), "")]);
+}
+
+#[test]
 fn import_refuses_it() {
     let ran = folder(&old("verbosity: 1")).run("import capi.yaml -o cluster.yaml");
     assert!(ran.status != 0 && ran.stderr.contains("not-importable"), "{}", ran.stderr);
