@@ -17,6 +17,7 @@ mod value;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use named::{FILE_ABSENT, FILE_NOT_SEEN, WRONG_KIND};
 pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_since};
 
 use self::subject::Subject;

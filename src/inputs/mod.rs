@@ -3,12 +3,15 @@
 mod aks;
 mod cloud_init;
 pub mod cluster;
+mod cluster_api;
+mod kind;
 pub mod kubeadm;
 mod kubespray;
 mod reader;
 mod root;
 pub mod sniff;
 mod template;
+mod wrapper;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +19,7 @@ pub use reader::{Given, Kind, Reader};
 pub use template::mend;
 
 use crate::catalog::{Catalogs, Version};
-use crate::check::{fields, run_with};
+use crate::check::fields;
 use crate::finding::{Code, Finding, MALFORMED};
 use crate::model::Resolved;
 use crate::source::{Files, Layer, Metered, Origin};
@@ -25,7 +28,10 @@ use crate::source::{Files, Layer, Metered, Origin};
 pub fn readers() -> Vec<Box<dyn Reader>> {
     vec![
         Box::new(cluster::ClusterFile),
+        // Before kubeadm, since its objects may stand beside a ConfigMap of kube-proxy.
+        Box::new(cluster_api::ClusterApi::default()),
         Box::new(kubeadm::Kubeadm),
+        Box::new(kind::KindConfig::default()),
         Box::new(cloud_init::CloudInit),
         Box::new(aks::ApiModel::default()),
         Box::new(kubespray::Kubespray::default()),
@@ -130,7 +136,7 @@ pub fn read(input: Input, options: &Options, files: &dyn Files, catalogs: Catalo
 fn check_text(given: Given, files: &Metered) -> Reading {
     let (mut resolution, reader) = read_text(given, files);
     if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, &reader) {
-        findings.extend(run_with(resolved, |group, facts, found| reader.review_component(group, facts, found)));
+        findings.extend(reader.judge(resolved));
         reader.review(findings);
         findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
     }

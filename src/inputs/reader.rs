@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Input, Options, Resolution};
 use crate::catalog::{Catalogs, Component, Facts};
+use crate::check::run_with;
 use crate::finding::{Code, Finding, Hint};
 use crate::model::{Conventions, Group, Mends, Resolved, Settings};
 use crate::source::{Files, InputError, Layer, Source, Tree, read_documents};
@@ -35,6 +36,11 @@ pub trait Reader {
     }
 
     fn resolve(&mut self, given: Given) -> Resolution;
+
+    /// What the rules find. An input that holds several clusters has each judged alone.
+    fn judge(&self, resolved: &Resolved) -> Vec<Finding> {
+        run_with(resolved, |group, facts, found| self.review_component(group, facts, found))
+    }
 
     /// Drops or softens what the rules find in one component of a group.
     fn review_component(&self, _: &Group, _: &Facts, _: &mut Vec<Finding>) {}

@@ -83,7 +83,7 @@ impl<'a> Root<'a> {
     }
 }
 
-fn content(path: &Path, bytes: &[u8]) -> Content {
+pub fn content(path: &Path, bytes: &[u8]) -> Content {
     if let Some(tool) = encrypted_with(bytes) {
         return Content::Unknown(Some(format!("`{}` is encrypted with {tool}", path.display())));
     }

@@ -25,6 +25,8 @@ mod tracing;
 mod url;
 mod values;
 
+pub use codes::{FILE_ABSENT, FILE_NOT_SEEN, WRONG_KIND};
+
 use self::decode::UnknownFields;
 use self::file::{NamedFile, Node};
 use super::rules::{FILE_NOT_MOUNTED, is_used};

@@ -11,7 +11,7 @@ use crate::source::{Derived, Layer, Origin, Source, unknown};
 const MAX_STAND_INS: usize = 32;
 
 /// The words that a `sed` command anywhere in the text replaces, and those that are plainly left for one.
-pub(super) fn stand_ins(text: &str) -> BTreeSet<&str> {
+pub fn stand_ins(text: &str) -> BTreeSet<&str> {
     let mut words = BTreeSet::new();
     let mut is_continued = false;
     for line in text.lines() {

@@ -93,7 +93,7 @@ fn content(entry: &Tree, findings: &mut Vec<Finding>) -> (Content, usize) {
 }
 
 /// A line of placeholders has become a comment by now.
-fn is_only_placeholders(text: &str) -> bool {
+pub fn is_only_placeholders(text: &str) -> bool {
     text.lines().all(|line| {
         let line = line.trim().trim_start_matches("# ");
         line.is_empty() || unknown::reason(line).is_some_and(|reason| unknown::mark(reason) == line)
@@ -110,7 +110,7 @@ fn unpack(text: &str, layers_of_base64: usize, is_gzip: bool) -> Result<Vec<u8>,
 }
 
 /// All of a decoded file stands where its encoded text does.
-fn standing_at(place: &Place, bytes: &[u8]) -> Content {
+pub fn standing_at(place: &Place, bytes: &[u8]) -> Content {
     match Source::from_bytes(place.path(), bytes) {
         Ok(decoded) => {
             let mut derived = Derived::default();

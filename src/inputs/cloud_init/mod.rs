@@ -3,6 +3,8 @@
 mod edits;
 mod files;
 
+pub use edits::stand_ins;
+pub use files::{is_only_placeholders, standing_at};
 use std::sync::Arc;
 
 use super::kubeadm::{self, Kubeadm};

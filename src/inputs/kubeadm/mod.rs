@@ -16,11 +16,13 @@ mod stream;
 mod validate;
 mod version;
 
-pub use codes::{ASSUMED_VERSION, SPLIT_KUBELET_ARG};
+pub use codes::{ASSUMED_VERSION, PATCHES_NOT_READ, SPLIT_KUBELET_ARG};
 pub use decode::{drop_repeats, hidden_leaves, too_large};
 pub use documents::{Documents, read};
 pub use patches::{check_patches, read_named_patch, read_patch_file};
+pub use review::USUAL_DNS;
 pub use validate::{later_phases, validate};
+pub use version::{measured, release_of};
 
 use self::codes::{CODES, KUBEADM_REFUSES, UNREAD_TEXT};
 use self::header::Header;

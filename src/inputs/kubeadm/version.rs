@@ -103,14 +103,14 @@ fn skew(written: Version, kubeadm: Version, at: &Origin) -> Option<Finding> {
 }
 
 /// The release that a minor's facts were taken from.
-fn measured(minor: Minor, catalogs: Catalogs) -> Option<Version> {
+pub fn measured(minor: Minor, catalogs: Catalogs) -> Option<Version> {
     match catalogs.component(Component::ApiServer, minor.first_release()).basis {
         Basis::Ran(version) | Basis::Learned(version) => Some(version).filter(|version| version.series() == minor),
         Basis::Between | Basis::Ahead => None,
     }
 }
 
-fn release_of(minor: Minor, catalogs: Catalogs) -> Version {
+pub fn release_of(minor: Minor, catalogs: Catalogs) -> Version {
     measured(minor, catalogs).or(release::last_known(minor)).unwrap_or(minor.first_release())
 }
 

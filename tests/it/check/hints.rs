@@ -9,9 +9,11 @@ use burgee::inputs::{self, Input, Options};
 use burgee::source::{Layer, MemoryFiles};
 
 /// The least that each reader recognises, in the order of the readers.
-const INPUTS: [(&str, &str); 5] = [
+const INPUTS: [(&str, &str); 7] = [
     ("cluster-file", "apiVersion: burgee/v1\nkind: Cluster\n"),
+    ("cluster-api", "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\n"),
     ("kubeadm", "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"),
+    ("kind", "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n"),
     ("cloud-init", "#cloud-config\n"),
     ("aks-engine", r#"{"properties": {"masterProfile": {}}}"#),
     ("kubespray", "[kube_control_plane]\ncp1\n"),

@@ -149,8 +149,7 @@ fn unreadable_input_names_its_cause() {
 #[test]
 fn an_unknown_input_is_told_every_kind() {
     let said = Folder::new().with("other.yaml", "a: 1\n").run("check other.yaml").stdout;
-    let kinds =
-        "this is not a cloud-init file, a cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model";
+    let kinds = "this is not a cloud-init file, a Cluster API file, a cluster file, a kind file, a kubeadm file, a Kubespray inventory or an aks-engine model";
     assert!(said.contains(kinds), "{said}");
 }
 
