@@ -44,6 +44,8 @@ fn assert_rows(rows: &[(&str, String, &str)]) {
 
 #[test]
 fn the_newest_minors_take_their_own_names_and_refuse_others() {
+    const NO_ROUTES: &str = "*,bootstrapsigner,tokencleaner,-route";
+    const RELEASES_LOCK: &str = "ControllerManagerReleaseLeaderElectionLockOnExit=true";
     let etcd = |name| format!("etcd: {{local: {{extraArgs: [{{name: {name}, value: '2'}}]}}}}\n");
     assert_rows(&[
         ("1.35.6", flag("controllerManager", "controller-shutdown-timeout", "20s"), ""),
@@ -53,6 +55,11 @@ fn the_newest_minors_take_their_own_names_and_refuse_others() {
         ("1.37.0", flag("controllerManager", "brand-new", "2"), "error unknown-flag 4"),
         ("1.36.3", flag("apiServer", "disable-admission-plugins", "JobValidation"), ""),
         ("1.37.0", flag("apiServer", "disable-admission-plugins", "JobValidation"), "error removed-plugin 4"),
+        ("1.36.3", flag("controllerManager", "controllers", NO_ROUTES), ""),
+        ("1.37.0", flag("controllerManager", "controllers", NO_ROUTES), "error removed-plugin 4"),
+        ("1.36.3", flag("apiServer", "feature-gates", RELEASES_LOCK), ""),
+        ("1.37.0", kubelet(&format!("featureGates: {{{}}}", RELEASES_LOCK.replace('=', ": "))), ""),
+        ("1.36.3", gates(RELEASES_LOCK), "error unknown-gate 4"),
         ("1.36.3", gates("BrandNew=true"), "error unknown-gate 4"),
         ("1.36.3", kubelet("defaultPodSysctls: {}"), "error unknown-field 7"),
         ("1.37.0", kubelet("defaultPodSysctls: {}"), ""),

@@ -6,7 +6,7 @@ use burgee::catalog::{Component, Gate, Minor, Stage, Version};
 
 use super::{Sources, matches};
 
-/// Every component registers the gates of these, but for the last. The first one is needed, and wins.
+/// Every component registers the gates of these, but the scheduler lacks the last. The first one is needed, and wins.
 const PACKAGES: [&str; 8] = [
     "k8s.io/kubernetes/pkg/features",
     "k8s.io/apiserver/pkg/features",
@@ -23,7 +23,7 @@ pub fn of_kubernetes(component: Component, sources: &Sources, minor: Minor) -> B
         return BTreeMap::new();
     }
     let texts: Vec<String> = PACKAGES.iter().rev().map(|package| sources.package(package)).collect();
-    let registered = if component == Component::ControllerManager { &texts[..] } else { &texts[1..] };
+    let registered = if component == Component::Scheduler { &texts[1..] } else { &texts[..] };
     read(&texts.concat(), &registered.concat(), minor)
 }
 
