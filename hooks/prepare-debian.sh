@@ -132,7 +132,8 @@ choose_containerd() {
       if is_at_least "${offered#*:}" "$minimum"; then echo "$package=$offered" && return; fi
     done
   done
-  die "no repository has containerd${minimum:+ $minimum or later}, which Kubernetes $version needs; add one that does"
+  die "no repository has containerd${minimum:+ $minimum or later}, which Kubernetes $version needs;" \
+    "add one that does, such as Docker's with containerd.io${minimum:+, or lower CONTAINERD_MINIMUM in hooks.env}"
 }
 
 install_packages() {

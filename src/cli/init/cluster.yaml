@@ -2,7 +2,7 @@
 apiVersion: burgee/v1
 kind: Cluster
 name: example
-kubernetes: 1.36.6
+kubernetes: 1.35.6
 presets: [graceful-restart-1] # add slow-hardware-1 for a Raspberry Pi
 
 # The address of the API's load balancer. Set it now if there will ever be a second control-plane node.
@@ -15,6 +15,7 @@ network:
 # addons: [network.yaml]
 
 # Installs containerd and Kubernetes on Debian and Ubuntu. `burgee init --prepare-script` writes it.
+# From Kubernetes 1.36 it needs a repository with containerd 2.2 or later, which Debian 13 lacks.
 # hooks: {prepare: prepare-debian.sh}
 
 # burgee runs your ssh. The user is root, or may use sudo.
