@@ -22,6 +22,9 @@ const LAST_KNOWN: [Version; 9] = [
     Version::new(1, 37, 3),
 ];
 
+/// A release of the oldest minor that Kubernetes still supports, so what this one has removed is gone for everyone.
+pub const OLDEST_SUPPORTED: Version = Version::new(1, 35, 6);
+
 pub fn last_known(minor: Minor) -> Option<Version> {
     LAST_KNOWN.into_iter().find(|release| release.series() == minor)
 }

@@ -43,6 +43,8 @@ fn the_version_comes_from_the_file_or_else_from_its_api_version() {
         ("v1beta3", "1.30.9", "1.30.9"),
         ("v1beta3", "stable-1.30", "1.30.3"),
         ("v1beta3", "v1.30", "1.30.3"),
+        ("v1beta4", "", "1.35.6"),
+        ("v1beta3", "stable", "1.35.6"),
         ("v1beta1", "stable", "1.21.2"),
         ("v1beta2", "", "1.25.3"),
         ("v1beta2", "v1.15.1", "1.18.8"),
