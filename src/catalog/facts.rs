@@ -53,7 +53,7 @@ pub enum Basis {
     Ran(Version),
     /// No binary: whatever either neighbouring binary knows, corrected from source.
     Between,
-    /// Newer than any binary: the newest one's facts, corrected from the source of this minor's releases.
+    /// Newer than any binary: the newest one's facts, corrected from this minor's source and release notes.
     Ahead,
     /// From this release's `--help`, over the nearest embedded facts.
     Learned(Version),

@@ -39,7 +39,7 @@ pub fn basis_text(basis: Basis) -> String {
         Basis::Ran(version) => format!("extracted from the binary of {version}"),
         Basis::Learned(version) => format!("learned from the binary of {version}"),
         Basis::Between => "worked out from its neighbours and from source".into(),
-        Basis::Ahead => "read from the source of its releases".into(),
+        Basis::Ahead => "read from source and release notes, and not run".into(),
     }
 }
 
