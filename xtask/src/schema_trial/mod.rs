@@ -49,7 +49,7 @@ fn valid(text: String) -> Case {
 /// Each is first held to what `check` says of it.
 fn written_cases() -> Result<Vec<Case>> {
     let header = ["apiVersion: burgee/v1", "kind: Cluster", "extends: base", "kubernetes: 1.34.3"];
-    let files = MemoryFiles::default().with("base", BASE).with("local", "text");
+    let files = MemoryFiles::default().with("base", BASE).with("local", "token,user,1");
     let (mut cases, mut disputed) = (Vec::new(), Vec::new());
     for line in include_str!("cases.txt").lines().filter(|line| !line.starts_with('#')) {
         let (is_valid, own) = (line.starts_with('+'), line[2..].replace(r"\n", "\n"));
