@@ -194,6 +194,11 @@ fn covered_endpoint(subnet: &Subnet, resolved: &Resolved) -> Option<Finding> {
     Some(finding.help(format!("set `{}` to a range outside the nodes' network", subnet.setting)))
 }
 
+/// Cluster API has a name of its own for that subnet.
+pub fn is_from_service_subnet(origin: &Origin) -> bool {
+    origin.via.as_deref().is_some_and(|via| via.ends_with("serviceSubnet") || via.ends_with("services.cidrBlocks"))
+}
+
 /// A link-local or public server, or one on a node, is a choice. So is another service than kubeadm's.
 fn stray_dns(
     conventions: &Conventions,
@@ -206,8 +211,7 @@ fn stray_dns(
     let text = parts(setting).next()?;
     let (ip, at) = (go::parse_ip(text)?, setting.origin_of(text));
     let service = services.iter().find(|service| is_same_family(service.net.addr(), ip))?;
-    let is_derived = at.via.as_deref().is_some_and(|via| via.ends_with("serviceSubnet"));
-    if !at.is_written() || is_derived || service.net.contains(&ip) {
+    if !at.is_written() || is_from_service_subnet(at) || service.net.contains(&ip) {
         return None;
     }
     let is_private = match ip {
@@ -218,7 +222,7 @@ fn stray_dns(
         || of_nodes.contains(&ip)
         || at.via.as_deref().is_some_and(|via| conventions.own_dns_keys.contains(&via));
     let in_file = kubelet.launch.config.as_ref().and_then(|config| config.text_at("/clusterDNS/0"));
-    let is_reported = in_file.is_some() && in_file == conventions.reported_dns;
+    let is_reported = in_file == Some(text) && in_file == conventions.reported_dns;
     let message = |name: &str| format!("`{name}` is `{ip}`, which is outside {}", service.spelt());
     let mut finding = match conventions.strict_dns_key {
         Some(key) => NETWORKING_MISMATCH.error(at, message(key)).setting(key).hint(Hint::PickServiceAddress),

@@ -125,16 +125,18 @@ const PROXY: Table = &[
 const ETCD: Table = &[
     row("auto-compaction-mode", "periodic revision").until(5),
     row("auto-compaction-mode", "! periodic revision").since(6),
-    row("discovery-fallback", "exit proxy").when(&[Given("discovery-fallback")]).until(5),
-    row("discovery-fallback", "exit").when(&[Given("discovery-fallback")]).since(6),
-    row("v2-deprecation", "not-yet write-only write-only-drop-data gone").until(5),
-    row("v2-deprecation", "write-only write-only-skip-check write-only-drop-data gone").since(6),
+    row("discovery-fallback", "! exit proxy").when(&[Given("discovery-fallback")]).until(5),
+    row("discovery-fallback", "! exit").when(&[Given("discovery-fallback")]).since(6),
+    row("v2-deprecation", "! not-yet write-only write-only-drop-data gone").when(&[Given("v2-deprecation")]).until(5),
+    row("v2-deprecation", "! write-only write-only-skip-check write-only-drop-data gone")
+        .when(&[Given("v2-deprecation")])
+        .since(6),
     row("log-format", "json console"),
     row("initial-cluster-state", "! new existing"),
-    row("metrics", "basic extensive"),
-    row("logger", "zap capnslog").until(4),
-    row("logger", "zap").since(5),
-    row("log-level", "debug info warn error dpanic panic fatal").when(&[Is("logger", "zap")]),
+    row("proxy", "! off readonly on"),
+    row("logger", "! zap capnslog").until(4),
+    row("logger", "! zap").since(5),
+    row("log-level", "! debug info warn error dpanic panic fatal").until(4),
     row("cipher-suites", CIPHER_SUITES),
     row("tls-min-version tls-max-version", "TLS1.2 TLS1.3"),
 ];
@@ -158,11 +160,35 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     {
         judge(subject, &value, &format!("1.{}", subject.minor().saturating_sub(1)), findings);
     }
-    if let Some(mut value) = subject.value("emulated-version") {
+    older_versions(subject, findings);
+    etcd_log_level(subject, findings);
+}
+
+/// A component can pass for one of the three minors before its own, and can keep to one that is no newer than that.
+fn older_versions(subject: &Subject, findings: &mut Vec<Finding>) {
+    let (oldest, mut newest) = (subject.minor().saturating_sub(3).max(31), subject.minor());
+    for flag in ["emulated-version", "min-compatibility-version"] {
+        let Some(mut value) = subject.value(flag) else { continue };
         value.json =
             value.items().iter().map(|item| item.trim_start_matches("kube=").trim_start_matches('v')).collect();
-        let minors = subject.minor().saturating_sub(3).max(31)..=subject.minor();
-        judge(subject, &value, &minors.map(|minor| format!("1.{minor} 1.{minor}.0 ")).collect::<String>(), findings);
+        let minors = oldest..=newest;
+        let choices: String = minors.clone().map(|minor| format!("1.{minor} 1.{minor}.0 ")).collect();
+        judge(subject, &value, &choices, findings);
+        let named = value.text().split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+        newest = named.filter(|minor| minors.contains(minor)).unwrap_or(newest);
+    }
+}
+
+/// From 3.5 etcd takes a level in any case.
+fn etcd_log_level(subject: &Subject, findings: &mut Vec<Finding>) {
+    if subject.component == Component::Etcd
+        && subject.minor() >= 5
+        && let Some(mut level) = subject.value("log-level")
+    {
+        level.json = level.text().to_lowercase().into();
+        if subject.minor() < 7 || !level.has("warning") {
+            judge(subject, &level, "debug info warn error dpanic panic fatal", findings);
+        }
     }
 }
 

@@ -54,9 +54,10 @@ const CONTROLLER_MANAGER: Table = &[
 ];
 
 const ETCD: Table = &[
-    row(On("discovery"), Given("initial-cluster")),
-    row(On("discovery-srv"), Given("initial-cluster")),
-    row(On("discovery-endpoints"), Given("initial-cluster")),
+    row(On("discovery"), On("initial-cluster")).when(&[Given("initial-cluster")]),
+    row(On("discovery-srv"), On("initial-cluster")).when(&[Given("initial-cluster")]),
+    row(On("discovery-endpoints"), On("initial-cluster")).when(&[Given("initial-cluster")]),
+    row(On("enable-v2"), IsNot("v2-deprecation", "not-yet")).when(&[On("v2-deprecation")]),
     row(Is("tls-min-version", "TLS1.3"), Is("tls-max-version", "TLS1.2")),
     row(Is("tls-min-version", "TLS1.3"), On("cipher-suites")),
     row(On("peer-cert-allowed-cn"), On("peer-cert-allowed-hostname")),

@@ -48,7 +48,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             findings.extend(side.unguarded(subject, plain));
         }
     }
-    findings.extend(formats::http2_cipher(subject, "cipher-suites"));
+    findings.extend(no_suite(subject).or_else(|| formats::http2_cipher(subject, "cipher-suites")));
+}
+
+fn no_suite(subject: &Subject) -> Option<Finding> {
+    let empty = subject.given("cipher-suites").next_back().filter(|given| given.arg.text().is_empty())?;
+    let finding = INVALID_CHOICE.error(&empty.arg.origin, "`cipher-suites` cannot be empty");
+    Some(finding.setting("cipher-suites").help("take it out, and etcd chooses the suites"))
 }
 
 impl Side {

@@ -2,17 +2,34 @@
 
 use super::etcd_urls::reads_flags;
 use super::*;
+use crate::check::pod::Pod;
 
 /// A cluster with nothing in it soon needs more, so such a quota was meant in another unit.
 const TINY_QUOTA: f64 = 4.0 * 1024.0 * 1024.0;
 
 const STREAMS: [&str; 3] = ["default", "stderr", "stdout"];
 
+/// Flags and their words. etcd takes any other word for the first.
+const LENIENT: &[Row<&str, [&str; 2]>] =
+    &[row("metrics", ["basic", "extensive"]), row("backend-bbolt-freelist-type", ["map", "array"])];
+
+const JOURNAL: &str = "systemd/journal";
+
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     if reads_flags(subject) {
-        let judges = [duration_as_revisions, tiny_quota, persists_no_checkpoint, log_outputs];
+        let judges = [duration_as_revisions, tiny_quota, persists_no_checkpoint, log_outputs, unreachable_log];
         findings.extend(judges.iter().filter_map(|judge| judge(subject)));
+        findings.extend(demands(subject, &[LENIENT]).iter().filter_map(|(value, words)| unknown_word(value, **words)));
     }
+}
+
+fn unknown_word(value: &Value, words: [&str; 2]) -> Option<Finding> {
+    let text = value.text();
+    if text.is_empty() || words.contains(&text.as_str()) {
+        return None;
+    }
+    let message = format!("etcd takes `{text}` in `{}` for `{}`", value.name, words[0]);
+    Some(value.error(&IGNORED_SETTING, message).help(format!("write {}", listed(words, "or"))))
 }
 
 fn duration_as_revisions(subject: &Subject) -> Option<Finding> {
@@ -46,6 +63,19 @@ fn persists_no_checkpoint(subject: &Subject) -> Option<Finding> {
     let code = if subject.facts.gate(&checkpoints.name).is_some() { &NEEDS_GATE } else { &MISSING_SETTING };
     let message = format!("`{}` needs `{}`", persists.name, checkpoints.name);
     Some(persists.error_with(&checkpoints, code, message).help("turn both on, or neither"))
+}
+
+fn unreachable_log(subject: &Subject) -> Option<Finding> {
+    let outputs = subject.value("log-outputs")?;
+    if outputs.text().is_empty() {
+        return Some(outputs.error(&MISSING_SETTING, "`log-outputs` cannot be empty").help("take it out"));
+    }
+    let pod = Pod::of(subject)?;
+    if !outputs.has(JOURNAL) || pod.has_unknown_mount() || pod.mount_over("/run/systemd/journal/socket").is_some() {
+        return None;
+    }
+    let message = format!("etcd cannot reach `{JOURNAL}` in `log-outputs`: no volume mounts the journal's socket");
+    Some(outputs.error(&FILE_NOT_MOUNTED, message).help("write `stderr`, which the kubelet keeps as the pod's log"))
 }
 
 fn log_outputs(subject: &Subject) -> Option<Finding> {

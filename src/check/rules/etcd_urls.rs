@@ -1,7 +1,6 @@
 //! The URLs on which etcd listens, and those by which its peers know it.
 
-use std::collections::{BTreeSet, HashSet};
-use std::net::IpAddr;
+use std::collections::HashSet;
 
 use super::*;
 use crate::kubeadm::Arg;
@@ -33,6 +32,12 @@ impl<'a> Url<'a> {
         self.host == "localhost" || go::parse_ip(self.host).is_some_and(|address| address.is_loopback())
     }
 
+    /// etcd resolves a host name before it compares.
+    fn may_be(&self, other: &Url) -> bool {
+        let addresses = go::parse_ip(self.host).zip(go::parse_ip(other.host));
+        self.scheme == other.scheme && self.port == other.port && addresses.is_none_or(|(own, other)| own == other)
+    }
+
     fn is_wildcard(&self) -> bool {
         go::parse_ip(self.host).is_some_and(|address| address.is_unspecified())
     }
@@ -51,9 +56,40 @@ pub fn reads_flags(subject: &Subject) -> bool {
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     if reads_flags(subject) {
+        findings
+            .extend(["listen-client-urls", "listen-peer-urls"].into_iter().filter_map(|flag| no_url(subject, flag)));
+        findings.extend(no_member(subject));
+        findings.extend(wrong_origins(subject));
         findings.extend(port_taken_twice(subject));
         findings.extend(shared_peer_url(subject).or_else(|| advertised_differently(subject)));
     }
+}
+
+fn no_url(subject: &Subject, flag: &str) -> Option<Finding> {
+    let empty = subject.given(flag).next_back().filter(|given| given.arg.text().is_empty())?;
+    let message = format!("with an empty `{flag}`, etcd listens only on localhost and without TLS");
+    Some(MISSING_SETTING.error(&empty.arg.origin, message).setting(flag).help("give it a URL, or take this out"))
+}
+
+fn no_member(subject: &Subject) -> Option<Finding> {
+    let cluster = Off("initial-cluster").passing(subject)?;
+    let is_given = |flag: &&str| subject.given(flag).any(|given| !given.arg.text().is_empty());
+    if ["discovery", "discovery-srv", "discovery-endpoints"].iter().any(is_given) {
+        return None;
+    }
+    let message = format!("a new member cannot start with an empty `{}`", cluster.name);
+    Some(cluster.error(&MISSING_SETTING, message).help("write `NAME=URL` pairs, or take this out"))
+}
+
+/// Except for a lone `*`, etcd reads the origins as it does the URLs on which it listens.
+fn wrong_origins(subject: &Subject) -> Option<Finding> {
+    let origins = subject.value("cors")?;
+    let (text, of_urls) = (origins.text(), subject.facts.flag("listen-client-urls")?);
+    if text == "*" || !text.is_empty() && of_urls.parse(&text).is_ok() {
+        return None;
+    }
+    let message = format!("`{}` takes only a lone `*`, or URLs with a port and no path", origins.name);
+    Some(origins.error(&INVALID_FORMAT, message).help("write an origin as in `https://example.com:443`"))
 }
 
 fn port_taken_twice(subject: &Subject) -> Option<Finding> {
@@ -104,8 +140,14 @@ fn advertised_differently(subject: &Subject) -> Option<Finding> {
     Is("initial-cluster-state", "new").passing(subject)?;
     let (cluster, advertised) = (subject.value("initial-cluster")?, subject.value("initial-advertise-peer-urls")?);
     let (name, list, own) = (subject.value("name")?.text(), cluster.text(), advertised.items());
-    let as_member = endpoints(members(&list).filter(|(member, _)| *member == name).map(|(_, url)| url))?;
-    if as_member.is_empty() || as_member == endpoints(own.iter().map(String::as_str))? {
+    let listed_urls = members(&list).filter(|(member, _)| *member == name).map(|(_, url)| Url::parse(url));
+    let as_member: Vec<Url> = listed_urls.collect::<Option<_>>()?;
+    let own: Vec<Url> = own.iter().map(|url| Url::parse(url)).collect::<Option<_>>()?;
+    if as_member.len() + own.len() > MAX_URLS {
+        return None;
+    }
+    let lacks_one = |of: &[Url], among: &[Url]| of.iter().any(|url| !among.iter().any(|other| url.may_be(other)));
+    if as_member.is_empty() || !lacks_one(&as_member, &own) && !lacks_one(&own, &as_member) {
         return None;
     }
     // A URL that only follows the node's address is not the mistake.
@@ -113,9 +155,4 @@ fn advertised_differently(subject: &Subject) -> Option<Finding> {
     let (main, other) = if is_chosen { (&advertised, &cluster) } else { (&cluster, &advertised) };
     let message = format!("`{}` lists `{name}` with other URLs than its `{}`", cluster.name, advertised.name);
     Some(main.error_with(other, &CONFLICTING_SETTINGS, message).help("write the same URLs in both"))
-}
-
-/// `None` if one has a host name, which etcd resolves before it compares.
-fn endpoints<'a>(texts: impl Iterator<Item = &'a str>) -> Option<BTreeSet<(&'a str, IpAddr, u16)>> {
-    texts.map(|text| Url::parse(text).and_then(|url| Some((url.scheme, go::parse_ip(url.host)?, url.port)))).collect()
 }

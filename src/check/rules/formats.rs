@@ -3,6 +3,7 @@
 use super::choices::CIPHER_SUITES;
 use super::subnets::subnet;
 use super::*;
+use crate::check::pattern;
 
 pub static INVALID_FORMAT: Code = Code {
     name: "invalid-format",
@@ -17,7 +18,8 @@ type Table = &'static [Row<&'static str, Form>];
 
 const HTTPS_URL: Form = (is_https_url, "an `https://` URL");
 const IP: Form = (|text| go::parse_ip(text).is_some(), "an IP address");
-const NODE_IPS: Form = (is_one_of_each_family, "one address, or one of IPv4 and one of IPv6");
+const NODE_IPS: Form =
+    (is_one_of_each_family, "one address, or one of IPv4 and one of IPv6, with neither `0.0.0.0` nor `::`");
 const SUBNET: Form = (|text| subnet(text).is_some(), "a subnet such as `10.0.0.0/8`");
 const PRIMARY_OR_SUBNET: Form = (|text| text == "primary" || subnet(text).is_some(), "`primary`, or a subnet");
 const KEYWORD_OR_SUBNET: Form = (
@@ -33,7 +35,7 @@ const CACHE_SIZE: Form = (is_cache_size, "`RESOURCE#SIZE`, as in `pods#100`");
 const DIRECTIVE: Form = (is_directive, "`max-age=SECONDS`, `includeSubDomains` or `preload`");
 const VMODULE: Form = (is_vmodule, "`PATTERN=LEVEL` pairs, as in `httplog=2`");
 const NAME: Form = (|text| !text.trim().is_empty(), "a name");
-const PATTERN: Form = (is_pattern, "a regular expression");
+const PATTERN: Form = (is_pattern, "a regular expression in RE2 syntax");
 const PINNED_PATTERN: Form = (is_pinned_pattern, "a pattern that pins both ends of a host, as in `//example\\.com$`");
 
 const API_SERVER: Table = &[
@@ -42,7 +44,7 @@ const API_SERVER: Table = &[
     row("service-account-issuer", (is_issuer, "a name, or a valid URL")),
     row("watch-cache-sizes", CACHE_SIZE).when(&[On("watch-cache")]),
     row("etcd-servers-overrides", (is_override, "`GROUP/RESOURCE#SERVERS`, as in `/events#https://127.0.0.1:2379`")),
-    row("cors-allowed-origins", PATTERN).until(30),
+    row("cors-allowed-origins", PATTERN),
     row("cors-allowed-origins", PINNED_PATTERN).since(31),
     row("strict-transport-security-directives", DIRECTIVE).since(31),
 ];
@@ -86,7 +88,14 @@ const ETCD: Table = &[
     ),
     row("advertise-client-urls initial-advertise-peer-urls", (|text| !text.contains("://:"), "a URL with a host")),
     row("auto-compaction-retention", (is_retention, "a number, or a duration such as `8h`")),
-    row("initial-cluster", (|text| text.split(',').all(|member| member.contains("://")), "`NAME=URL` pairs")),
+    row(
+        "auto-compaction-retention",
+        (|text| go::parse_duration(text).is_none_or(|period| period >= 0), "a duration above 0"),
+    )
+    .when(&[Is("auto-compaction-mode", "periodic")])
+    .since(5),
+    row("initial-cluster", (is_member_list, "`NAME=URL` pairs")),
+    row("auth-token", (is_token_provider, "`simple`, or `jwt,sign-method=METHOD,pub-key=FILE,priv-key=FILE`")),
 ];
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
@@ -111,7 +120,6 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             ),
         );
     }
-    runtime_config(subject, findings);
 }
 
 /// A URL is not repeated if it may hold a password or a token.
@@ -150,38 +158,6 @@ fn uid_header(subject: &Subject) -> Option<Finding> {
     (!has_standard).then(|| fault(&headers, "", "lacks `X-Remote-Uid`", "it into the list"))
 }
 
-/// Every API group that any release has built in.
-const API_GROUPS: &str = "admissionregistration.k8s.io apiextensions.k8s.io apiregistration.k8s.io apps \
-    auditregistration.k8s.io authentication.k8s.io authorization.k8s.io autoscaling batch certificates.k8s.io \
-    coordination.k8s.io discovery.k8s.io events.k8s.io extensions flowcontrol.apiserver.k8s.io imagepolicy.k8s.io \
-    internal.apiserver.k8s.io networking.k8s.io node.k8s.io policy rbac.authorization.k8s.io resource.k8s.io \
-    scheduling.k8s.io settings.k8s.io storage.k8s.io storagemigration.k8s.io admission.k8s.io apidiscovery.k8s.io";
-
-fn runtime_config(subject: &Subject, findings: &mut Vec<Finding>) {
-    let pairs = subject.pairs("runtime-config");
-    for (key, value) in &pairs {
-        let group = key.split_once('/').map(|(group, _)| group);
-        let groups = || API_GROUPS.split_ascii_whitespace();
-        findings.extend(match group {
-            _ if !value.is_zero() && go::parse_bool(&value.text()).is_none() => {
-                Some(fault(value, key, &format!("cannot set `{key}` to `{}`", value.text()), "`true` or `false`"))
-            }
-            None if key != "v1" => {
-                Some(fault(value, key, &format!("cannot have the key `{key}`"), "`GROUP/VERSION=true`"))
-            }
-            Some("api") if key == "api/all" && pairs.len() == 1 && value.text() == "false" => {
-                Some(fault(value, key, "turns every API off", "the APIs to keep beside it"))
-            }
-            Some(group) if !["api", "", "v1"].contains(&group) && !groups().any(|known| known == group) => {
-                let meant = nearest(group, groups()).map_or("a built-in group".into(), |meant| format!("`{meant}`"));
-                let finding = fault(value, key, &format!("names the unknown API group `{group}`"), &meant);
-                Some(Finding { severity: subject.severity_of_unknown(Topic::Flag), ..finding })
-            }
-            _ => None,
-        });
-    }
-}
-
 fn is_https_url(text: &str) -> bool {
     text.get(..8).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https://")) && is_issuer(text)
 }
@@ -216,11 +192,12 @@ fn is_override(text: &str) -> bool {
 }
 
 fn is_pattern(text: &str) -> bool {
-    !text.starts_with(['*', '+', '?'])
+    !text.starts_with('?') && pattern::fault_in(text).is_none()
 }
 
+/// What is no pattern at all has its own finding.
 fn is_pinned_pattern(text: &str) -> bool {
-    is_pattern(text) && (text.contains('^') || text.contains("//")) && text.contains(['$', ':'])
+    !is_pattern(text) || (text.contains('^') || text.contains("//")) && text.contains(['$', ':'])
 }
 
 fn is_directive(text: &str) -> bool {
@@ -258,7 +235,10 @@ fn is_ip_and_port(text: &str) -> bool {
 fn is_one_of_each_family(text: &str) -> bool {
     let addresses = text.split(',').filter_map(|address| go::parse_ip(address.trim()));
     let (v4, v6): (Vec<_>, Vec<_>) = addresses.partition(|address| address.to_canonical().is_ipv4());
-    v4.len() <= 1 && v6.len() <= 1
+    match (&v4[..], &v6[..]) {
+        ([v4], [v6]) => !v4.is_unspecified() && !v6.is_unspecified(),
+        _ => v4.len() + v6.len() <= 1,
+    }
 }
 
 fn is_listen_url(text: &str) -> bool {
@@ -272,4 +252,17 @@ fn is_listen_url(text: &str) -> bool {
 
 fn is_retention(text: &str) -> bool {
     text.parse::<u64>().is_ok() || go::parse_duration(text).is_some()
+}
+
+fn is_member_list(text: &str) -> bool {
+    text.split(',').all(|member| member.split_once('=').is_some_and(|(_, url)| url.contains("://")))
+}
+
+fn is_token_provider(text: &str) -> bool {
+    let mut parts = text.split(',');
+    let is_known = match parts.next() {
+        Some("jwt") => text.contains(",sign-method="),
+        provider => provider == Some("simple"),
+    };
+    is_known && parts.all(|option| option.matches('=').count() == 1)
 }

@@ -14,18 +14,23 @@ pub static IGNORED_SETTING: Code = Code {
 };
 
 /// A setting, what it is useless without, and how much that matters.
-const API_SERVER: &[Row<&str, (Test, Severity)>] = &[
+type Table = &'static [Row<&'static str, (Test, Severity)>];
+
+const API_SERVER: Table = &[
     row("audit-log-path audit-webhook-config-file", (On("audit-policy-file"), Severity::Warning)),
     row("audit-policy-file", (On("audit-log-path"), Severity::Warning)).when(&[Off("audit-webhook-config-file")]),
     row("audit-log-maxage audit-log-maxbackup audit-log-maxsize", (On("audit-log-path"), Severity::Note)),
 ];
 
-const CONTROLLER_MANAGER: &[Row<&str, (Test, Severity)>] = &[row(
+const CONTROLLER_MANAGER: Table = &[row(
     "node-cidr-mask-size node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6",
     (On("allocate-node-cidrs"), Severity::Note),
 )];
 
-const KUBELET: &[Row<&str, (Test, Severity)>] = &[
+/// Go does not let the suites of TLS 1.3 be chosen.
+const SERVING: Table = &[row("tls-cipher-suites", (IsNot("tls-min-version", "VersionTLS13"), Severity::Note))];
+
+const KUBELET: Table = &[
     row("/tlsCipherSuites", (IsNot("/tlsMinVersion", "VersionTLS13"), Severity::Note)),
     row("/topologyManagerPolicyOptions", (IsNot("/topologyManagerPolicy", "none"), Severity::Warning)),
     row("/topologyManagerScope", (IsNot("/topologyManagerPolicy", "none"), Severity::Note))
@@ -43,7 +48,7 @@ const KUBELET: &[Row<&str, (Test, Severity)>] = &[
         .since(30),
 ];
 
-const PROXY: &[Row<&str, (Test, Severity)>] = &[
+const PROXY: Table = &[
     row("/detectLocal/bridgeInterface", (Is("/detectLocalMode", "BridgeInterface"), Severity::Warning)),
     row("/detectLocal/interfaceNamePrefix", (Is("/detectLocalMode", "InterfaceNamePrefix"), Severity::Warning)),
 ];
@@ -60,14 +65,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     if subject.component == Component::Kubelet {
         findings.extend(demands(subject, &[ADDRESSES]).iter().filter_map(|(list, _)| dropped_address(list)));
     }
-    let table = match subject.component {
-        Component::ApiServer => API_SERVER,
-        Component::ControllerManager => CONTROLLER_MANAGER,
-        Component::Kubelet => KUBELET,
-        Component::Proxy => PROXY,
-        _ => return,
+    let tables: &[Table] = match subject.component {
+        Component::ApiServer => &[API_SERVER, SERVING],
+        Component::ControllerManager => &[CONTROLLER_MANAGER, SERVING],
+        Component::Scheduler => &[SERVING],
+        Component::Kubelet => &[KUBELET],
+        Component::Proxy => &[PROXY],
+        Component::Etcd => return,
     };
-    for (value, &(needed, severity)) in demands(subject, &[table]) {
+    for (value, &(needed, severity)) in demands(subject, tables) {
         if !value.is_zero()
             && let Some(other) = needed.failing(subject)
         {
@@ -84,7 +90,11 @@ fn dropped_address(list: &Value) -> Option<Finding> {
     let mut addresses = items.iter().flat_map(|item| item.split(|c: char| c == ',' && !list.json.is_array()));
     let dropped = addresses.find(|address| go::parse_ip(address.trim()).is_none())?;
     let message = format!("the kubelet passes over `{dropped}` in `{}`, which is no IP address", list.name);
-    Some(IGNORED_SETTING.warning(list.origin_of(dropped), message).setting(&list.name).help("write one IP address"))
+    let help = match go::parse_ip(go::host_of(dropped.trim())) {
+        Some(address) => format!("write only `{address}`"),
+        None => "write one IP address".to_owned(),
+    };
+    Some(IGNORED_SETTING.warning(list.origin_of(dropped), message).setting(&list.name).help(help))
 }
 
 fn reset_by_its_flag(subject: &Subject, flag: &'static str) -> Option<Finding> {

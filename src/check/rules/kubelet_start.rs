@@ -42,6 +42,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     findings.extend(unit_as_cgroup(subject, "kube-reserved", "/kubeReservedCgroup"));
     findings.extend(unit_as_cgroup(subject, "system-reserved", "/systemReservedCgroup"));
     findings.extend(single_log_file(subject));
+    findings.extend(server_address(subject));
+    findings.extend(health_address(subject));
     if subject.chosen.has("/allowedUnsafeSysctls")
         && let Some(allowed) = subject.value("/allowedUnsafeSysctls")
     {
@@ -71,6 +73,26 @@ fn single_log_file(subject: &Subject) -> Option<Finding> {
     let files = Over("/containerLogMaxFiles", 1).failing(subject)?;
     let message = format!("`{}` is {}, but must be above 1", files.name, files.text());
     Some(files.error(&KUBELET_RESOURCES, message).help("write 2 or more"))
+}
+
+/// As a flag this is parsed, and as a field it is not.
+fn server_address(subject: &Subject) -> Option<Finding> {
+    let address = On("/address").passing(subject).filter(|address| go::parse_ip(address.text().trim()).is_none())?;
+    On("/enableServer").passing(subject)?;
+    let message = format!("the kubelet cannot listen on `{}` in `{}`", address.text(), address.name);
+    Some(address.error(&KUBELET_RESOURCES, message).help("write an IP address, with no port"))
+}
+
+/// A host name may do here. The kubelet stays up without this server, but kubeadm waits for it.
+fn health_address(subject: &Subject) -> Option<Finding> {
+    let address = On("/healthzBindAddress").passing(subject)?;
+    On("/healthzPort").passing(subject)?;
+    let text = address.text();
+    if text == "localhost" || go::parse_ip(text.trim()).is_some() {
+        return None;
+    }
+    let message = format!("`{}` is `{text}`, so the kubelet may not answer kubeadm's health check", address.name);
+    Some(address.warning(&KUBELET_RESOURCES, message).help("write an IP address; the port is `healthzPort`"))
 }
 
 fn judge_sysctl(subject: &Subject, allowed: &Value, pattern: &str) -> Option<Finding> {

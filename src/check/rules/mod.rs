@@ -41,6 +41,7 @@ mod probes;
 mod proxy_mode;
 mod ranges;
 mod reserved_memory;
+mod runtime_config;
 mod scheduler_arguments;
 mod scheduler_profiles;
 mod subnets;
@@ -117,6 +118,7 @@ pub static OF_COMPONENT: &[(OfComponent, &[&Code])] = &[
     (proxy_mode::check, &[&proxy_mode::DEPRECATED_MODE]),
     (ranges::check, &[&OUT_OF_RANGE]),
     (reserved_memory::check, &[]),
+    (runtime_config::check, &[]),
     (scheduler_arguments::check, &[]),
     (scheduler_profiles::check, &[&scheduler_profiles::SCHEDULER_PROFILE]),
     (subnets::check, &[&subnets::INVALID_SUBNET]),

@@ -20,17 +20,20 @@ pub static NEEDS_GATE: Code = Code {
 /// If the first test passes, the second must too.
 type Table = &'static [Row<Test, Test>];
 
+/// Beside the file, each `oidc-` flag has a finding already.
+const OIDC_BY_FLAGS: &[Test] = &[Off("authentication-config")];
+
 const API_SERVER: Table = &[
     row(On("oidc-issuer-url"), On("oidc-client-id")),
     row(On("oidc-client-id"), On("oidc-issuer-url")),
     row(On("oidc-issuer-url"), On("oidc-username-claim")),
-    row(Given("oidc-ca-file"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-username-claim"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-username-prefix"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-groups-claim"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-groups-prefix"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-signing-algs"), On("oidc-issuer-url")).since(29),
-    row(Given("oidc-required-claim"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-ca-file"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-username-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-username-prefix"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-groups-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-groups-prefix"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-signing-algs"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-required-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
     row(Is("authorization-mode", "Webhook"), On("authorization-webhook-config-file")),
     row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook"))
         .when(&[Off("authorization-config")])
@@ -135,6 +138,8 @@ const ETCD: Table = &[
     row(On("client-key-file"), On("client-cert-file")),
     row(On("peer-client-cert-file"), On("peer-client-key-file")),
     row(On("peer-client-key-file"), On("peer-client-cert-file")),
+    row(Over("auto-compaction-retention", 0), On("auto-compaction-mode")).until(5),
+    row(On("discovery-token"), On("discovery-endpoints")),
 ];
 
 const LOGGING: Table = &[

@@ -31,10 +31,17 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             true => written.entries().iter().map(|entry| (Some(&*entry.key), &entry.value)).collect(),
             false => vec![(None, written)],
         };
-        for (key, field) in fields.into_iter().filter(|(_, field)| field.origin.is_written()) {
+        for (key, field) in
+            fields.into_iter().filter(|(_, field)| field.origin.is_written() && !is_derived_dns(pointer, field))
+        {
             findings.extend(judge(subject, given, pointer, key, field));
         }
     }
+}
+
+/// Whoever writes the service subnet does not ask for the DNS address that kubeadm makes of it.
+fn is_derived_dns(pointer: &str, field: &Tree) -> bool {
+    pointer == "/clusterDNS" && address_plan::is_from_service_subnet(&field.origin)
 }
 
 fn judge(subject: &Subject, given: &Given, pointer: &str, key: Option<&str>, field: &Tree) -> Option<Finding> {

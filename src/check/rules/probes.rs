@@ -13,11 +13,23 @@ pub static PROBE_FAILS: Code = Code {
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(pod) = Pod::of(subject) else { return };
+    findings.extend(no_metrics_listener(subject, &pod));
     // Each of the faults below needs a probe that asks by HTTPS.
     let probes = ["/startupProbe/httpGet", "/livenessProbe/httpGet", "/readinessProbe/httpGet"];
     let probes: Vec<&Tree> = probes.into_iter().filter_map(|probe| pod.container.at(probe)).filter(is_https).collect();
     let judges = [port, address, credentials, client_certificate];
     findings.extend(judges.iter().filter_map(|judge| probes.iter().find_map(|probe| judge(subject, &pod, probe))));
+}
+
+/// kubeadm's probes ask etcd where it serves its metrics.
+fn no_metrics_listener(subject: &Subject, pod: &Pod) -> Option<Finding> {
+    let urls = subject.given("listen-metrics-urls").next_back().filter(|given| given.arg.text().is_empty())?;
+    if pod.container.at("/livenessProbe/httpGet/port")?.origin.is_patch() {
+        return None;
+    }
+    let finding =
+        PROBE_FAILS.error(&urls.arg.origin, "with an empty `listen-metrics-urls`, nothing answers the probes");
+    Some(finding.setting("listen-metrics-urls").help("write `http://127.0.0.1:2381`, or take this out"))
 }
 
 fn is_https(probe: &&Tree) -> bool {

@@ -26,6 +26,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         return;
     }
     findings.extend(primary_among_others(subject));
+    findings.extend(family_left_open(subject));
     let Some(value) = subject.value("/mode") else { return };
     let mode = if value.is_zero() { "iptables".to_owned() } else { value.text() };
     if !MODES.contains(&mode.as_str()) {
@@ -136,6 +137,23 @@ fn localhost_asked_for<'a>(subject: &Subject<'a>) -> Option<Value<'a>> {
     let asked = On("/iptables/localhostNodePorts").passing(subject)?;
     let is_printed = subject.config()?.at("/winkernel").is_some_and(|section| section.origin.is_written());
     (asked.origin.is_written() && !is_printed).then_some(asked)
+}
+
+/// A family that the list does not mention is not limited at all.
+fn family_left_open(subject: &Subject) -> Option<Finding> {
+    let addresses = On(ADDRESSES).passing(subject)?;
+    let items = addresses.items();
+    let limits: Vec<_> = items.iter().map(|item| subnet(item)).collect::<Option<_>>()?;
+    let pods = subject.value("/clusterCIDR")?.text();
+    let mut families = pods.split(',').filter_map(subnet).map(|net| net.addr().is_ipv6());
+    let is_ipv6 = families.find(|is_ipv6| limits.iter().all(|limit| limit.addr().is_ipv6() != *is_ipv6))?;
+    if subject.minor() < 30 || limits.iter().all(|limit| limit.prefix_len() == 0) {
+        return None;
+    }
+    let family = if is_ipv6 { "IPv6" } else { "IPv4" };
+    let message =
+        format!("`{}` has no {family} subnet, so NodePorts are open on every {family} address", addresses.name);
+    Some(addresses.warning(&IGNORED_SETTING, message).help(format!("add an {family} subnet")))
 }
 
 fn primary_among_others(subject: &Subject) -> Option<Finding> {

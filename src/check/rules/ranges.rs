@@ -158,7 +158,7 @@ const NFTABLES: &[Test] = &[Is("/mode", "nftables")];
 
 const PROXY: Table = &[
     row("/oomScoreAdj", Within("-1000", "1000")),
-    row("/configSyncPeriod", Above("0")),
+    row("/configSyncPeriod /udpIdleTimeout", Above("0")),
     row("/clientConnection/burst /conntrack/maxPerCore /conntrack/min", AtLeast("0")),
     row("/conntrack/tcpEstablishedTimeout /conntrack/tcpCloseWaitTimeout", AtLeast("0")),
     row("/conntrack/udpTimeout /conntrack/udpStreamTimeout", AtLeast("0")),

@@ -57,3 +57,32 @@ fn etcd_3_6_validates_its_gates_and_new_flags() {
         ],
     );
 }
+
+#[test]
+fn an_empty_list_of_urls_does_not_leave_kubeadms_in_place() {
+    hold(
+        &["components", "etcd", "flags"],
+        &[
+            ("1.34.3", "listen-peer-urls: ''", &["error missing-setting 1"]),
+            ("1.34.3", "listen-metrics-urls: ''", &["error probe-fails 1"]),
+            ("1.34.3", "listen-metrics-urls: 'http://0.0.0.0:2381'", &[]),
+            ("1.34.3", "initial-cluster: ''\ndiscovery-srv: example.com", &[]),
+        ],
+    );
+}
+
+#[test]
+fn etcd_takes_its_own_words() {
+    hold(
+        &["components", "etcd", "flags"],
+        &[
+            ("1.21.2", "log-level: INFO", &["error invalid-choice 1"]),
+            ("1.36.3", "log-level: Info", &[]),
+            ("1.36.3", "log-level: warning", &["error invalid-choice 1"]),
+            ("1.37.1", "log-level: warning", &[]),
+            ("1.34.3", "backend-bbolt-freelist-type: hashmap", &["error ignored-setting 1"]),
+            ("1.34.3", "backend-bbolt-freelist-type: array", &[]),
+            ("1.34.3", "discovery-token: a", &["error missing-setting 1"]),
+        ],
+    );
+}

@@ -1,4 +1,5 @@
 use super::hold;
+use crate::support::Folder;
 
 #[test]
 fn the_cpu_managers_options_need_their_policy_release_and_gate() {
@@ -248,4 +249,40 @@ fn the_kubelets_flags_are_judged_like_its_fields() {
             ("1.34.3", "memory-manager-policy: Static\nreserved-memory: '0:memory=100Mi'", &[]),
         ],
     );
+}
+
+#[test]
+fn the_kubelets_addresses_are_ip_addresses() {
+    hold(
+        &["components", "kubelet"],
+        &[
+            ("1.34.3", "config: {address: '0.0.0.0:10250'}", &["error kubelet-resources 1"]),
+            ("1.34.3", "config: {address: '::', healthzBindAddress: localhost}", &[]),
+            ("1.34.3", "config: {healthzBindAddress: '0.0.0.0:10248'}", &["warning kubelet-resources 1"]),
+            ("1.34.3", "flags: {node-ip: '192.0.2.11,::'}", &["error invalid-format 1"]),
+        ],
+    );
+}
+
+#[test]
+fn a_flag_may_beat_the_dns_address_that_comes_from_the_service_subnet() {
+    let rows: [(&str, &str, &[&str]); 5] = [
+        ("10.20.0.53", "", &[]),
+        ("169.254.20.10", "", &[]),
+        ("10.96.0.10", "", &["warning networking-mismatch 3"]),
+        ("[fd00::10]", "", &["warning ignored-setting 3"]),
+        ("10.20.0.53", "clusterDNS: [10.20.0.10]", &["error overridden-field 12"]),
+    ];
+    for (address, field, expected) in rows {
+        let text = format!(
+            "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n\
+             nodeRegistration: {{kubeletExtraArgs: [{{name: cluster-dns, value: '{address}'}}]}}\n---\n\
+             apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n\
+             networking: {{serviceSubnet: 10.20.0.0/16}}\n---\n\
+             apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n{field}\n"
+        );
+        let mut findings = Folder::new().with("in.yaml", &text).findings("in.yaml");
+        findings.retain(|finding| !finding.starts_with("note"));
+        assert_eq!(findings, expected, "{address} {field}");
+    }
 }

@@ -11,7 +11,7 @@ mod scheduler;
 use crate::support::Folder;
 
 /// A version, some lines of a cluster file, and their errors and warnings as `severity code line`.
-type Row = (&'static str, &'static str, &'static [&'static str]);
+type Row<'a> = (&'a str, &'a str, &'a [&'a str]);
 
 /// Each row's lines go under these nested keys, and count from 1.
 fn hold(keys: &[&str], rows: &[Row]) {

@@ -63,3 +63,21 @@ fn ipvs_is_deprecated_from_1_35() {
         ],
     );
 }
+
+#[test]
+fn node_ports_are_limited_in_each_family_of_the_pods() {
+    let with = |limits: &str| {
+        format!(
+            "network: {{podSubnet: '10.244.0.0/16,fd00:1::/56'}}\n\
+             components: {{kube-proxy: {{config: {{nodePortAddresses: [{limits}]}}}}}}"
+        )
+    };
+    hold(
+        &[],
+        &[
+            ("1.34.3", &with("192.0.2.0/24"), &["warning ignored-setting 2"]),
+            ("1.34.3", &with("192.0.2.0/24, '2001:db8::/64'"), &[]),
+            ("1.34.3", &with("primary"), &[]),
+        ],
+    );
+}

@@ -65,17 +65,8 @@ pub fn record() -> Result<()> {
     let mut recording = String::new();
     for ((expected, trial), verdict) in expectations.into_iter().zip(&trials).zip(super::verdicts(&trials)?) {
         let may_fail = matches!(expected, Expected::Fatal(_));
-        ensure!(
-            may_fail || verdict.outcome == Outcome::Starts,
-            "this should start: {trial}
-    {verdict}"
-        );
-        recording += &format!(
-            "{}	{}
-",
-            trial.id(),
-            verdict.outcome
-        );
+        ensure!(may_fail || verdict.outcome == Outcome::Starts, "this should start: {trial}\n    {verdict}");
+        recording += &format!("{}\t{}\n", trial.id(), verdict.outcome);
     }
     Ok(fs::write(fixture("recorded.tsv"), recording)?)
 }
@@ -99,8 +90,10 @@ mod tests {
                 let starts = *outcomes.get(&*trial.id()).expect("run `cargo xtask record-rules`") == "starts";
                 let mut findings = trial.findings().unwrap();
                 findings.retain(|finding| finding.severity != Severity::Note);
-                // The kubelet finds these only past the point to which a trial runs it.
-                findings.retain(|finding| finding.code.name != "kubelet-resources");
+                // An older kubelet refuses this only past the point to which a trial runs it.
+                if starts && trial.words.iter().any(|word| word == "/containerLogMaxFiles=1") {
+                    findings.retain(|finding| finding.code.name != "kubelet-resources");
+                }
                 let codes: Vec<&str> = findings.iter().map(|finding| finding.code.name).collect();
                 let is_right = match &expected {
                     Expected::Quiet => starts && codes.is_empty(),
@@ -110,28 +103,14 @@ mod tests {
                 if let Expected::Fatal(code) | Expected::Silent(code) = &expected {
                     has_code |= codes.contains(&&**code) && starts == matches!(expected, Expected::Silent(_));
                 }
-                wrong.extend((!is_right).then(|| {
-                    format!(
-                        "{trial}
-    starts: {starts}, but found {codes:?}"
-                    )
-                }));
+                if !is_right {
+                    wrong.push(format!("{trial}\n    starts: {starts}, but found {codes:?}"));
+                }
             }
-            wrong.extend((!has_code).then(|| {
-                format!(
-                    "{}
-    is never {expected:?}",
-                    trials[0]
-                )
-            }));
+            if !has_code {
+                wrong.push(format!("{}\n    is never {expected:?}", trials[0]));
+            }
         }
-        assert!(
-            wrong.is_empty(),
-            "{}",
-            wrong.join(
-                "
-"
-            )
-        );
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     }
 }

@@ -94,7 +94,12 @@ impl Trial {
         for (path, text) in self.files()? {
             files = files.with(format!("root{path}"), text);
         }
-        Ok(inputs::check(input, &options, &files, Catalogs::embedded()).findings)
+        let mut findings = inputs::check(input, &options, &files, Catalogs::embedded()).findings;
+        // etcd is tried alone, so nothing shows whether an API server would reach it.
+        if self.component == Component::Etcd {
+            findings.retain(|finding| finding.component != Some(Component::ApiServer));
+        }
+        Ok(findings)
     }
 
     /// The files that the trial brings, by their path on the node.

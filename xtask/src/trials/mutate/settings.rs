@@ -81,8 +81,11 @@ fn can_run(trial: &Trial) -> bool {
         Component::Scheduler => !trial.has_scheduler_config() || trial.version.minor >= 25,
         // kubeadm's input has no place for its flags.
         Component::Proxy => trial.words.iter().all(|word| !word.starts_with("--")),
-        // Debian has no etcd 3.6.
-        Component::Etcd => trial.version.minor < 34,
+        // Debian has no etcd 3.6, and the jail has no hosts file in which to look up where to listen.
+        Component::Etcd => {
+            let listens_by_name = |word: &String| word.starts_with("--listen-") && word.contains("//localhost:");
+            trial.version.minor < 34 && !trial.words.iter().any(listens_by_name)
+        }
         _ => true,
     }
 }
