@@ -17,7 +17,14 @@ const JOURNAL: &str = "systemd/journal";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     if reads_flags(subject) {
-        let judges = [duration_as_revisions, tiny_quota, persists_no_checkpoint, log_outputs, unreachable_log];
+        let judges = [
+            duration_as_revisions,
+            negative_retention,
+            tiny_quota,
+            persists_no_checkpoint,
+            log_outputs,
+            unreachable_log,
+        ];
         findings.extend(judges.iter().filter_map(|judge| judge(subject)));
         findings.extend(demands(subject, &[LENIENT]).iter().filter_map(|(value, words)| unknown_word(value, **words)));
     }
@@ -40,6 +47,14 @@ fn duration_as_revisions(subject: &Subject) -> Option<Finding> {
         format!("in `revision` mode etcd takes `{}` for {revisions} revisions, and never compacts", retention.name);
     let help = "write a number of revisions, or set `auto-compaction-mode: periodic`";
     Some(retention.warning(&IGNORED_SETTING, message).help(help))
+}
+
+/// etcd then compacts at once, and may crash if it does so before it has opened its data.
+fn negative_retention(subject: &Subject) -> Option<Finding> {
+    let retention = subject.value("auto-compaction-retention")?;
+    go::parse_duration(&retention.text()).filter(|nanoseconds| *nanoseconds < 0)?;
+    let message = format!("etcd cannot keep its history for a negative `{}`", retention.name);
+    Some(retention.error(&IGNORED_SETTING, message).help("write a duration above 0, such as `8h`"))
 }
 
 fn tiny_quota(subject: &Subject) -> Option<Finding> {

@@ -19,6 +19,10 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let is_flag = subject.given("eviction-hard").next().is_some();
     let written = subject.pairs("eviction-hard");
     let Some((_, first)) = written.iter().find(|(_, value)| value.origin.is_written()) else { return };
+    // Whoever writes only `0%` means to turn eviction off.
+    if written.iter().all(|(_, threshold)| threshold.has("0%")) {
+        return;
+    }
     let Some(Json::Object(mut lost)) = subject.facts.config_default("/evictionHard") else { return };
     lost.retain(|signal, _| written.iter().all(|(name, _)| name != signal));
     if lost.is_empty() || !is_flag && On(MERGE).passing(subject).is_some() {

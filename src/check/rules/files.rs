@@ -129,7 +129,9 @@ fn advise(finding: Finding, component: Component, pod: &Pod, path: &str, usage: 
         Some(Path::new(mount.text_at("/mountPath").filter(|place| !place.is_empty())?).join(rest))
     });
     let path = Path::new(path);
-    let folder = if usage.is_folder() { path } else { path.parent().unwrap_or(path) };
+    // A volume for one of these folders would hide the container's own.
+    let parent = path.parent().filter(|parent| !matches!(parent.to_str(), Some("/" | "/etc")));
+    let folder = if usage.is_folder() { path } else { parent.unwrap_or(path) };
     match moved {
         Some(inside) => finding.help(format!("in the container it is `{}`", inside.display())),
         None => finding.hint(Hint::AddVolume(component, folder.display().to_string())),

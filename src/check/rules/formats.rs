@@ -88,12 +88,6 @@ const ETCD: Table = &[
     ),
     row("advertise-client-urls initial-advertise-peer-urls", (|text| !text.contains("://:"), "a URL with a host")),
     row("auto-compaction-retention", (is_retention, "a number, or a duration such as `8h`")),
-    row(
-        "auto-compaction-retention",
-        (|text| go::parse_duration(text).is_none_or(|period| period >= 0), "a duration above 0"),
-    )
-    .when(&[Is("auto-compaction-mode", "periodic")])
-    .since(5),
     row("initial-cluster", (is_member_list, "`NAME=URL` pairs")),
     row("auth-token", (is_token_provider, "`simple`, or `jwt,sign-method=METHOD,pub-key=FILE,priv-key=FILE`")),
 ];

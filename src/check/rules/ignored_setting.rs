@@ -76,12 +76,19 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for (value, &(needed, severity)) in demands(subject, tables) {
         if !value.is_zero()
             && let Some(other) = needed.failing(subject)
+            && !is_mistyped(subject, needed.name())
         {
             let message = format!("`{}` has no effect without {}", value.name, needed.describe(&other));
             let help = format!("set {}, or take `{}` out", needed.describe(&other), value.name);
             findings.push(value.finding(&IGNORED_SETTING, severity, message).help(help));
         }
     }
+}
+
+/// Whether an unknown flag, which has its own finding, was meant as this one.
+fn is_mistyped(subject: &Subject, flag: &str) -> bool {
+    let mut unknown = subject.settings.launch.args.iter().filter(|arg| subject.facts.flag(&arg.name).is_none());
+    unknown.any(|arg| nearest(&arg.name, subject.facts.names(Topic::Flag)) == Some(flag))
 }
 
 fn dropped_address(list: &Value) -> Option<Finding> {

@@ -20,20 +20,17 @@ pub static NEEDS_GATE: Code = Code {
 /// If the first test passes, the second must too.
 type Table = &'static [Row<Test, Test>];
 
-/// Beside the file, each `oidc-` flag has a finding already.
-const OIDC_BY_FLAGS: &[Test] = &[Off("authentication-config")];
-
 const API_SERVER: Table = &[
     row(On("oidc-issuer-url"), On("oidc-client-id")),
     row(On("oidc-client-id"), On("oidc-issuer-url")),
     row(On("oidc-issuer-url"), On("oidc-username-claim")),
-    row(Given("oidc-ca-file"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-username-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-username-prefix"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-groups-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-groups-prefix"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-signing-algs"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
-    row(Given("oidc-required-claim"), On("oidc-issuer-url")).when(OIDC_BY_FLAGS).since(29),
+    row(Given("oidc-ca-file"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-username-claim"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-username-prefix"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-groups-claim"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-groups-prefix"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-signing-algs"), On("oidc-issuer-url")).since(29),
+    row(Given("oidc-required-claim"), On("oidc-issuer-url")).since(29),
     row(Is("authorization-mode", "Webhook"), On("authorization-webhook-config-file")),
     row(On("authorization-webhook-config-file"), Is("authorization-mode", "Webhook"))
         .when(&[Off("authorization-config")])
@@ -173,7 +170,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Component::Proxy => (&[PROXY, LOGGING], &[]),
         Component::Etcd => (&[ETCD], &[]),
     };
-    findings.extend(holding(subject, tables).into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
+    let mut rows = holding(subject, tables);
+    // Beside the file, each `oidc-` flag has a finding already.
+    if On("authentication-config").passing(subject).is_some() {
+        rows.retain(|row| !row.about.name().starts_with("oidc-"));
+    }
+    findings.extend(rows.into_iter().filter_map(|row| judge(subject, row.about, row.demand)));
     for (value, ()) in demands(subject, &[required]).into_iter().filter(|(value, ())| value.text().is_empty()) {
         let message = format!("{} cannot start without `{}`", subject.component, value.name);
         findings.push(value.error(&MISSING_SETTING, message).help("give it a value, or take this out"));

@@ -201,7 +201,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Within(low, high) | ZeroOrWithin(low, high) => is_chosen(subject, low) || is_chosen(subject, high),
         MultipleOf(_) | Zero => false,
     });
-    findings.extend(values.into_iter().filter_map(|(value, bound)| judge(subject, &value, *bound)));
+    // One value may break several rows, and is one mistake.
+    let start = findings.len();
+    for finding in values.into_iter().filter_map(|(value, bound)| judge(subject, &value, *bound)) {
+        if !findings[start..].iter().any(|known| known.origin == finding.origin && known.setting == finding.setting) {
+            findings.push(finding);
+        }
+    }
     findings.extend(node_port(subject));
     findings.extend(no_room_for_requests(subject));
 }

@@ -92,3 +92,23 @@ fn the_compatibility_version_is_no_newer_than_the_emulated_one() {
         ],
     );
 }
+
+#[test]
+fn one_mistake_is_one_finding() {
+    hold(
+        &["components"],
+        &[
+            ("1.34.3", "kubelet: {config: {imageGCLowThresholdPercent: 101}}", &["error out-of-range 1"]),
+            (
+                "1.34.3",
+                "kube-apiserver:\n  flags:\n    oidc-client-id: a\n    authentication-config: /etc/kubernetes/pki/a.yaml",
+                &["error conflicting-settings 3"],
+            ),
+            (
+                "1.34.3",
+                "kube-apiserver:\n  flags:\n    audit-log-paht: '-'\n    audit-policy-file: /etc/kubernetes/pki/a.yaml",
+                &["error unknown-flag 3"],
+            ),
+        ],
+    );
+}

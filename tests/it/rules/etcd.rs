@@ -82,6 +82,7 @@ fn etcd_takes_its_own_words() {
             ("1.37.1", "log-level: warning", &[]),
             ("1.34.3", "backend-bbolt-freelist-type: hashmap", &["error ignored-setting 1"]),
             ("1.34.3", "backend-bbolt-freelist-type: array", &[]),
+            ("1.34.3", "auto-compaction-retention: -9h", &["error ignored-setting 1"]),
             ("1.34.3", "discovery-token: a", &["error missing-setting 1"]),
         ],
     );

@@ -286,3 +286,16 @@ fn a_flag_may_beat_the_dns_address_that_comes_from_the_service_subnet() {
         assert_eq!(findings, expected, "{address} {field}");
     }
 }
+
+#[test]
+fn turning_eviction_off_loses_no_default() {
+    for (threshold, is_lost) in [("0%", false), ("5%", true)] {
+        let text = format!(
+            "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n---\n\
+             apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n\
+             evictionHard: {{nodefs.available: {threshold}}}\n"
+        );
+        let findings = Folder::new().with("in.yaml", &text).findings("in.yaml");
+        assert_eq!(findings.iter().any(|it| it == "warning eviction-defaults-lost 7"), is_lost, "{findings:?}");
+    }
+}

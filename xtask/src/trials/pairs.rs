@@ -79,6 +79,9 @@ mod tests {
 
     use super::*;
 
+    /// Faults that some kubelets refuse only past the point to which a trial runs them.
+    const REFUSED_LATE: [&str; 2] = ["/containerLogMaxFiles=1", "--cloud-provider=aws"];
+
     #[test]
     fn findings_agree_with_the_real_programs() {
         let recording = fs::read_to_string(fixture("recorded.tsv")).unwrap();
@@ -90,8 +93,8 @@ mod tests {
                 let starts = *outcomes.get(&*trial.id()).expect("run `cargo xtask record-rules`") == "starts";
                 let mut findings = trial.findings().unwrap();
                 findings.retain(|finding| finding.severity != Severity::Note);
-                // An older kubelet refuses this only past the point to which a trial runs it.
-                if starts && trial.words.iter().any(|word| word == "/containerLogMaxFiles=1") {
+                // These come after the kubelet's validation, so they do not explain a failure to pass it.
+                if !starts || trial.words.iter().any(|word| REFUSED_LATE.contains(&word.as_str())) {
                     findings.retain(|finding| finding.code.name != "kubelet-resources");
                 }
                 let codes: Vec<&str> = findings.iter().map(|finding| finding.code.name).collect();
