@@ -102,8 +102,8 @@ impl Path {
         Self { pointer: pointer_join(&self.pointer, key), name: [&self.name, dot, key].concat() }
     }
 
-    fn item(&self, index: usize, item: &Tree) -> Self {
-        let label = item.text_at("/name").map_or_else(|| index.to_string(), str::to_owned);
+    fn item(&self, index: usize, name: Option<&str>) -> Self {
+        let label = name.map_or_else(|| index.to_string(), str::to_owned);
         Self { pointer: format!("{}/{index}", self.pointer), name: format!("{}[{label}]", self.name) }
     }
 }
@@ -133,7 +133,9 @@ impl Walk<'_> {
             (Value::List(items), FieldType::List) => {
                 let mut indices = 0..;
                 items.retain_mut(|item| {
-                    let (path, at) = (path.item(indices.next().unwrap_or_default(), item), item.origin.clone());
+                    // In a named file, a slip may put a secret where its name belongs.
+                    let name = item.text_at("/name").filter(|name| !self.marks || shown_key(name) == *name);
+                    let (path, at) = (path.item(indices.next().unwrap_or_default(), name), item.origin.clone());
                     field.item().is_none_or(|field| self.value(item, field, &path, &at))
                 });
             }

@@ -46,7 +46,11 @@ fn providers_and_keys() {
 
 #[test]
 fn no_message_holds_a_key() {
-    for provider in [keyed("secretbox", KEY), format!("{{aescbc: {{keys: [{{name: a, 'secret:{KEY}'}}]}}}}")] {
+    for provider in [
+        keyed("secretbox", KEY),
+        format!("{{aescbc: {{keys: [{{name: a, 'secret:{KEY}'}}]}}}}"),
+        format!("{{aescbc: {{keys: [{{name: '{KEY}', secrets: a}}]}}}}"),
+    ] {
         let findings = providers(&provider).findings();
         let said: Vec<_> = findings.iter().map(|it| (&it.message, &it.help, &it.setting)).collect();
         assert!(!said.is_empty() && !format!("{said:?}").contains(&KEY[..8]), "{said:?}");
