@@ -1,10 +1,9 @@
 //! The providers of an encryption configuration, and their keys.
 
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use base64::{Engine, alphabet};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::check::named::NamedFile;
+use crate::check::named::certificates::from_base64;
 use crate::check::named::codes::DUPLICATE_ENTRY;
 use crate::check::named::url::Url;
 use crate::check::named::values::{
@@ -24,10 +23,6 @@ pub static STORED_IN_PLAIN: Code = Code {
 };
 
 const KINDS: [&str; 5] = ["aescbc", "aesgcm", "secretbox", "kms", "identity"];
-
-/// Go does not mind the spare bits of the last character.
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
 pub fn check(file: &NamedFile, entries: &[Tree], findings: &mut Vec<Finding>) {
     let mut kms_names = HashMap::new();
@@ -82,10 +77,10 @@ fn keys(kind: &str, config: &Tree, findings: &mut Vec<Finding>) {
     for key in items(config, "keys") {
         require(key, "this key", "name", "key1", findings);
         let Some(secret) = require(key, "this key", "secret", "…", findings).and_then(known) else { continue };
-        let message = match BASE64.decode(secret.replace(['\r', '\n'], "")).map(|bytes| bytes.len()) {
-            Ok(size) if sizes.contains(&size) => continue,
-            Ok(size) => format!("this key has {size} bytes, and `{kind}` takes {wanted}"),
-            Err(_) => "this key is not in base64".to_owned(),
+        let message = match from_base64(secret).map(|bytes| bytes.len()) {
+            Some(size) if sizes.contains(&size) => continue,
+            Some(size) => format!("this key has {size} bytes, and `{kind}` takes {wanted}"),
+            None => "this key is not in base64".to_owned(),
         };
         let finding = INVALID_FORMAT.error(key_of(key, "secret"), message).setting("secret");
         findings.push(finding.help("make one with `head -c 32 /dev/urandom | base64`"));
