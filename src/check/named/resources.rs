@@ -56,6 +56,9 @@ const BUILT_IN: [(&str, &str); 26] = [
     ("extensions", "daemonsets deployments ingresses networkpolicies podsecuritypolicies! replicasets"),
 ];
 
+/// That of the vertical pod autoscaler, which only looks like a slip for `autoscaling`.
+const ADD_ON_GROUP: &str = "autoscaling.k8s.io";
+
 /// A group and a resource that no request or object has.
 pub struct Misnamed {
     pub why: &'static str,
@@ -81,7 +84,7 @@ pub fn is_in_no_namespace(group: &str, resource: &str) -> bool {
 
 /// The built-in group that was meant by one that cannot be a custom resource's, or is one slip from it.
 pub fn meant_group(group: &str) -> Option<&'static str> {
-    if is_built_in(group) {
+    if is_built_in(group) || group == ADD_ON_GROUP {
         return None;
     }
     if matches!(group, "core" | "v1" | "api" | "core.k8s.io") {

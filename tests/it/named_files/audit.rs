@@ -53,6 +53,8 @@ fn a_name_that_no_request_has() {
         (rule("resources: [{resources: [deployments]}]"), LOST),
         (rule("resources: [{resources: [pods/logs]}]"), LOST),
         (rule("resources: [{group: core}]"), LOST),
+        (rule("resources: [{group: apps.k8s.io}]"), PARTLY),
+        (rule("resources: [{group: autoscaling.k8s.io, resources: [verticalpodautoscalers]}]"), ""),
         (rule("resources: [{group: apps, resources: [somethingnew]}]"), PARTLY),
         (
             rule(
