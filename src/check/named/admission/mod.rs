@@ -62,11 +62,15 @@ pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
         firsts.entry(name).or_insert(entry);
     }
     for name in NEED_CONFIGURATION {
-        let is_bare = |entry: &&Tree| lacks(entry, "path") && lacks(entry, "configuration");
-        if firsts.get(name).map_or(is_all_told, is_bare) {
-            findings.extend(unconfigured(file, name, firsts.get(name).copied()));
+        let entry = firsts.get(name).copied();
+        if entry.map_or(is_all_told, is_bare) {
+            findings.extend(unconfigured(file, name, entry));
         }
     }
+}
+
+fn is_bare(entry: &Tree) -> bool {
+    lacks(entry, "path") && lacks(entry, "configuration")
 }
 
 /// The oldest form: the file itself is the configuration of two plugins, and no other gets any.
@@ -108,6 +112,10 @@ fn plugin(file: &NamedFile, name: &str, entry: &Tree, findings: &mut Vec<Finding
     let (inline, path) = (entry.get("configuration").filter(|it| !it.is_null()), text(entry, "path"));
     let (name_at, path_at) = (key_of(entry, "name"), key_of(entry, "path"));
     if inline.is_none() && path.is_none() {
+        if is_bare(entry) && is_enabled(file.subject, name) == Some(false) {
+            let finding = IGNORED_SETTING.warning(name_at, format!("an entry here does not enable `{name}`"));
+            findings.push(finding.setting(name).help(format!("enable it with `{ENABLE}`, or take the entry out")));
+        }
         return;
     }
     match is_enabled(file.subject, name) {
@@ -117,7 +125,10 @@ fn plugin(file: &NamedFile, name: &str, entry: &Tree, findings: &mut Vec<Finding
     }
     let Some(rule) = reader(file.subject, name) else {
         let message = format!("`{name}` reads no configuration in {}", file.subject.program());
-        return findings.push(IGNORED_SETTING.error(name_at, message).setting(name).help("take the entry out"));
+        let is_empty = path.is_none() && inline.is_some_and(|config| config.is_map() && config.entries().is_empty());
+        let severity = if is_empty { Severity::Warning } else { Severity::Error };
+        let finding = IGNORED_SETTING.finding(severity, name_at, message).setting(name);
+        return findings.push(finding.help("take the entry out"));
     };
     if let Some(config) = inline {
         if path.is_some() {

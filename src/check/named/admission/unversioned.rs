@@ -1,4 +1,6 @@
-//! The two plugins whose configuration is older than API versions. Its types are private, so no catalog has them.
+//! The two plugins whose configuration is older than API versions.
+//!
+//! The catalog files each schema under an `apiVersion` and a `kind`. These have neither, so their few fields are here.
 
 use crate::catalog::{Evidence, Field, FieldType, Schema, go};
 use crate::check::named::header::fold_case;
