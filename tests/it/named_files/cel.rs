@@ -41,6 +41,7 @@ has(claims.?a.b)
 [1].map(x, x)[0] == 1
 claims.a.split(',').first().hasValue()
 claims.a == null
+'%s'.format([string(claims.a)]) == 'a'
 "#;
 
 const REFUSED_CLAIM_RULES: &str = r#"
@@ -82,6 +83,7 @@ claims.a == “b”
 claims.a == 'b
 (claims.a == 'b'
 has(claims)
+'%s'.format([claims.a]) == 'a'
 "#;
 
 const CONDITIONS: &str = r#"
@@ -128,6 +130,8 @@ request.resourceAttributes.__namespace__ == 'a'
 request.user[0] == 'a'
 true ? request.user : 1
 request.user.size > 0
+request.user != null
+null == request.groups
 "#;
 
 const REFUSED: &str = "error invalid-expression main:6";
@@ -170,6 +174,7 @@ fn a_library_comes_with_its_minor() {
         (claim_rule("isSemver(claims.a)").version("1.32.3"), REFUSED),
         (claim_rule("claims.all(k, v, k != '')").version("1.32.3"), ""),
         (claim_rule("claims.all(k, v, k != '')").version("1.31.4"), REFUSED),
+        (claim_rule("'%s'.format([claims.a]) == 'a'").version("1.30.3"), ""),
         (condition(selector).version("1.32.3"), ""),
         (condition(selector).version("1.31.4"), REFUSED),
     ]);

@@ -1,12 +1,12 @@
 //! Works out the type of each part of a syntax tree.
 
 use cel::IdedExpr;
-use cel::common::ast::operators::OPT_SELECT;
+use cel::common::ast::operators::{EQUALS, NOT_EQUALS, OPT_SELECT};
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr};
 
+use super::syntax::{name_in, text_in};
 use super::types::{Object, Type};
-use super::{Fault, functions, operators, pattern};
-use crate::catalog::go;
+use super::{Fault, functions, literals, operators};
 use crate::check::value::listed;
 use crate::finding::did_you_mean;
 
@@ -150,10 +150,13 @@ impl Checker {
             arguments.push(self.type_of(argument)?);
         }
         self.is_in_format = was_in_format;
+        if name == EQUALS || name == NOT_EQUALS {
+            literals::check_null(&call.args, &arguments)?;
+        }
         if operators::is_operator(&name) {
             return operators::apply(&name, &arguments);
         }
-        check_literal(&name, &call.args)?;
+        literals::check_argument(&name, call, self.environment.minor)?;
         functions::call(&name, receiver.is_some(), &arguments, self.environment.minor)
     }
 
@@ -231,20 +234,6 @@ impl Checker {
     }
 }
 
-fn name_in(part: &IdedExpr) -> Option<&str> {
-    match &part.expr {
-        Expr::Ident(name) => Some(name.trim_start_matches('.')),
-        _ => None,
-    }
-}
-
-fn text_in(part: &IdedExpr) -> Option<&str> {
-    match &part.expr {
-        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
-        _ => None,
-    }
-}
-
 /// The type itself, if a loop may go over it.
 fn range_of(whole: Type) -> Result<Type, Fault> {
     let help = match whole {
@@ -265,21 +254,4 @@ fn common_type(items: &[Type]) -> Result<Type, Fault> {
         return Err(Fault::new(format!("a list or a map holds both {scalar} and {other}"), help));
     }
     Ok(items.iter().cloned().reduce(|all, item| all.or(&item)).unwrap_or(Type::Unknown))
-}
-
-/// A pattern or a duration that is written out is parsed with the expression.
-fn check_literal(function: &str, arguments: &[IdedExpr]) -> Result<(), Fault> {
-    let [argument] = arguments else { return Ok(()) };
-    match (function, text_in(argument)) {
-        ("duration", Some(text)) if go::parse_duration(text).is_none() => {
-            Err(Fault::new("`duration` is given no duration", "write one such as `90m` or `24h`"))
-        }
-        ("matches", Some(text)) => match pattern::fault_in(text) {
-            Some(why) => {
-                Err(Fault::new(format!("the pattern of `matches` is refused: {why}"), "write it in RE2 syntax"))
-            }
-            None => Ok(()),
-        },
-        _ => Ok(()),
-    }
 }

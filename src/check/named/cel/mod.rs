@@ -4,6 +4,7 @@
 
 mod checker;
 mod functions;
+mod literals;
 mod operators;
 mod pattern;
 mod syntax;

@@ -1,6 +1,7 @@
 //! From an expression's text to its syntax tree.
 
 use cel::IdedExpr;
+use cel::common::ast::{Expr, LiteralValue};
 use cel::parser::PrattParser;
 use cel::parser::pratt_parser::{Lexer, TokenKind};
 
@@ -43,6 +44,20 @@ pub fn parse(text: &str) -> Result<IdedExpr, Fault> {
         }
         None => Fault::new("it does not parse", "mend its syntax"),
     })
+}
+
+pub fn name_in(part: &IdedExpr) -> Option<&str> {
+    match &part.expr {
+        Expr::Ident(name) => Some(name.trim_start_matches('.')),
+        _ => None,
+    }
+}
+
+pub fn text_in(part: &IdedExpr) -> Option<&str> {
+    match &part.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
+    }
 }
 
 /// The usual slips, in plain words. The parser is also spared a token that ends inside a character.
