@@ -73,6 +73,8 @@ fn placed(version: &str, names: &[&str], spec: &str) -> String {
 fn static_pods() {
     const REFUSED: &str = "error invalid-static-pod 4";
     let mount = "volumeMounts: [{name: v, mountPath: /v}]";
+    let both_ways = "volumeMounts: [{name: v, mountPath: /v, mountPropagation: Bidirectional}]";
+    let privileged = format!("{both_ways}, securityContext: {{privileged: true}}");
     let mut wrong = Vec::new();
     for (container, spec, wanted) in [
         (mount, "volumes: [{name: v, hostPath: {path: /v}}]", ""),
@@ -86,6 +88,19 @@ fn static_pods() {
         ("ports: [{containerPort: 80, hostPort: 81}]", "hostNetwork: true", REFUSED),
         ("ports: [{containerPort: 80, hostPort: 81}]", "", ""),
         ("livenessProbe: {periodSeconds: 5}", "", REFUSED),
+        ("livenessProbe: {httpGet: {port: 80, scheme: HTTPS}, successThreshold: 1}", "", ""),
+        ("readinessProbe: {tcpSocket: {port: web}, successThreshold: 2}", "", ""),
+        ("livenessProbe: {tcpSocket: {port: 80}, successThreshold: 2}", "", REFUSED),
+        ("livenessProbe: {httpGet: {port: '80'}}", "", REFUSED),
+        ("livenessProbe: {httpGet: {port: 0}}", "", REFUSED),
+        ("livenessProbe: {httpGet: {path: /}}", "", "error missing-setting 4"),
+        ("livenessProbe: {httpGet: {port: 80, scheme: https}}", "", "error invalid-choice 4"),
+        ("ports: [{containerPort: 80, name: metrics-port-15}]", "", ""),
+        ("ports: [{containerPort: 80, name: prometheus-metrics}]", "", REFUSED),
+        ("ports: [{containerPort: 80, name: a}, {containerPort: 81, name: a}]", "", "error duplicate-entry 4"),
+        ("securityContext: {privileged: true, allowPrivilegeEscalation: false}", "", REFUSED),
+        (both_ways, "volumes: [{name: v}]", REFUSED),
+        (privileged.as_str(), "volumes: [{name: v}]", ""),
         ("resources: {requests: {cpu: 2}, limits: {cpu: 500m}}", "", REFUSED),
     ] {
         let found = placed("1.34.3", &["a.yaml"], &format!("containers: [{{name: a, image: a, {container}}}], {spec}"));

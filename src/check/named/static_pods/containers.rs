@@ -1,15 +1,13 @@
 //! A static pod's containers.
 
-use super::{dns_label, refusal};
+use super::{dns_label, ports, refusal};
 use crate::catalog::go;
-use crate::check::named::values::{choice, given, is_whole, items, key_of, number, require, text, unique};
+use crate::check::named::values::{choice, given, is_whole, items, key_of, lacks, require, text, unique};
 use crate::finding::Finding;
-use crate::kubeadm::PROBES;
 use crate::source::Tree;
 
 pub fn check(spec: &Tree, containers: &[&Tree], findings: &mut Vec<Finding>) {
     unique(containers.iter().filter_map(|container| container.get("name")), "container", findings);
-    let on_host_network = spec.get("hostNetwork").is_some_and(|on| on.to_json() == true);
     for container in containers {
         require(container, "this container", "name", "main", findings);
         dns_label(container, "name", findings);
@@ -27,37 +25,32 @@ pub fn check(spec: &Tree, containers: &[&Tree], findings: &mut Vec<Finding>) {
                 ));
             }
         }
-        for item in items(container, "ports") {
-            port(item, on_host_network, findings);
-        }
-        probes(container, findings);
+        ports::check(container, is(spec, "hostNetwork", true), findings);
+        privileges(container, findings);
         requests(container, findings);
     }
 }
 
-fn port(port: &Tree, on_host_network: bool, findings: &mut Vec<Finding>) {
-    require(port, "this port", "containerPort", "8080", findings);
-    if let Some(protocol) = given(port, "protocol") {
-        choice(protocol, "protocol", &["TCP", "UDP", "SCTP"], findings);
+fn privileges(container: &Tree, findings: &mut Vec<Finding>) {
+    let nothing = Tree::default();
+    let context = container.get("securityContext").unwrap_or(&nothing);
+    if is(context, "privileged", true) && is(context, "allowPrivilegeEscalation", false) {
+        let why = "a `privileged` container cannot have `allowPrivilegeEscalation: false`";
+        findings.push(refusal(key_of(context, "allowPrivilegeEscalation"), why, "keep one"));
     }
-    let Some(inner) = number(port, "containerPort") else { return };
-    if !(1..=65_535).contains(&inner) {
-        findings.push(refusal(key_of(port, "containerPort"), "this is no port", "write one from 1 to 65535"));
-    } else if on_host_network && number(port, "hostPort").is_some_and(|outer| outer != 0 && outer != inner) {
-        let why = "on the host's network, `hostPort` must be the `containerPort`";
-        findings.push(refusal(key_of(port, "hostPort"), why, "take `hostPort` out"));
+    let is_unprivileged = is(context, "privileged", false) || is_whole(container) && lacks(context, "privileged");
+    for mount in items(container, "volumeMounts") {
+        let Some(mode) = given(mount, "mountPropagation") else { continue };
+        let chosen = choice(mode, "mountPropagation", &["None", "HostToContainer", "Bidirectional"], findings);
+        if chosen == Some("Bidirectional") && is_unprivileged {
+            let help = "write `privileged: true` under `securityContext`, or `HostToContainer` here";
+            findings.push(refusal(&mode.origin, "only a privileged container may mount in both directions", help));
+        }
     }
 }
 
-fn probes(container: &Tree, findings: &mut Vec<Finding>) {
-    for key in PROBES {
-        let Some(probe) = given(container, key).filter(|probe| is_whole(probe)) else { continue };
-        let ways = ["exec", "httpGet", "tcpSocket", "grpc"].into_iter().filter(|way| given(probe, way).is_some());
-        if ways.count() != 1 {
-            let help = "give it one of `exec`, `httpGet`, `tcpSocket` and `grpc`";
-            findings.push(refusal(key_of(container, key), &format!("`{key}` must ask in just one way"), help));
-        }
-    }
+fn is(map: &Tree, key: &str, wanted: bool) -> bool {
+    map.get(key).is_some_and(|value| value.to_json() == wanted)
 }
 
 fn requests(container: &Tree, findings: &mut Vec<Finding>) {

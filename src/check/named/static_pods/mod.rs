@@ -1,6 +1,7 @@
 //! The pods that an input puts in the kubelet's folder of manifests.
 
 mod containers;
+mod ports;
 mod references;
 mod volumes;
 
