@@ -58,7 +58,11 @@ pub fn run(args: &Args) -> Result<()> {
         let false_error = errors.iter().find(is_about_start).filter(|_| starts);
         match (false_error, errors.first()) {
             (Some(error), _) => println!("FALSE ERROR {trial}\n    {}: {}", error.code.name, error.message),
-            (None, Some(error)) if starts => *other_errors.entry(error.code.name).or_default() += 1,
+            // That a program starts does not tell whether a value is lost, so these are for a person to judge.
+            (None, Some(error)) if starts => {
+                println!("LOST VALUE {trial}\n    {}: {}", error.code.name, error.message);
+                *other_errors.entry(error.code.name).or_default() += 1;
+            }
             (None, None) if !starts => println!("MISSED {trial}\n    {verdict}"),
             _ => {}
         }
