@@ -2,7 +2,7 @@
 
 mod unknown;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use serde_json::Value as Json;
 
 use crate::catalog::{Facts, Field, FieldType, Schema, Version};
@@ -146,6 +146,9 @@ impl Walk<'_> {
 
     fn mapping(&mut self, tree: &mut Tree, parent: &Field, path: &Path) {
         self.plugin_args(tree, path);
+        if self.marks {
+            mark_homes_of_strays(tree, parent);
+        }
         tree.entries_mut().retain_mut(|entry| match parent.child(&entry.key) {
             Some(field) => self.value(&mut entry.value, field, &path.key(&entry.key), &entry.origin),
             None if source::unknown::reason(&entry.key).is_some() => self.marks,
@@ -220,5 +223,28 @@ impl Walk<'_> {
 
     fn report(&mut self, finding: Finding) {
         self.findings.push(Finding { component: self.facts.program.component(), ..finding });
+    }
+}
+
+/// A key that is indented too little is one mistake. The mapping that lacks it gets an unknown key in its place.
+fn mark_homes_of_strays(tree: &mut Tree, parent: &Field) {
+    let keys = tree.entries().iter().map(|entry| &entry.key);
+    let strays: HashSet<String> = keys.filter(|key| parent.child(key).is_none()).cloned().collect();
+    if strays.is_empty() {
+        return;
+    }
+    for entry in tree.entries_mut() {
+        let Some(field) = parent.child(&entry.key) else { continue };
+        let (home, field) = if entry.value.is_list() {
+            (entry.value.items_mut().last_mut(), field.item())
+        } else {
+            (Some(&mut entry.value), Some(field))
+        };
+        if let (Some(home), Some(field)) = (home, field)
+            && home.is_map()
+            && field.fields.iter().any(|own| strays.contains(own.name) && home.get(own.name).is_none())
+        {
+            home.entries_mut().push(Entry::new(source::unknown::mark(REFUSED), Tree::default()));
+        }
     }
 }

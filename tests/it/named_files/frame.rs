@@ -39,6 +39,7 @@ fn a_file_is_read_as_its_component_reads_it() {
 fn one_mistake_is_one_finding() {
     assert_rows([
         (rules("[{levle: None}]"), "error unknown-field main:3"),
+        (rules("[{verbs: [get]}]\nlevel: None"), "error unknown-field main:4"),
         (rules("[{level: [None]}]"), "error wrong-type main:3"),
         (rules("{level: None}"), "error wrong-type main:3"),
         (rules("[{level: None, verb: [get]}, {level: Metadata}]"), "error unknown-field main:3"),
