@@ -80,9 +80,14 @@ fn of_template(write: &Write, view: &View, loader: &mut Loader) -> Result<(Rende
             variables.push(word.to_owned());
         }
     }
+    let ends_with_break = file.text().ends_with('\n');
     let source = TemplateText::new(file);
     let template = source.parse().map_err(|error| error.message)?;
-    let (text, faults) = template.render(view);
+    let (mut text, faults) = template.render(view);
+    // Ansible puts back the last line break that a tag swallows, and some readers accept only a wholly empty file.
+    if ends_with_break && !text.as_str().ends_with('\n') {
+        text.push("\n", &None);
+    }
     Ok((Rendered { text: with_stand_in_key(text, view), template: template.origin().clone(), variables }, faults))
 }
 
