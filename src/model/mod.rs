@@ -10,6 +10,6 @@ mod target;
 
 pub use conventions::Conventions;
 pub use handover::{Handover, LeftOut, Mends, NodeDetails};
-pub use host_files::{Content, HostFile, HostFiles, MAX_NAMING_DEPTH};
+pub use host_files::{Content, HostFile, HostFiles, MAX_NAMING_DEPTH, stops_component};
 pub use resolved::{Beaten, Group, Host, Ignore, Resolved, Role, Setting, Settings};
 pub use target::Target;

@@ -15,7 +15,8 @@ use crate::plan::resources::certificates::inventory::{Entry, Renewal, State, inv
 use crate::plan::resources::kube_proxy_shelf;
 use crate::plan::risks::{self, on};
 use crate::plan::{
-    Action, CertificateStep, Change, Draft, Listener, NodeTask, Phase, Plan, Situation, Subject, Task, reasons,
+    Action, CertificateStep, Change, Draft, Listener, NodeTask, Phase, Plan, Situation, Subject, Task, named_files,
+    reasons,
 };
 use crate::render::Signing;
 use crate::report::name_list;
@@ -61,6 +62,7 @@ pub fn renew(at: Situation) -> Plan {
     draft.in_batches(Phase::Workers, at.cluster, workers.collect());
     kube_proxy_shelf::make_room(at, &mut draft);
     draft.findings.extend(risks::node::replaced_kubelets(at, &draft));
+    draft.findings.extend(named_files::of_renewal(at, &draft));
     reasons::explain_silent_tasks(&mut draft);
     at.plan(draft)
 }

@@ -171,7 +171,7 @@ impl Preflight<'_> {
                 let findings = verify::verify_with(work, &is_coming).into_iter().filter(|it| !is_later(it));
                 self.findings.extend(findings.map(|it| explain_withheld(it, &work.site.paths, newcomer)));
                 let (resolved, node) = (self.at.resolved, self.entrant.node);
-                self.findings.extend(named_files::of_node(resolved, node, &newcomer.machine, &Component::ALL));
+                self.findings.extend(named_files::of_node(resolved, node, &newcomer.machine));
             }
             (_, None) => {}
         }

@@ -2,7 +2,7 @@
 
 use super::codes::APPLY_FIRST;
 use super::progress::Upgrade;
-use crate::catalog::Component::{self, ApiServer, Etcd, Kubelet};
+use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::catalog::Topic;
 use crate::finding::Finding;
 use crate::kubeadm::Arg;
@@ -87,7 +87,7 @@ impl<'a> Upgrade<'a> {
         if self.reached(node).is_none() {
             findings.extend(kubelet_running::unknown(&work.site, self.at));
             findings.extend(self.old_runtime(node));
-            findings.extend(named_files::of_node(self.at.resolved, node, work.site.machine, &Component::ALL));
+            findings.extend(named_files::of_node(self.at.resolved, node, work.site.machine));
         }
 
         findings.extend(self.kubelet_change_for_apply(work));

@@ -6,6 +6,7 @@ use burgee::catalog::Component::ApiServer;
 use burgee::finding::Severity::{Error, Note, Warning};
 use burgee::plan::Saved;
 use burgee::remote::{self, Call, Output, Session};
+use burgee::run::RenewCerts;
 
 use super::*;
 
@@ -27,7 +28,10 @@ fn put(sim: &Sim, nodes: &[&str], path: &str, content: &str) {
 
 /// A cluster that keeps an audit log, and whose policy on cp2 has then been replaced.
 fn auditing(on_cp2: &str) -> Sim {
-    let sim = plain();
+    start_auditing(plain(), on_cp2)
+}
+
+fn start_auditing(sim: Sim, on_cp2: &str) -> Sim {
     put(&sim, &["cp1", "cp2", "cp3"], PATH, GOOD);
     apply(&sim, &file(&api(AUDIT)));
     put(&sim, &["cp2"], PATH, on_cp2);
@@ -75,6 +79,40 @@ fn a_file_that_is_gone_is_reported_once() {
     let restarting = plan_of(&sim, &file(&api(&format!("{AUDIT}, v: 2"))));
     assert_eq!(codes(&restarting, Error), ["missing-path"]);
     assert!(!codes(&restarting, Note).contains(&"file-absent"));
+}
+
+#[test]
+fn a_renewal_does_not_restart_a_server_into_a_faulty_or_absent_file() {
+    let sim = start_auditing(Sim::new(World::new(&file("{}")).with_certificates()), GOOD);
+    let errors = |flags: &str| {
+        let resolved = file(&api(flags));
+        codes(&run::plan(RenewCerts, &resolved, &scope(&resolved, &[]), &sim).unwrap(), Error)
+    };
+    assert_eq!(errors(AUDIT), [""; 0]);
+    // A flag that has not been applied is not what the server restarts with.
+    assert_eq!(errors(&AUDIT.replace("audit.yaml", "later.yaml")), [""; 0]);
+    put(&sim, &["cp2"], PATH, RETIRED);
+    assert_eq!(errors(AUDIT), ["wrong-kind"]);
+    sim.world().nodes.get_mut("cp2").unwrap().files.remove(PATH);
+    assert_eq!(errors(AUDIT), ["file-absent"]);
+}
+
+#[test]
+fn text_without_effect_refuses_only_the_change_that_first_names_its_file() {
+    let two_documents = format!("{GOOD}---\n{GOOD}");
+    let later_change = plan_of(&auditing(&two_documents), &file(&api(&format!("{AUDIT}, v: 2"))));
+    assert_eq!(only(&later_change, "ignored-setting").severity, Note);
+
+    let sim = plain();
+    put(&sim, &["cp1", "cp2", "cp3"], PATH, &two_documents);
+    assert_eq!(only(&plan_of(&sim, &file(&api(AUDIT))), "ignored-setting").severity, Error);
+}
+
+#[test]
+fn a_file_that_burgee_cannot_parse_may_be_ignored() {
+    let (sim, wanted) = (auditing("rules: ["), api(&format!("{AUDIT}, v: 2")));
+    assert_eq!(codes(&plan_of(&sim, &file(&wanted)), Error), ["malformed"]);
+    assert_eq!(codes(&plan_of(&sim, &file(&format!("{wanted}\nignore: {{malformed: known}}"))), Error), [""; 0]);
 }
 
 #[test]

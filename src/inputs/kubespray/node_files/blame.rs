@@ -8,12 +8,11 @@ use super::render::Rendered;
 use crate::finding::Finding;
 use crate::inputs::kubespray::jinja::{Span, Trace};
 use crate::inputs::kubespray::variables::View;
+use crate::model::stops_component;
 use crate::source::{Derived, Origin, Place, Source};
 
 /// The most variables that a hint names.
 const MAX_HINTED: usize = 3;
-/// The errors for text that has no effect, and stops nothing.
-const NOT_FATAL: [&str; 2] = ["ignored-setting", "never-matches"];
 
 /// A file, and a byte in it.
 type Spot = (PathBuf, usize);
@@ -97,7 +96,7 @@ impl Blame {
                 finding.help = Some(format!("set the variables that fill that file, such as {}", names.join(", ")));
                 finding.hint = None;
             }
-            finding.is_error() && !NOT_FATAL.contains(&finding.code.name)
+            stops_component(finding)
         });
     }
 
