@@ -59,6 +59,10 @@ pub fn quoted(word: &str) -> String {
 
 /// A word may carry a component's flag, as in `flag:kubelet:--manifest-url-header=…`, to ask its binary about it.
 fn masked(word: &str) -> String {
+    // The path may come from a node's file, where a token or a key may stand in its place by mistake.
+    if word.starts_with("open:") {
+        return "open:(path)".to_owned();
+    }
     let is_secret = |name, value| match word.starts_with("flag:") {
         true => Position::Section.below(name).hidden_in(value).is_some(),
         false => looks_secret(name, value),
@@ -88,5 +92,6 @@ mod tests {
         assert_eq!(line, "$ kubeadm 'a b' '' --org=ci 'abcdef.****************' '--password=(secret)'");
         let line = command_line(["flag:kubelet:--manifest-url-header=A:hunter2", "flag:kubelet:--max-pods=5"]);
         assert_eq!(line, "$ 'flag:kubelet:--manifest-url-header=(secret)' flag:kubelet:--max-pods=5");
+        assert_eq!(command_line(["stat:/etc/a", "open:/etc/hunter2"]), "$ stat:/etc/a 'open:(path)'");
     }
 }
