@@ -9,6 +9,7 @@ use super::disk::{Disk, note_input, read_limited};
 use super::handed_over::{HandedOver, SecretArgs};
 use super::output::{self, CannotRun, Status};
 use crate::catalog::Version;
+use crate::check::FILE_NOT_SEEN;
 use crate::finding::Finding;
 use crate::inputs::{self, Input, Options, Resolution};
 use crate::model::Resolved;
@@ -99,7 +100,7 @@ fn load_with(path: &Path, secrets: &SecretArgs, needs_secrets: bool) -> Result<O
             findings.retain(|finding| finding.is_error() || refusals.iter().all(|it| it.code != finding.code));
             findings.extend(refusals);
             // Such a command opens those files on the nodes.
-            findings.retain(|finding| finding.code.name != "file-not-seen");
+            findings.retain(|finding| *finding.code != FILE_NOT_SEEN);
         }
     }
     if resolved.as_ref().is_some_and(|resolved| resolved.cluster.is_none()) {
