@@ -7,6 +7,7 @@ mod drift;
 mod endpoint;
 mod failures;
 mod membership;
+mod named_files;
 mod prepared;
 mod previous;
 mod refusals;
@@ -61,6 +62,7 @@ pub static ALL: &[Scenario] = &[
     scenario("certs-approve", (1, 1), PLAIN, certs::approve),
     scenario("secret-setting", (1, 1), PLAIN, settings::secret_setting),
     scenario("secret-file", (1, 1), PLAIN, secret_file::handed_over),
+    scenario("named-files", (1, 1), PLAIN, named_files::named_files),
     scenario("repair-past-kube-proxy", (1, 1), PLAIN, drift::repair_past_kube_proxy),
     scenario("adopt-proxy", (1, 1), PLAIN, adopt::proxy),
     scenario("settings", (1, 2), PLAIN, settings::settings),
