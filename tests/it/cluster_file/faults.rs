@@ -14,6 +14,8 @@ const CASES: &[(&str, &[&str])] = &[
     ("components:\n  kubelet:\n    flags:\n      max-pods: 1\n      max-pods: 2", &["error duplicate-key 5"]),
     ("components:\n  kubelet:\n    flags:\n      max-pods: 1\n      --max_pods: 2", &["error duplicate-setting 5"]),
     ("components:\n  kubelet:\n    config: {maxPods: 1}\n    flags: {max-pods: 2}", &["error duplicate-setting 4"]),
+    ("components: {etcd: {flags: {feature-gates: StopGRPCServiceOnDefrag=true}}}", &["warning etcd-gate-lost 1"]),
+    ("components: {etcd: {flags: {feature-gates: {StopGRPCServiceOnDefrag: true}}}}", &[]),
     ("components: {kubelet: {flags: {max-pods: [1]}}}", &["error wrong-type 1"]),
     ("components: {kubelet: {flags: {node-labels: {a: 'b,c=d'}}}}", &["error wrong-type 1"]),
     ("components: {kubelet: {flags: {max-pod: {$unset: true}}}}", &["error invalid-operator 1"]),

@@ -8,6 +8,7 @@ use crate::finding::{Finding, Severity, did_you_mean};
 use crate::inputs::cluster::codes::{INVALID_OPERATOR, OWNED_SETTING};
 use crate::inputs::cluster::merge::{Beneath, Merged};
 use crate::inputs::cluster::read::{Edit, Edits};
+use crate::inputs::kubeadm::ETCD_GATE_LOST;
 use crate::kubeadm::{Arg, Launch};
 use crate::source::{Entry, Origin, Tree, pointer_join, pointer_keys};
 
@@ -54,6 +55,7 @@ impl Intent {
         self.check_config(findings);
         self.check_flags(findings);
         self.check_unsets(findings);
+        self.check_etcd_gate(findings);
         for finding in &mut findings[first_finding..] {
             finding.component = Some(self.component);
         }
@@ -155,6 +157,20 @@ impl Intent {
                 let help = "take out commas, and spaces at either end";
                 findings.push(WRONG_TYPE.error(&pair.origin, message).setting(&entry.key).help(help));
             }
+        }
+    }
+
+    /// Gates that are written as text replace kubeadm's, with which a mapping is merged.
+    fn check_etcd_gate(&self, findings: &mut Vec<Finding>) {
+        const GATE: &str = "InitialCorruptCheck";
+        if self.base.at("/flags/feature-gates").is_some_and(|kubeadms| kubeadms.get(GATE).is_some())
+            && self.merged.is_replaced("/flags/feature-gates")
+            && self.written_flag("experimental-initial-corrupt-check").is_none()
+            && let Some(gates) = self.written_flag("feature-gates").filter(|gates| gates.get(GATE).is_none())
+        {
+            let message = format!("`feature-gates` replaces kubeadm's own, so etcd loses `{GATE}`");
+            let help = format!("write the gates as a mapping, or add `{GATE}=false` if that is meant");
+            findings.push(ETCD_GATE_LOST.warning(&gates.origin, message).setting("feature-gates").help(help));
         }
     }
 
