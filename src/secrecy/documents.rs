@@ -151,7 +151,8 @@ fn find_files(tree: &Tree, starts: &mut HashSet<usize>) {
 fn is_configuration(documents: &[Tree]) -> bool {
     let is_known = |mapping: &Tree| {
         let has = |key: &str| mapping.entry(key).is_some();
-        let has_known_keys = || mapping.entries().iter().all(|entry| vocabulary::setting(&entry.key).is_some());
+        let is_setting = |key: &str| vocabulary::setting(key).or_else(|| vocabulary::misspelt_setting(key)).is_some();
+        let has_known_keys = || mapping.entries().iter().all(|entry| is_setting(&entry.key));
         mapping.is_map() && (has("apiVersion") || has("kind") || has_known_keys())
     };
     let is_patch = |list: &Tree| list.is_list() && list.items().iter().all(|item| item.entry("op").is_some());

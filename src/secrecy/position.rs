@@ -21,6 +21,8 @@ pub enum Position {
     Marks,
     /// A path in whose place someone may paste a secret, or a command.
     Path,
+    /// CEL, whose quoted texts may be secrets.
+    Expression,
     /// A proxy's address, which may start with a login although it has no scheme.
     Proxy,
     /// A program, and then its arguments.
@@ -102,6 +104,8 @@ impl Position {
             Secret | Credential => whole,
             Path if !text.starts_with('/') && (text.contains([',', ' ', '\n']) || !text.contains(['.', '/'])) => whole,
             Text | Map | Names | Path => credential_in(text),
+            Expression if credential_in(text).is_some() => whole,
+            Expression => literals_in(text),
             Marks => {
                 let part = credential_in(text)?;
                 (text.contains([' ', '@', '\n']) || mask_secrets(text) != text).then_some(part)
@@ -153,6 +157,15 @@ impl Position {
 
 fn last_word(key: &str) -> String {
     key.rsplit(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase()
+}
+
+/// From the first quoted text to the last, or to the end if one is left open.
+fn literals_in(expression: &str) -> Option<Range<usize>> {
+    const QUOTES: [char; 2] = ['"', '\''];
+    let start = expression.find(QUOTES)? + 1;
+    let is_closed = QUOTES.iter().all(|quote| expression.matches(*quote).count().is_multiple_of(2));
+    let end = if is_closed { expression.rfind(QUOTES)? } else { expression.len() };
+    if is_plain(&expression[start..end]) { None } else { Some(start..end) }
 }
 
 /// A secret that has strayed into a setting which should hold none.
@@ -233,6 +246,18 @@ mod tests {
         }
         assert_eq!(shown("/args", "--v=2 --login=a b -c"), "--v=2 --login=*");
         assert_eq!(shown("/env", "DB_LOGIN=a b"), "DB_LOGIN=*");
+    }
+
+    #[test]
+    fn an_expression_shows_no_quoted_text() {
+        for (text, expected) in [
+            ("has(claims.a) && claims.b == ''", "has(claims.a) && claims.b == ''"),
+            ("claims.a == 'hunter2' && claims.b", "claims.a == '*' && claims.b"),
+            ("claims.a in ['b', 'hunter2", "claims.a in ['*"),
+        ] {
+            assert_eq!(shown("/jwt/0/claimValidationRules/0/expression", text), expected);
+        }
+        assert_eq!(shown("/jwt/0/claimValidationRules/0/requiredValue", "hunter2"), "*");
     }
 
     #[test]

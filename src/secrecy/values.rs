@@ -49,7 +49,9 @@ fn visit_value(position: Position, tree: &mut Tree, is_item: bool, visitor: Visi
                 let own = after_flag.filter(|it| !word.starts_with('-') || matches!(it, Secret | Credential));
                 after_flag = (word.starts_with('-') && !word.contains('=') && matches!(position, Section | Command))
                     .then(|| position.below(word));
-                visit_value(own.unwrap_or(position), item, true, visitor);
+                // kind's `nodes` is a list, where a cluster file's has names.
+                let is_unnamed = position == Position::Names && item.entry("role").is_some();
+                visit_value(if is_unnamed { Section } else { own.unwrap_or(position) }, item, true, visitor);
             }
             false
         }

@@ -95,6 +95,7 @@ fn listed(heading: &str) -> impl Iterator<Item = (&'static str, Position)> {
             ("/!", Command),
             ("/", Section),
             ("@", Proxy),
+            ("'", Position::Expression),
         ];
         ends.into_iter().find_map(|(end, position)| Some((word.strip_suffix(end)?, position))).unwrap_or((word, Text))
     })

@@ -25,7 +25,8 @@ const FILES: [(&str, &[&str]); 8] = [
     ),
     (
         "apiVersion: apiserver.config.k8s.io/v1\nkind: AuthenticationConfiguration\njwt:\n- issuer:
-    url: https://id.example.com\n  claimMappings:\n    username: {claim: email, prefix: 'oidc:'}\n",
+    url: https://id.example.com\n  claimMappings:\n    username: {claim: email, prefix: 'oidc:'}
+  claimValidationRules:\n  - expression: claims.a == 'LEAK'\n  - {claim: a, requiredValue: LEAK}\n",
         &["url: https://id.example.com", "username: {claim: email, prefix: 'oidc:'}"],
     ),
     (
@@ -66,7 +67,8 @@ fn a_file_is_judged_alike_alone_and_inside_another() {
 fn a_patch_of_kind_is_shown() {
     let patch = indented("kind: ClusterConfiguration\napiServer:\n  extraArgs: {event-ttl: 2h, login: LEAK}\n");
     let text = format!("apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nkubeadmConfigPatches:\n- |\n{patch}");
-    expect_hidden(&quoted(&text), &["{event-ttl: 2h, login: ***}"]);
+    let text = text + "nodes:\n- role: worker\n";
+    expect_hidden(&quoted(&text), &["{event-ttl: 2h, login: ***}", "- role: worker"]);
 }
 
 #[test]
