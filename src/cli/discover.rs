@@ -96,7 +96,11 @@ fn text_of(path: &Path) -> Option<String> {
     let read = File::open(path).and_then(|file| read_up_to(file, MAX_SNIFFED_BYTES));
     let say =
         |error: std::io::Error| output::say(&format!("passed over {}: {error}\n", printable(&path.to_string_lossy())));
-    let bytes = read.map_err(say).ok()?;
+    let mut bytes = read.map_err(say).ok()?;
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        // Of UTF-16, what is ASCII is enough to tell an input by.
+        bytes.retain(|byte| *byte != 0 && byte.is_ascii());
+    }
     if bytes.contains(&0) { None } else { Some(String::from_utf8_lossy(&bytes).into_owned()) }
 }
 

@@ -29,7 +29,7 @@ pub enum Sniffed {
 
 /// Whether a file of this name is worth reading.
 pub fn may_be_input(path: &Path) -> bool {
-    DATA.contains(&ending(path)) || OTHER_ENDINGS.split(' ').any(|known| known == ending(path))
+    DATA.into_iter().chain(OTHER_ENDINGS.split(' ')).any(|known| known.eq_ignore_ascii_case(ending(path)))
 }
 
 fn ending(path: &Path) -> &str {

@@ -58,6 +58,12 @@ fn a_faulty_input_is_found_too() {
 }
 
 #[test]
+fn an_input_that_windows_saved_is_not_passed_over() {
+    let utf16: Vec<u8> = format!("\u{feff}{KUBEADM}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(Folder::new().with("KUBEADM.YAML", utf16).findings("."), ["error malformed 1"]);
+}
+
+#[test]
 fn an_inventory_is_one_input() {
     let hosts = "[kube_control_plane]\ncp1 ip=192.0.2.11\n[kube_node]\nw1 ip=192.0.2.21\n";
     let folder = Folder::new().with("inventory/prod/hosts", hosts).with("kubeadm.yaml", KUBEADM);
