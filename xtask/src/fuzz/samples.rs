@@ -80,6 +80,29 @@ pub fn patches() -> Result<Vec<Sample>> {
     Ok(vec![Sample::in_folder(&folder, "kubeadm.yaml")?])
 }
 
+pub fn kubeadm_templates() -> Result<Vec<Sample>> {
+    Ok(vec![Sample::of(include_str!("samples/kubeadm.yaml.j2"))])
+}
+
+pub fn cloud_init() -> Result<Vec<Sample>> {
+    Ok(vec![Sample::of(include_str!("samples/cloud-init.yaml"))])
+}
+
+pub fn cluster_api() -> Result<Vec<Sample>> {
+    Ok([examples_of_codes("cluster.x-k8s.io"), vec![Sample::of(include_str!("samples/cluster-api.yaml")); 5]].concat())
+}
+
+pub fn kind() -> Result<Vec<Sample>> {
+    Ok([examples_of_codes("kind.x-k8s.io"), vec![Sample::of(include_str!("samples/kind.yaml")); 5]].concat())
+}
+
+/// Cluster files, with the files that their flags name.
+pub fn named_files() -> Result<Vec<Sample>> {
+    let twins = folders("tests/fixtures/twins")?.into_iter().flat_map(|case| [case.join("good"), case.join("bad")]);
+    let with_cluster_file = twins.filter(|folder| folder.join("cluster.yaml").exists());
+    with_cluster_file.map(|folder| Sample::in_folder(&folder, "cluster.yaml")).collect()
+}
+
 /// The checkout's templates are changed too.
 pub fn inventories() -> Result<Vec<Sample>> {
     let mut samples = cases("tests/fixtures/kubespray/inventories", "inventory")?;
