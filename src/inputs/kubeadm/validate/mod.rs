@@ -87,6 +87,11 @@ impl<'a> Check<'a> {
         self.refuse_at(self.origin(pointer), pointer, fault, help);
     }
 
+    /// For want of a key, which may be there under a mistyped name.
+    fn refuse_without(&mut self, key: &'static str, pointer: &str, fault: &str, help: &str) {
+        self.findings.push(refusal(self.origin(pointer), pointer, fault, help).cause(Cause::MissingKey(key)));
+    }
+
     /// `wanted` says what a good value is.
     fn each(&mut self, pointer: &str, wanted: &str, is_good: impl Fn(&str) -> bool) {
         for (text, at) in self.texts(pointer).into_iter().filter(|(text, _)| !is_good(text)) {

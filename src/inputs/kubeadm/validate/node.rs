@@ -94,6 +94,8 @@ fn bootstrap_token(check: &mut Check, token: &str) {
 
 fn discovery(check: &mut Check) {
     const BY_TOKEN: &str = "/discovery/bootstrapToken";
+    const NEEDS_ONE: &str = "needs either `bootstrapToken` or `file`";
+    const WRITE_ONE: &str = "write exactly one of the two";
     let field = |name: &str| format!("{BY_TOKEN}/{name}");
     check.each_secret("/discovery/tlsBootstrapToken", TOKEN, is_token);
     let is_file_or_https = |path: &str| path.split_once("://").is_none_or(|(scheme, _)| scheme == "https");
@@ -101,14 +103,17 @@ fn discovery(check: &mut Check) {
     match (check.has(BY_TOKEN), check.has("/discovery/file")) {
         (true, false) => {}
         (false, true) => return,
-        _ => {
-            let help = "write exactly one of the two";
-            return check.refuse("/discovery", "needs either `bootstrapToken` or `file`", help);
-        }
+        (true, true) => return check.refuse("/discovery", NEEDS_ONE, WRITE_ONE),
+        (false, false) => return check.refuse_without("bootstrapToken", "/discovery", NEEDS_ONE, WRITE_ONE),
     }
     for name in ["apiServerEndpoint", "token"] {
         if !check.has(&field(name)) {
-            check.refuse(&field(name), "is missing", "`kubeadm token create --print-join-command` shows it");
+            check.refuse_without(
+                name,
+                &field(name),
+                "is missing",
+                "`kubeadm token create --print-join-command` shows it",
+            );
         }
     }
     check.each_secret(&field("token"), TOKEN, is_token);
@@ -117,6 +122,6 @@ fn discovery(check: &mut Check) {
         check.document.at(&field("unsafeSkipCAVerification")).map(Tree::to_json).is_some_and(|skips| skips == true);
     if !skips && !check.has(&field("caCertHashes")) {
         let help = "`kubeadm token create --print-join-command` shows the hash";
-        check.refuse(&field("caCertHashes"), "is missing", help);
+        check.refuse_without("caCertHashes", &field("caCertHashes"), "is missing", help);
     }
 }
