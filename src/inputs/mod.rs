@@ -4,9 +4,11 @@ mod aks;
 mod cloud_init;
 pub mod cluster;
 mod cluster_api;
+mod doubt;
 mod kind;
 pub mod kubeadm;
 mod kubespray;
+mod open_version;
 mod reader;
 mod root;
 pub mod sniff;
@@ -30,9 +32,10 @@ pub fn readers() -> Vec<Box<dyn Reader>> {
         Box::new(cluster::ClusterFile),
         // Before kubeadm, since its objects may stand beside a ConfigMap of kube-proxy.
         Box::new(cluster_api::ClusterApi::default()),
+        // Likewise, since a `---` that is not indented lets one of kubeadm's documents out of its `content`.
+        Box::new(cloud_init::CloudInit),
         Box::new(kubeadm::Kubeadm),
         Box::new(kind::KindConfig::default()),
-        Box::new(cloud_init::CloudInit),
         Box::new(aks::ApiModel::default()),
         Box::new(kubespray::Kubespray::default()),
     ]
@@ -76,6 +79,9 @@ impl Resolution {
 
 /// With the reader that took the input, if any did.
 pub type Reading = (Resolution, Option<Box<dyn Reader>>);
+
+/// What is done with each text of an input: it is resolved, or checked too.
+type Stage<'a> = &'a dyn Fn(Given) -> Reading;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {

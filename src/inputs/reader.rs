@@ -21,6 +21,8 @@ pub struct Kind {
     /// The one for a value at which its tool stops, before any component gets it.
     pub refusal_code: Option<&'static Code>,
     pub conventions: Conventions,
+    /// Whether the user writes kubeadm's file, and no tool does.
+    pub has_kubeadm_file: bool,
 }
 
 /// Reads one input, and may keep what it learns there for the review.
@@ -82,6 +84,12 @@ impl<'a> Given<'a> {
         let mut given = Self { input, source, documents: Vec::new(), fault: None, options, files, catalogs };
         given.fault = given.parse().err();
         given
+    }
+
+    /// A copy, to be read again.
+    pub(super) fn with_options<'b>(&'b self, options: &'b Options) -> Given<'b> {
+        let (source, documents, fault) = (Arc::clone(&self.source), self.documents.clone(), self.fault.clone());
+        Given { input: self.input, source, documents, fault, options, files: self.files, catalogs: self.catalogs }
     }
 
     fn parse(&mut self) -> Result<(), InputError> {

@@ -17,7 +17,11 @@ pub fn stand_ins(text: &str) -> BTreeSet<&str> {
     for line in text.lines() {
         let runs_sed = is_continued || line.contains("sed ") || line.contains("sed,");
         if runs_sed {
-            words.extend(patterns(line).filter(|pattern| is_stand_in(pattern)));
+            words.extend(
+                patterns(line)
+                    .flat_map(|pattern| pattern.split([':', '/', '=', '^', '$']))
+                    .filter(|word| is_stand_in(word)),
+            );
         }
         let names = line.split(|it: char| !it.is_ascii_alphanumeric() && !"_@".contains(it));
         words.extend(names.filter(|name| asks_to_be_replaced(name) && is_stand_in(name)));
@@ -40,14 +44,14 @@ fn asks_to_be_replaced(word: &str) -> bool {
     is_framed || word.contains("REPLACE") || word.contains("PLACEHOLDER")
 }
 
-/// Any other pattern may be part of a real value.
-fn is_stand_in(pattern: &str) -> bool {
-    let is_sign = |it: char| "_-<>@%".contains(it);
-    let is_framed = pattern.starts_with(is_sign) && pattern.ends_with(is_sign);
-    pattern.len() > 3
-        && pattern.contains(|it: char| it.is_ascii_alphabetic())
-        && pattern.chars().all(|it| it.is_ascii_alphanumeric() || is_sign(it))
-        && (is_framed || !pattern.contains(|it: char| it.is_ascii_lowercase()))
+/// Any other word may be part of a real value. The names of flags and fields have no `_`.
+fn is_stand_in(word: &str) -> bool {
+    let is_sign = |it: char| "_<>@%".contains(it);
+    let is_framed = word.starts_with(is_sign) && word.ends_with(is_sign);
+    word.len() > 3
+        && word.contains(|it: char| it.is_ascii_alphabetic())
+        && word.chars().all(|it| it.is_ascii_alphanumeric() || is_sign(it) || it == '-')
+        && (is_framed || word.contains('_') || !word.contains(|it: char| it.is_ascii_lowercase()))
 }
 
 /// The text with each of these words as an unknown value.

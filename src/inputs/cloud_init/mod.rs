@@ -3,15 +3,17 @@
 mod edits;
 mod files;
 
-pub use edits::stand_ins;
-pub use files::{is_only_placeholders, standing_at};
 use std::sync::Arc;
 
+pub use edits::stand_ins;
+pub use files::{is_only_placeholders, standing_at};
+
 use super::kubeadm::{self, Kubeadm};
+use super::template::{prune_documents, prune_patches};
 use super::{Given, Kind, Options, Reader, Resolution, UNKNOWN_INPUT};
 use crate::catalog::{Catalogs, Component};
 use crate::finding::{Finding, Hint, MALFORMED};
-use crate::model::{Content, HostFiles, Mends, Resolved, Settings};
+use crate::model::{Content, HostFiles, LeftOut, Mends, Resolved, Settings};
 use crate::source::{Layer, Origin, Source, read_documents};
 
 /// One for each way in which a node may come up is more than enough.
@@ -21,7 +23,12 @@ pub struct CloudInit;
 
 impl Reader for CloudInit {
     fn kind(&self) -> Kind {
-        Kind { name: "a cloud-init file", conventions: Kubeadm.kind().conventions, ..Kind::default() }
+        Kind {
+            name: "a cloud-init file",
+            conventions: Kubeadm.kind().conventions,
+            has_kubeadm_file: true,
+            ..Kind::default()
+        }
     }
 
     /// A part that Terraform joins with others may lack the header.
@@ -30,45 +37,7 @@ impl Reader for CloudInit {
     }
 
     fn resolve(&mut self, given: Given) -> Resolution {
-        if let Some(fault) = given.fault {
-            return Resolution::refused(Finding::from(fault).help("cloud-init does nothing that the file says"));
-        }
-        let mut findings = Vec::new();
-        let written = files::read(&given.documents, &mut findings);
-        let stand_ins = edits::stand_ins(given.source.text());
-        let files = edits::apply_to_files(&written, &stand_ins);
-        let configs = kubeadm_files(&files);
-        if configs.is_empty() {
-            if !findings.iter().any(Finding::is_error) {
-                findings.push(no_kubeadm_file(&given.source));
-            }
-            return Resolution { resolved: None, findings };
-        }
-        if let Some((_, source)) = configs.get(MAX_KUBEADM_FILES) {
-            let message = format!("`write_files` holds more than {MAX_KUBEADM_FILES} files for kubeadm");
-            return Resolution::refused(MALFORMED.error(&start_of(source), message));
-        }
-
-        let mut resolved: Option<Resolved> = None;
-        for (path, source) in configs {
-            findings.extend(written.get(&path).and_then(|file| edits::note(file, &stand_ins)));
-            // A JoinConfiguration names no version of its own.
-            let names_version = source.text().contains("kubernetesVersion");
-            let of_first = if names_version { None } else { resolved.as_ref().map(|first| first.version) };
-            let kubernetes = given.options.kubernetes.or(of_first);
-            let options = &Options { kubernetes, ..given.options.clone() };
-            let documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
-            let (input, catalogs) = (given.input, given.catalogs);
-            let inner = Given { input, source, documents, fault: None, options, files: given.files, catalogs };
-            let own = kubeadm::resolve_among(inner, &files);
-            findings.extend(own.findings);
-            let Some(other) = own.resolved else { continue };
-            match &mut resolved {
-                Some(first) => add_groups(first, other, &path),
-                None => resolved = Some(other),
-            }
-        }
-        Resolution { resolved, findings }
+        resolve_files(given, None)
     }
 
     fn spell(&self, hint: &Hint) -> Option<String> {
@@ -86,15 +55,90 @@ impl Reader for CloudInit {
         Some(format!("{}; {addition}", words.unwrap_or_else(|| hint.to_string())))
     }
 
+    fn mend(&self, given: Given, _: &Resolved, mends: &mut Mends) -> Option<Resolution> {
+        Some(resolve_files(given, Some(&mut mends.left_out)))
+    }
+
     fn restore(&self, component: Component, settings: &Settings, catalogs: Catalogs, mends: &mut Mends) -> Settings {
         Kubeadm.restore(component, settings, catalogs, mends)
     }
+}
+
+/// With `left_out`, which `import` gives, what is not wholly known is taken out and listed there.
+fn resolve_files(given: Given, mut left_out: Option<&mut Vec<LeftOut>>) -> Resolution {
+    if let Some(fault) = given.fault {
+        return Resolution::refused(Finding::from(fault).help("cloud-init does nothing that the file says"));
+    }
+    if let Some(second) = given.documents.iter().filter(|document| !document.is_null()).nth(1) {
+        let message = "a second document starts here, so cloud-init does nothing that the file says";
+        let help = "indent the `---` above, and what follows it, as far as the rest of its `content`";
+        return Resolution::refused(MALFORMED.error(&second.origin, message).help(help));
+    }
+    let mut findings = Vec::new();
+    let written = files::read(&given.documents, &mut findings);
+    let stand_ins = edits::stand_ins(given.source.text());
+    let files = edits::apply_to_files(&written, &stand_ins);
+    let configs = kubeadm_files(&files);
+    if configs.is_empty() {
+        if !findings.iter().any(Finding::is_error) {
+            findings.push(no_kubeadm_file(&given.source));
+        }
+        return Resolution { resolved: None, findings };
+    }
+    if let Some((_, source)) = configs.get(MAX_KUBEADM_FILES) {
+        let message = format!("`write_files` holds more than {MAX_KUBEADM_FILES} files for kubeadm");
+        return Resolution::refused(MALFORMED.error(&start_of(source), message));
+    }
+
+    findings.extend(misplaced_header(&given.source));
+    let mut resolved: Option<Resolved> = None;
+    for (path, source) in configs {
+        findings.extend(written.get(&path).and_then(|file| edits::note(file, &stand_ins)));
+        // A JoinConfiguration names no version of its own.
+        let names_version = source.text().contains("kubernetesVersion");
+        let of_first = if names_version { None } else { resolved.as_ref().map(|first| first.version) };
+        let kubernetes = given.options.kubernetes.or(of_first);
+        let options = &Options { kubernetes, ..given.options.clone() };
+        let mut documents = read_documents(&source, Layer::Cluster).unwrap_or_default();
+        let (input, catalogs) = (given.input, given.catalogs);
+        let inner = |documents| Given { input, source, documents, fault: None, options, files: given.files, catalogs };
+        let own = match left_out.as_deref_mut() {
+            Some(left_out) if !documents.is_empty() => {
+                prune_documents(&mut documents, left_out);
+                let known = prune_patches(&documents, &path, &files, left_out);
+                kubeadm::resolve_as_meant(inner(documents), &known)
+            }
+            _ => kubeadm::resolve_among(inner(documents), &files),
+        };
+        findings.extend(own.findings);
+        let Some(other) = own.resolved else { continue };
+        match &mut resolved {
+            Some(first) => add_groups(first, other, &path),
+            None => resolved = Some(other),
+        }
+    }
+    Resolution { resolved, findings }
 }
 
 /// It may follow `## template: jinja`.
 pub(super) fn has_header(text: &str) -> bool {
     let is_header = |line: &str| line.split_whitespace().next() == Some("#cloud-config");
     text.trim_start().lines().take(2).any(is_header)
+}
+
+/// Terraform can name a part's type instead, which is why this is no error.
+fn misplaced_header(source: &Arc<Source>) -> Option<Finding> {
+    let text = |line: usize| source.text()[source.line_range(line)].trim().to_lowercase();
+    let mut lines = (1..=source.line_count()).filter(|line| !text(*line).is_empty());
+    let first = lines.find(|line| !text(*line).starts_with("## template:"))?;
+    if text(first).starts_with("#cloud-config") {
+        return None;
+    }
+    let mut comments = (first..=source.line_count()).take_while(|line| !text(*line).starts_with(char::is_alphabetic));
+    let meant = comments.find(|line| text(*line).replace([' ', '#', '-', '_'], "") == "cloudconfig")?;
+    let at = Origin::at(Layer::Cluster, source.place(source.line_range(meant)));
+    let finding = MALFORMED.warning(&at, "cloud-init passes over a file that does not start with `#cloud-config`");
+    Some(finding.help("write exactly that as the first line"))
 }
 
 /// By their paths. The one that names the version comes first.

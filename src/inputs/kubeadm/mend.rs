@@ -10,7 +10,7 @@ use crate::catalog::{Catalogs, Component, Facts, Field, FieldType, Schema, Topic
 use crate::inputs::{Given, Resolution};
 use crate::kubeadm::{Arg, Patch, PatchKind, extra_args_pointer};
 use crate::model::settle::settle;
-use crate::model::{LeftOut, Mends, Resolved};
+use crate::model::{HostFiles, LeftOut, Mends, Resolved};
 use crate::source::{Entry, Layer, Origin, Tree, dotted, pointer_join};
 
 /// Keys of long-gone API versions, which people still write, and the components whose config they hold.
@@ -27,7 +27,7 @@ pub fn resolve(given: Given, unmended: &Resolved, mends: &mut Mends) -> Option<R
     (0..mender.documents.len()).for_each(|index| mender.mend_document(index));
     let (gates, ignored) = (mender.take_component_gates(), mender.take_ignored_document());
     mender.tell_unused(unmended);
-    let mut resolution = resolve_as_meant(Given { documents: mender.documents, ..given });
+    let mut resolution = resolve_as_meant(Given { documents: mender.documents, ..given }, &HostFiles::default());
     let resolved = resolution.resolved.as_mut()?;
     for gate in gates {
         resolved.handover.settings.set(&pointer_join("/featureGates", &gate.key), gate.value);

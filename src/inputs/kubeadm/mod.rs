@@ -41,7 +41,14 @@ impl Reader for Kubeadm {
         let subnet_keys = ["networking.podSubnet", "networking.serviceSubnet"];
         let conventions = Conventions { subnet_keys, reported_dns: Some(review::USUAL_DNS), ..Conventions::default() };
         let refusal_code = Some(&KUBEADM_REFUSES);
-        Kind { name: "a kubeadm file", codes: CODES, refusal_code, conventions, ..Kind::default() }
+        Kind {
+            name: "a kubeadm file",
+            codes: CODES,
+            refusal_code,
+            conventions,
+            has_kubeadm_file: true,
+            ..Kind::default()
+        }
     }
 
     /// A saved ConfigMap that holds kubeadm's documents counts too.
@@ -83,7 +90,7 @@ pub fn resolve(given: Given) -> Resolution {
 /// Likewise for a file that is put on a node beside others, among which its patches may be.
 pub fn resolve_among(given: Given, files: &HostFiles) -> Resolution {
     if given.documents.iter().any(config_map::holds_documents) {
-        return resolve_as_meant(given);
+        return resolve_as_meant(given, &HostFiles::default());
     }
     let (source, meant) = (&given.source, &given.documents);
     let mut findings = Vec::new();
@@ -103,7 +110,7 @@ pub fn resolve_among(given: Given, files: &HostFiles) -> Resolution {
 }
 
 /// Resolves the given documents in place of those that kubeadm reads, and still says how it reads the file.
-fn resolve_as_meant(mut given: Given) -> Resolution {
+pub fn resolve_as_meant(mut given: Given, files: &HostFiles) -> Resolution {
     let mut findings = Vec::new();
     let is_saved = given.documents.iter().any(config_map::holds_documents);
     if is_saved {
@@ -114,7 +121,7 @@ fn resolve_as_meant(mut given: Given) -> Resolution {
         let stream = stream::config(&given.source, Separators::of(chosen.version));
         findings.extend(stream.findings.into_iter().chain(stream.refusal));
     }
-    resolve_documents(given, chosen, is_saved, &HostFiles::default(), findings)
+    resolve_documents(given, chosen, is_saved, files, findings)
 }
 
 /// `is_saved` says that the documents come from ConfigMaps.

@@ -5,17 +5,16 @@ mod prune;
 mod review;
 mod vote;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use self::prune::{prune_documents, prune_patches};
 use self::review::Review;
 use self::vote::Ballot;
-use super::{Given, Options, Reader, Reading, Resolution, UNKNOWN_INPUT, is_never_template};
-use crate::catalog::{Catalogs, Version};
-use crate::finding::{Code, Finding, MALFORMED, Severity};
-use crate::kubeadm::release::API_VERSIONS;
+use super::cloud_init::CloudInit;
+use super::{Given, Reader, Reading, Resolution, Stage, UNKNOWN_INPUT, is_never_template, open_version};
+use crate::finding::{Code, Finding};
 use crate::model::{LeftOut, Mends, Resolved};
-use crate::source::{Choice, InputError, Layer, MAX_VALUES, Origin, Place, Source, Template, read_and_count};
+use crate::source::{Choice, InputError, Layer, MAX_VALUES, Metered, Origin, Place, Source, Template, read_and_count};
 
 pub static TEMPLATE: Code = Code {
     name: "template",
@@ -30,30 +29,23 @@ pub static TEMPLATE: Code = Code {
 const SIGNS: [&str; 4] = ["k8s.io/", "#cloud-config", "write_files", "Configuration"];
 const MAX_TEMPLATE_BYTES: usize = 4 << 20;
 const MAX_READINGS: usize = 256;
+/// About how many versions a text is read for, where none is written.
+const VERSIONS_TRIED: usize = 16;
 
 /// Gives an input to `stage` as it is, or else each text that it may give.
-pub(super) fn read(given: Given, stage: &dyn Fn(Given) -> Reading) -> Reading {
+pub(super) fn read(given: Given, stage: Stage) -> Reading {
     let template = match find(&given) {
         Ok(Some(template)) => template,
+        Ok(None) if CloudInit.recognises(&given) => return open_version::read(&given, stage),
         Ok(None) => return stage(given),
         Err(error) => return (Resolution::refused(error.into()), None),
     };
-    let Some((mut resolution, reader)) = read_each(&template, &given, given.options, stage) else {
+    let choices = template.choices();
+    let Some(((mut resolution, reader), ballots)) = read_each(&template, &choices, &given, stage) else {
         return stage(given);
     };
-    let review = Review::new(&template);
-    review.apply(&mut resolution.findings);
-    let is_open = given.options.kubernetes.is_none()
-        && resolution.resolved.as_ref().is_some_and(|resolved| resolved.written_version.is_none());
-    if is_open
-        && resolution.findings.iter().any(Finding::is_error)
-        && let Some(oldest) = oldest_version(given.source.text())
-    {
-        let options = Options { kubernetes: Some(oldest), ..given.options.clone() };
-        if let Some((older, _)) = read_each(&template, &given, &options, stage) {
-            doubt_version(&mut resolution.findings, &older.findings);
-        }
-    }
+    Review::new(&template).apply(&mut resolution.findings);
+    doubt_versions(&mut resolution.findings, &template, &ballots, &given, stage);
     if resolution.findings.iter().all(|finding| *finding.code != UNKNOWN_INPUT) {
         resolution.findings.extend(notices(&template));
     }
@@ -64,8 +56,13 @@ pub(super) fn read(given: Given, stage: &dyn Fn(Given) -> Reading) -> Reading {
 pub fn mend(reader: &dyn Reader, given: Given, as_written: &Resolved, mends: &mut Mends) -> Option<Resolution> {
     let Ok(Some(template)) = find(&given) else { return reader.mend(given, as_written, mends) };
     let (choice, mut text) = template.choices().into_iter().take(MAX_READINGS).find_map(|choice| {
-        let (text, _) = render(&template, &choice, &given, given.options);
-        if text.fault.is_none() && reader.recognises(&text) { Some((choice, text)) } else { None }
+        let (text, _) = render(&template, &choice, &given);
+        let resolves = || super::read_text(text.with_options(text.options), &Metered::new(text.files)).0.resolved;
+        if text.fault.is_none() && reader.recognises(&text) && resolves().is_some() {
+            Some((choice, text))
+        } else {
+            None
+        }
     })?;
     let review = Review::new(&template);
     for (places, what) in [
@@ -76,9 +73,9 @@ pub fn mend(reader: &dyn Reader, given: Given, as_written: &Resolved, mends: &mu
         mends.left_out.extend(places.into_iter().map(left_out));
     }
     let mut pruned = Vec::new();
-    for document in &mut text.documents {
-        let kind = document.text_at("/kind").unwrap_or_default().to_owned();
-        prune::prune(document, &kind, &mut pruned);
+    // cloud-init's reader prunes the documents that it finds inside.
+    if !CloudInit.recognises(&text) {
+        prune_documents(&mut text.documents, &mut pruned);
     }
     let mut resolution = reader.mend(text, as_written, mends)?;
     mends.left_out.extend(pruned);
@@ -95,7 +92,7 @@ fn find(given: &Given) -> Result<Option<Template>, InputError> {
 }
 
 /// Also gives what reading the text costs, in values.
-fn render<'a>(template: &Template, choice: &Choice, given: &Given<'a>, options: &'a Options) -> (Given<'a>, usize) {
+fn render<'a>(template: &Template, choice: &Choice, given: &Given<'a>) -> (Given<'a>, usize) {
     let source: Arc<Source> = template.render(choice);
     let (parsed, values) = read_and_count(&source, Layer::Cluster);
     let (documents, fault) = match parsed {
@@ -103,26 +100,25 @@ fn render<'a>(template: &Template, choice: &Choice, given: &Given<'a>, options: 
         Err(fault) => (Vec::new(), Some(fault)),
     };
     let cost = values.max(given.source.text().len() / 8);
-    let (input, files, catalogs) = (given.input, given.files, given.catalogs);
+    let (input, options, files, catalogs) = (given.input, given.options, given.files, given.catalogs);
     (Given { input, source, documents, fault, options, files, catalogs }, cost)
 }
 
 /// The first text that resolves, with the findings that the texts agree on. `None` if the input is no template after all.
-fn read_each(
+fn read_each<'a>(
     template: &Template,
+    choices: &'a [Choice],
     given: &Given,
-    options: &Options,
-    stage: &dyn Fn(Given) -> Reading,
-) -> Option<Reading> {
-    let choices = template.choices();
+    stage: Stage,
+) -> Option<(Reading, Vec<Ballot<'a>>)> {
     let (mut ballots, mut main, mut spent) = (Vec::new(), None::<Reading>, 0);
     for choice in choices.iter().take(MAX_READINGS) {
-        let (text, cost) = render(template, choice, given, options);
+        let (text, cost) = render(template, choice, given);
         if choice.is_full && is_never_template(&text) {
             return None;
         }
         let reading = stage(text);
-        ballots.push(Ballot::new(template, choice, &reading.0));
+        ballots.push(Ballot::new(template, choice, &reading.0, open_version::guess_of(&reading, given.options)));
         if main.as_ref().is_none_or(|main| progress(&main.0) < progress(&reading.0)) {
             main = Some(reading);
         }
@@ -140,7 +136,7 @@ fn read_each(
             TEMPLATE.warning(&at(template.source().place(0..0)), "the template has too many branches to check");
         resolution.findings.push(finding.help("check the filled-in file too"));
     }
-    Some((resolution, reader))
+    Some(((resolution, reader), ballots))
 }
 
 /// A text may be empty where the whole file is one branch. One that is faulty then has more to say.
@@ -148,19 +144,21 @@ fn progress(resolution: &Resolution) -> (bool, bool) {
     (resolution.resolved.is_some(), resolution.findings.iter().all(|finding| *finding.code != UNKNOWN_INPUT))
 }
 
-/// The first release that takes a version of kubeadm's API which the template names.
-fn oldest_version(text: &str) -> Option<Version> {
-    let (_, minors) = API_VERSIONS.into_iter().find(|(name, _)| text.contains(&format!("kubeadm.k8s.io/{name}")))?;
-    Some(Version::new(1, *minors.start(), 0).max(Catalogs::OLDEST.first_release()))
-}
-
-/// The template leaves the version open, and what the oldest possible one takes may well be right.
-fn doubt_version(findings: &mut [Finding], of_oldest: &[Finding]) {
-    let faulty: HashSet<_> = of_oldest.iter().filter(|it| it.severity != Severity::Note).map(vote::spot).collect();
-    for finding in findings.iter_mut().filter(|it| it.is_error() && *it.code != MALFORMED) {
-        if !faulty.contains(&vote::spot(finding)) {
-            finding.severity = Severity::Warning;
-            finding.message += ", unless the template is for an older version";
+/// Each error is tried on other versions in the first text that drew it.
+fn doubt_versions(findings: &mut [Finding], template: &Template, ballots: &[Ballot], given: &Given, stage: Stage) {
+    let mut errors: Vec<Finding> = findings.iter().filter(|finding| finding.is_error()).cloned().collect();
+    let mut spent = 0;
+    for ballot in ballots {
+        let own: Vec<Finding> = errors.extract_if(.., |error| ballot.draws(error)).collect();
+        if let Some(guess) = ballot.guess
+            && !own.is_empty()
+        {
+            let (text, cost) = render(template, ballot.choice, given);
+            spent += cost * VERSIONS_TRIED;
+            if spent > MAX_VALUES {
+                return;
+            }
+            open_version::doubts(own, &ballot.findings, guess, &text, stage).soften(findings);
         }
     }
 }

@@ -97,3 +97,46 @@ fn a_word_that_sed_replaces_is_an_unknown_value() {
     assert_eq!(Folder::new().with("in", text.replace("NODE_IP", "__IP__")).findings("in"), ["note template 11"]);
     assert_eq!(faults(&format!("{text}runcmd:\n- sed -i \"s/NODE_IP/$(hostname -i)/\" /k.yaml\n")), [""; 0]);
 }
+
+#[test]
+fn a_stand_in_may_be_part_of_what_sed_looks_for() {
+    for (word, pattern) in [("CP_IP", "CP_IP:6443"), ("cp_ip", "cp_ip")] {
+        let text = format!("{HEAD}{}", entry("/k.yaml", &format!("{CLUSTER}controlPlaneEndpoint: {word}:6443\n")));
+        assert_eq!(faults(&text), ["error kubeadm-refuses 8"]);
+        assert_eq!(faults(&format!("{text}runcmd:\n- sed -i s/{pattern}/a/ /k.yaml\n")), [""; 0], "{pattern}");
+    }
+    let slip = entry("/k.yaml", &format!("{CLUSTER}{SLIP}"));
+    assert_eq!(faults(&format!("{HEAD}{slip}runcmd:\n- sed -i s/-request-/a/ /b\n")), ["error unknown-flag 10"]);
+}
+
+#[test]
+fn an_error_does_not_rest_on_a_guessed_version() {
+    let flag = "apiServer:\n  extraArgs:\n  - {name: cloud-provider, value: external}\n";
+    let text = format!("{HEAD}{}", entry("/k.yaml", &format!("{CLUSTER}{flag}")));
+    assert_eq!(faults(&text), ["error removed-flag 10"]);
+    assert_eq!(faults(&text.replace("v1.34.3", "__VERSION__")), ["warning removed-flag 10"]);
+}
+
+#[test]
+fn what_keeps_cloud_init_from_reading_the_file_is_found() {
+    let text = format!("{HEAD}{}", entry("/k.yaml", CLUSTER));
+    assert_eq!(faults(&format!("{text}{INIT}")), ["error malformed 9"]);
+    assert_eq!(faults(&text.replace("#cloud", "# cloud")), ["warning malformed 1"]);
+    assert_eq!(faults(&format!("# Nodes\n{text}")), ["warning malformed 2"]);
+    assert_eq!(faults(&text.replace("#cloud-config\n", "")), [""; 0]);
+}
+
+#[test]
+fn an_import_writes_no_half_of_a_volume_or_a_patch() {
+    let volume = "apiServer:\n  extraVolumes: [{name: a, hostPath: '${folder}', mountPath: /half}]\n";
+    let entries = [
+        entry("/k.yaml", &format!("{CLUSTER}{volume}{INIT}patches: {{directory: /p}}\n")),
+        entry("/p/etcd.yaml", "metadata:\n  labels: {team: half, site: '${site}'}\n"),
+        entry("/p/kube-scheduler.yaml", "metadata:\n  labels: {team: whole}\n"),
+    ];
+    let text = format!("{HEAD}%{{ if is_first }}\n{}%{{ endif }}\n", entries.concat());
+    let ran = Folder::new().with("in", text).run("import in -o -");
+    let (written, said) = (&ran.stdout, &ran.stderr);
+    assert!(written.contains("team: whole") && !written.contains("half"), "{written}{said}");
+    assert!(said.contains("this patch is not imported") && !said.contains("this branch"), "{said}");
+}

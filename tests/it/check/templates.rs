@@ -116,12 +116,41 @@ fn what_a_placeholder_or_a_branch_may_supply_is_not_missing() {
 
 #[test]
 fn a_version_may_be_a_placeholder() {
+    const NEWER_GATE: &str = "  - {name: feature-gates, value: GangScheduling=false}\n";
     let open = CLUSTER.replace("v1.34.3", "v${version}");
     let any_api = CLUSTER.replace("v1beta4", "{{ api }}");
     expect(&[
         (format!("{open}{ARGS}{SLIP}"), &["error unknown-flag 6"]),
         (format!("{open}{ARGS}  - {{name: cloud-provider, value: external}}\n"), &["warning removed-flag 6"]),
+        (format!("{open}{ARGS}{NEWER_GATE}"), &["warning unknown-gate 6"]),
+        (format!("{open}{ARGS}{{% if a %}}\n{NEWER_GATE}{{% endif %}}\n"), &["warning unknown-gate 7"]),
+        (format!("{CLUSTER}{ARGS}{NEWER_GATE}clusterName: ${{a}}\n"), &["error unknown-gate 6"]),
+        // No kubeadm that takes v1beta4 sets up an API server with this flag.
+        (format!("{open}{ARGS}  - {{name: insecure-port, value: '0'}}\n"), &["error removed-flag 6"]),
         (format!("{any_api}{ARGS}    event-ttl: 2h\n"), &[]),
+    ]);
+}
+
+#[test]
+fn a_loop_may_give_a_key_the_wrong_type() {
+    let each = |line: &str| format!("{CLUSTER}{ARGS}{{% for name in flags %}}\n{line}\n{{% endfor %}}\n");
+    expect(&[
+        (each("    {{ name }}: '{{ flags[name] }}'"), &["error wrong-type 5"]),
+        (each("  - {name: '{{ name }}', value: '{{ flags[name] }}'}"), &[]),
+    ]);
+}
+
+#[test]
+fn a_mistyped_key_of_discovery_is_one_finding() {
+    let sound = format!(
+        "{JOIN}discovery:\n  bootstrapToken:\n    apiServerEndpoint: ${{host}}\n    caCertHashes: ['${{hash}}']\n    \
+         token: ${{token}}\n"
+    );
+    expect(&[
+        (sound.replace("bootstrapToken", "bootstrapTokn"), &["error unknown-field 4"]),
+        (sound.replace("Endpoint", "Endpiont"), &["error unknown-field 5"]),
+        (sound.replace("Hashes", "Hash"), &["error unknown-field 6"]),
+        (sound, &[]),
     ]);
 }
 
