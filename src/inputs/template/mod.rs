@@ -5,6 +5,7 @@ mod prune;
 mod review;
 mod vote;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::prune::{prune_documents, prune_patches};
@@ -13,7 +14,7 @@ use self::vote::Ballot;
 use super::cloud_init::CloudInit;
 use super::{Given, Reader, Reading, Resolution, Stage, UNKNOWN_INPUT, is_never_template, open_version};
 use crate::finding::{Code, Finding};
-use crate::model::{LeftOut, Mends, Resolved};
+use crate::model::{Content, LeftOut, Mends, Resolved};
 use crate::source::{Choice, InputError, Layer, MAX_VALUES, Metered, Origin, Place, Source, Template, read_and_count};
 
 pub static TEMPLATE: Code = Code {
@@ -47,7 +48,8 @@ pub(super) fn read(given: Given, stage: Stage) -> Reading {
     Review::new(&template).apply(&mut resolution.findings);
     doubt_versions(&mut resolution.findings, &template, &ballots, &given, stage);
     if resolution.findings.iter().all(|finding| *finding.code != UNKNOWN_INPUT) {
-        resolution.findings.extend(notices(&template));
+        let first = first_tag(&template, &given, &resolution);
+        resolution.findings.extend(notices(&template, first));
     }
     (resolution, reader)
 }
@@ -163,9 +165,28 @@ fn doubt_versions(findings: &mut [Finding], template: &Template, ballots: &[Ball
     }
 }
 
-fn notices(template: &Template) -> Vec<Finding> {
+/// In a cloud-init file, a `$` outside of Kubernetes' own files is most likely the shell's.
+fn first_tag(template: &Template, given: &Given, resolution: &Resolution) -> Option<Range<usize>> {
+    let group = resolution.resolved.as_ref().and_then(|resolved| resolved.groups.first());
+    let (Some(group), true) = (group, CloudInit.recognises(given)) else { return template.tags().next() };
+    let mut configs = Vec::new();
+    for (_, file) in group.files.iter() {
+        if let Content::Text(source) = &file.content
+            && source.text().contains("apiVersion")
+            && !source.text().starts_with("#!")
+        {
+            configs.push(source.place(0..source.text().len()).bytes());
+        }
+    }
+    let is_shells = |tag: &Range<usize>| {
+        given.source.text()[tag.clone()].starts_with('$') && !configs.iter().any(|bytes| bytes.contains(&tag.start))
+    };
+    template.tags().find(|tag| !is_shells(tag))
+}
+
+fn notices(template: &Template, first: Option<Range<usize>>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Some(first) = template.tags().next() {
+    if let Some(first) = first {
         let message = "this is read as a template, so what its placeholders stand for is not checked";
         let help = "if nothing fills the file in before it is used, write the values themselves";
         findings.push(TEMPLATE.note(&at(template.source().place(first)), message).help(help));

@@ -140,3 +140,13 @@ fn an_import_writes_no_half_of_a_volume_or_a_patch() {
     assert!(written.contains("team: whole") && !written.contains("half"), "{written}{said}");
     assert!(said.contains("this patch is not imported") && !said.contains("this branch"), "{said}");
 }
+
+#[test]
+fn a_variable_of_the_shell_draws_no_note() {
+    let found = |config: &str| {
+        let script = entry("/a.sh", "#!/bin/sh\ncd $HOME\n");
+        Folder::new().with("in", format!("{HEAD}{script}{}", entry("/k.yaml", config))).findings("in")
+    };
+    assert_eq!(found(CLUSTER), [""; 0]);
+    assert_eq!(found(&format!("{CLUSTER}clusterName: $NAME\n")), ["note template 12"]);
+}
