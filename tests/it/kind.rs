@@ -102,12 +102,51 @@ fn an_error_does_not_rest_on_a_guessed_version() {
         "",
         &[
             ("featureGates:;  TTLAfterFinished: true", "warning removed-gate 5"),
+            ("featureGates:;  GangScheduling: true;  GenericWorkload: true", ""),
+            (
+                "featureGates:;  GangScheduling: true;  GenericWorkload: true;  TTLAfterFinished: true",
+                "error removed-gate 7",
+            ),
             (
                 "kubeadmConfigPatches:;- |;  kind: ClusterConfiguration;  apiServer: {extraArgs: {evnt-ttl: 2h}}",
                 "error unknown-flag 7",
             ),
         ],
     );
+}
+
+#[test]
+fn a_patch_for_one_api_version_needs_a_twin_for_the_other() {
+    let patch = |api: &str, body: &str| {
+        format!(";- |;  kind: ClusterConfiguration;  apiVersion: kubeadm.k8s.io/{api};  {body}")
+    };
+    let (names, domain) = ("apiServer: {certSANs: [a.example]}", "networking: {dnsDomain: b.example}");
+    let old = format!("kubeadmConfigPatches:{}", patch("v1beta3", names));
+    assert_faults(
+        "",
+        &[
+            (&old, "warning kind-drops 7"),
+            (&format!("kubeadmConfigPatches:{}", patch("v1beta4", names)), ""),
+            (&format!("{old}{}", patch("v1beta4", names)), ""),
+            (&format!("{old}{}", patch("v1beta4", domain)), "warning kind-drops 7"),
+            (
+                &format!("{old};- |;  kind: InitConfiguration;  apiVersion: kubeadm.k8s.io/v1beta4"),
+                "warning kind-drops 7",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn only_a_flag_loses_more_thresholds_than_kind_does() {
+    let (field, flag) = ("evictionHard: {memory.available: 1Gi}", "eviction-hard: memory.available<1Gi");
+    let registration = format!("nodeRegistration: {{kubeletExtraArgs: {{{flag}}}}}");
+    let lost = |kind: &str, body: &str| {
+        let folder = folder(&format!("nodes:;NODE;kubeadmConfigPatches:;- |;  kind: {kind};  {body}"));
+        faults(&folder, "").contains("warning eviction-defaults-lost 10")
+    };
+    assert!(!lost("KubeletConfiguration", field));
+    assert!(lost("InitConfiguration", &registration));
 }
 
 #[test]

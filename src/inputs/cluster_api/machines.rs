@@ -56,7 +56,7 @@ impl<'a> Resolver<'a> {
             if releases.iter().all(|release| release.written != written) {
                 let origin =
                     machines.version.map_or(key_origin(&machines.config.tree, "/kind"), |it| &it.origin).clone();
-                releases.push(Release { written, origin, setting: "version", oldest: OLDEST_MINOR, newest: u32::MAX });
+                releases.push(Release { written, origin, setting: "version", oldest: OLDEST_MINOR, guess: None });
             }
         }
         releases
@@ -78,7 +78,7 @@ impl<'a> Resolver<'a> {
             doubted.extend(with_all.disputed(&mut errors));
             outcome.findings.extend(only_if_enabled(with_all.all_findings(), &findings, &opens));
         }
-        outcome.doubt(doubted, PATCH_MENDS);
+        outcome.doubts.add(doubted, PATCH_MENDS);
         outcome
     }
 

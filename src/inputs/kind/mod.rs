@@ -80,6 +80,8 @@ impl Reader for KindConfig {
     }
 
     fn review(&self, findings: &mut Vec<Finding>) {
+        // kind's own `evictionHard`, into which a patch is merged, has dropped those defaults already.
+        findings.retain(|it| it.code.name != "eviction-defaults-lost" || it.setting.as_deref() != Some("evictionHard"));
         for finding in findings {
             hints::point_at_entry(finding, &self.config);
         }

@@ -6,15 +6,18 @@ use super::generate::{self, Generator, INIT, OLD_API_VERSIONS, V1BETA4};
 use super::mounts::Mounts;
 use super::patches::{self, Patch, Replaced};
 use super::unmatched;
-use crate::catalog::{Component, Version};
+use crate::catalog::{Component, Minor, Version};
 use crate::finding::Finding;
 use crate::inputs::Given;
+use crate::inputs::kubeadm::release_of;
 use crate::inputs::wrapper::{Budget, Node, Outcome, Release, as_written, key_origin, resettle};
 use crate::model::Role;
 use crate::source::{Layer, Tree};
 
 /// The oldest that an image with no version in its tag is taken to have.
 const OLDEST_MINOR: u32 = 19;
+/// That of the image which kind 0.32 takes where a node names none.
+const DEFAULT_VERSION: Version = Version::new(1, 36, 1);
 
 pub struct Cluster<'a> {
     config: &'a Tree,
@@ -78,22 +81,21 @@ impl<'a> Cluster<'a> {
         self.patches.iter().chain(self.sorts.iter().flat_map(|sort| &sort.patches))
     }
 
-    /// One for each version that an image names, and one for the nodes whose image names none.
-    pub fn releases(&self) -> Vec<Release> {
+    /// kind's default, unless the patches are written only for an older API version.
+    fn likeliest_version(&self) -> Version {
         let pinned: Vec<&str> = self.all_patches().filter_map(|it| Some(it.api_version.as_ref()?.0.as_str())).collect();
         let old = OLD_API_VERSIONS.iter().rfind(|(name, _)| pinned.contains(name) && !pinned.contains(&V1BETA4));
-        let newest = old.map_or(u32::MAX, |(_, last)| *last);
+        old.map_or(DEFAULT_VERSION, |(_, last)| release_of(Minor(1, *last), self.given.catalogs))
+    }
+
+    /// One for each version that an image names, and one for the nodes whose image names none.
+    pub fn releases(&self) -> Vec<Release> {
+        let guess = Some(self.likeliest_version());
         let mut releases: Vec<Release> = Vec::new();
         for sort in &self.sorts {
             if releases.iter().all(|release| release.written != sort.version) && self.budget.allows_group() {
                 let origin = key_origin(&sort.node, "/image").clone();
-                releases.push(Release {
-                    written: sort.version,
-                    origin,
-                    setting: "image",
-                    oldest: OLDEST_MINOR,
-                    newest,
-                });
+                releases.push(Release { written: sort.version, origin, setting: "image", oldest: OLDEST_MINOR, guess });
             }
         }
         releases
@@ -121,7 +123,7 @@ impl<'a> Cluster<'a> {
             self.add(&mut outcome, sort, documents, of_first.clone(), &replaced);
         }
         let own: Vec<&Patch> = self.patches.iter().chain(sorts().flat_map(|sort| &sort.patches)).collect();
-        let is_guess = release.written.or(self.given.options.kubernetes).is_none();
+        let is_guess = release.written.or(self.given.options.kubernetes).is_none() && release.guess == Some(version);
         outcome.findings.extend(unmatched::by_version(&own, version, is_guess));
         outcome.unread.extend(own.iter().filter(|patch| !patch.fits(version)).filter_map(|patch| patch.place.clone()));
         outcome

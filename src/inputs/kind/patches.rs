@@ -114,6 +114,12 @@ impl Patch {
         (self.kind, self.body.to_json().to_string())
     }
 
+    /// The top-level keys that it changes.
+    pub fn sections(&self) -> impl Iterator<Item = &str> {
+        let keys = self.body.entries().iter().map(|entry| entry.key.as_str());
+        keys.chain(self.body.items().iter().filter_map(|operation| operation.text_at("/path")?.split('/').nth(1)))
+    }
+
     /// About how many values it takes to apply, since lists are searched for each item.
     pub fn cost(&self, document: &Tree) -> usize {
         (self.body.size() + document.size()) * (1 + self.body.size() / 100)

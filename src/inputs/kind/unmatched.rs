@@ -1,6 +1,6 @@
 //! Patches that match no document, or one that their node does not read.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::codes::KIND_DROPS;
 use super::generate::{self, INIT, JOIN, OLD_API_VERSIONS, PROXY, V1BETA4};
@@ -46,12 +46,14 @@ pub fn by_node(of_cluster: &[Patch], of_nodes: &[&[Patch]], has_proxy: bool) -> 
     findings
 }
 
-/// `is_guess` says that the input names no version, so that kind's own choice of image may decide.
+/// `is_guess` says that the input names no version, and that this one is only the likeliest.
 pub fn by_version(patches: &[&Patch], version: Version, is_guess: bool) -> Vec<Finding> {
     let is_written_by_kind = |name: &str| name == V1BETA4 || OLD_API_VERSIONS.iter().any(|(old, _)| *old == name);
     // A file that serves several versions has the same patch once for each.
-    let served: HashSet<&str> =
-        patches.iter().filter(|it| it.api_version.is_some() && it.fits(version)).map(|it| it.kind).collect();
+    let mut served: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for patch in patches.iter().filter(|it| it.api_version.is_some() && it.fits(version)) {
+        served.entry(patch.kind).or_default().extend(patch.sections());
+    }
     let mut findings = Vec::new();
     for patch in patches {
         let Some((written, at)) = &patch.api_version else { continue };
@@ -61,11 +63,21 @@ pub fn by_version(patches: &[&Patch], version: Version, is_guess: bool) -> Vec<F
             Some(last) if is_guess && written == wanted => {
                 KIND_DROPS.warning(at, format!("kind drops a patch for `{written}` on a node image after 1.{last}"))
             }
-            _ if written == wanted || served.contains(patch.kind) && is_written_by_kind(written) => continue,
+            _ if written == wanted => continue,
             _ => {
+                let severity = match served.get(patch.kind) {
+                    Some(sections) if is_written_by_kind(written) => {
+                        if patch.sections().all(|section| sections.contains(section)) {
+                            continue;
+                        }
+                        // Its twin may have the same under another key.
+                        Severity::Warning
+                    }
+                    _ => Severity::Error,
+                };
                 let series = version.series();
-                KIND_DROPS
-                    .error(at, format!("kind drops this patch: for {series} it writes `{wanted}`, not `{written}`"))
+                let message = format!("kind drops this patch: for {series} it writes `{wanted}`, not `{written}`");
+                KIND_DROPS.finding(severity, at, message)
             }
         };
         findings.push(finding.setting("apiVersion").help("name no API version, and the patch matches any"));

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::config_files;
 use crate::catalog::{Catalogs, Component, Version};
 use crate::check::{run, unseen_files};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::inputs::doubt::{self, Doubts};
 use crate::inputs::kubeadm::{self, PATCHES_NOT_READ};
 use crate::kubeadm::Patch;
 use crate::model::{Content, Conventions, Group, HostFile, MAX_NAMING_DEPTH, Resolved, Role};
@@ -40,31 +41,13 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Text that the tool passes over under this version, and so finds no fault in.
     pub unread: Vec<Place>,
-    pub(super) doubts: Vec<Doubt>,
-}
-
-/// An error that may not come to pass, and is therefore a warning.
-pub(super) struct Doubt {
-    error: Finding,
-    unless: &'static str,
-}
-
-impl Doubt {
-    pub fn soften(&self, finding: &mut Finding) {
-        if finding.is_error() && finding.origin == self.error.origin && finding.message == self.error.message {
-            finding.severity = Severity::Warning;
-            finding.message = format!("{}; this is an error unless {}", finding.message, self.unless);
-        }
-    }
+    pub doubts: Doubts,
 }
 
 impl Outcome {
-    /// Each doubt is held against each finding.
-    const MAX_DOUBTS: usize = 1_000;
-
     pub fn new(catalogs: Catalogs, version: Version, conventions: Conventions) -> Self {
         let resolved = Resolved { conventions, ..Resolved::new(catalogs, version, Origin::default(), Vec::new()) };
-        Self { resolved, findings: Vec::new(), unread: Vec::new(), doubts: Vec::new() }
+        Self { resolved, findings: Vec::new(), unread: Vec::new(), doubts: Doubts::default() }
     }
 
     pub fn add(&mut self, Node { names, role, documents, mut inherited, supply }: Node) {
@@ -118,34 +101,9 @@ impl Outcome {
         all
     }
 
-    pub fn errors(&self) -> Vec<Finding> {
-        self.all_findings().into_iter().filter(Finding::is_error).collect()
-    }
-
-    /// Makes warnings of these. `unless` ends the sentence "this is an error unless".
-    pub fn doubt(&mut self, errors: Vec<Finding>, unless: &'static str) {
-        self.doubts.extend(errors.into_iter().take(Self::MAX_DOUBTS).map(|error| Doubt { error, unless }));
-    }
-
     /// Takes out and gives back the errors that do not hold in this outcome.
     pub fn disputed(&self, errors: &mut Vec<Finding>) -> Vec<Finding> {
-        let own = self.all_findings();
-        let is_unread = |place: &Place| {
-            self.unread.iter().any(|it| it.path() == place.path() && it.bytes().contains(&place.bytes().start))
-        };
-        // All that one setting carries stands at its key.
-        let carried = |it: &Finding| it.origin.via.as_ref().and(it.setting.clone());
-        let exactly = |it: &Finding| (format!("{:?}", it.origin.place), carried(it));
-        // The same fault may stand at a key or at its value, and is a warning where a version's facts are incomplete.
-        let roughly = |it: &Finding| (it.origin.place.as_ref().map(Place::to_string), carried(it), it.code.name);
-        let failing: HashSet<_> = own.iter().filter(|it| it.is_error()).map(exactly).collect();
-        let alike: HashSet<_> = own.iter().filter(|it| it.severity != Severity::Note).map(roughly).collect();
-        let stands = |error: &Finding| {
-            failing.contains(&exactly(error))
-                || alike.contains(&roughly(error))
-                || error.origin.place.as_ref().is_some_and(is_unread)
-        };
-        errors.extract_if(.., |error| !stands(error)).collect()
+        doubt::disputed(errors, &self.all_findings(), &self.unread)
     }
 }
 

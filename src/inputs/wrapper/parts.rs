@@ -2,18 +2,15 @@
 
 use std::ops::Range;
 
-use super::outcome::Doubt;
 use super::{Budget, Outcome};
-use crate::catalog::{Catalogs, Component, Minor, Version};
+use crate::catalog::{Catalogs, Component, Version};
 use crate::check::run;
 use crate::finding::Finding;
+use crate::inputs::doubt::{self, Doubts};
 use crate::inputs::kubeadm::{ASSUMED_VERSION, measured, release_of};
 use crate::inputs::{Given, Resolution};
 use crate::model::Resolved;
 use crate::source::Origin;
-
-/// A flag or a gate lives for at least this many minors.
-const MINORS_A_STEP: usize = 3;
 
 /// What an input says of the version of some nodes.
 pub struct Release {
@@ -24,8 +21,8 @@ pub struct Release {
     pub setting: &'static str,
     /// The oldest minor that the tool sets up.
     pub oldest: u32,
-    /// The newest that the input can be meant for.
-    pub newest: u32,
+    /// What the tool most likely runs where none is written, if it has a choice of its own.
+    pub guess: Option<Version>,
 }
 
 #[derive(Default)]
@@ -37,7 +34,7 @@ struct Part {
     version: Version,
     version_origin: Origin,
     written_version: Option<Version>,
-    doubts: Vec<Doubt>,
+    doubts: Doubts,
 }
 
 impl Parts {
@@ -56,7 +53,7 @@ impl Parts {
             release.doubt_the_guess(&mut outcome, &resolve);
         }
         let Outcome { resolved, mut findings, doubts, .. } = outcome;
-        soften(&mut findings, &doubts);
+        doubts.soften(&mut findings);
         whole.findings.extend(findings);
 
         let version_origin = if asked.is_some() { Origin::default() } else { release.origin.clone() };
@@ -85,7 +82,7 @@ impl Parts {
                 ..Resolved::new(whole.catalogs, part.version, part.version_origin.clone(), groups)
             });
             found.retain(|finding| !is_choice_of_dns(finding));
-            soften(&mut found, &part.doubts);
+            part.doubts.soften(&mut found);
             findings.extend(found);
         }
         findings
@@ -96,12 +93,6 @@ impl Parts {
 fn is_choice_of_dns(finding: &Finding) -> bool {
     let is_subnet = |via: &str| via.ends_with("serviceSubnet") || via.ends_with("services.cidrBlocks");
     finding.code.name == "overridden-field" && finding.origin.via.as_deref().is_some_and(is_subnet)
-}
-
-fn soften(findings: &mut [Finding], doubts: &[Doubt]) {
-    for finding in findings {
-        doubts.iter().for_each(|doubt| doubt.soften(finding));
-    }
 }
 
 impl Release {
@@ -116,10 +107,7 @@ impl Release {
                 oldest
             }
             None => {
-                let mut minors = self.minors(catalogs);
-                minors.retain(|minor| minor.1 <= self.newest);
-                let newest = || release_of(minors.last().copied().unwrap_or(Catalogs::OLDEST), catalogs);
-                let version = minors.iter().rev().find_map(|minor| measured(*minor, catalogs)).unwrap_or_else(newest);
+                let version = self.guess.unwrap_or_else(|| newest_measured(catalogs));
                 let message = format!("no exact version is written, so this is judged as {version}");
                 let finding = ASSUMED_VERSION.note(&self.origin, message).setting(self.setting);
                 findings.push(finding.help(format!("write the version in `{}`, or pass `--kubernetes`", self.setting)));
@@ -128,23 +116,29 @@ impl Release {
         }
     }
 
-    fn minors(&self, catalogs: Catalogs) -> Vec<Minor> {
-        let newest = catalogs.minors(Component::ApiServer.into()).into_iter().max().unwrap_or(Catalogs::OLDEST);
-        (self.oldest..=newest.1).map(|minor| Minor(1, minor)).collect()
-    }
-
-    /// An error stays one only if it holds for other versions too.
+    /// An error is only a warning if the input may be meant for a version in which it does not hold.
     fn doubt_the_guess(&self, outcome: &mut Outcome, resolve: &impl Fn(Version) -> Outcome) {
         let Resolved { catalogs, version, .. } = outcome.resolved;
-        let mut errors = outcome.errors();
-        let mut doubted: Vec<Finding> = errors.extract_if(.., |it| it.code.name.starts_with("removed-")).collect();
-        let others = self.minors(catalogs).into_iter().rev().step_by(MINORS_A_STEP).chain([Minor(1, self.oldest)]);
-        for minor in others.filter(|minor| *minor != version.series()) {
-            if errors.is_empty() {
-                break;
+        let of_guess = outcome.all_findings();
+        let unread = &outcome.unread;
+        let dispute = |other: Version, errors: &mut Vec<Finding>| {
+            let other = resolve(other);
+            let of_other = other.all_findings();
+            // A version with errors of its own is not the one meant, and may not even open the faulty file.
+            if !doubt::disputed(&mut errors_of(&of_other), &of_guess, unread).is_empty() {
+                return Vec::new();
             }
-            doubted.extend(resolve(release_of(minor, catalogs)).disputed(&mut errors));
-        }
-        outcome.doubt(doubted, "the cluster has another version");
+            doubt::disputed(errors, &of_other, &other.unread)
+        };
+        outcome.doubts.add_by_version(errors_of(&of_guess), version, self.oldest..=u32::MAX, catalogs, dispute);
     }
+}
+
+fn errors_of(findings: &[Finding]) -> Vec<Finding> {
+    findings.iter().filter(|finding| finding.is_error()).cloned().collect()
+}
+
+fn newest_measured(catalogs: Catalogs) -> Version {
+    let mut minors = catalogs.minors(Component::ApiServer.into()).into_iter().rev();
+    minors.find_map(|minor| measured(minor, catalogs)).unwrap_or(Catalogs::OLDEST.first_release())
 }
