@@ -8,8 +8,9 @@ use super::layout::{Layout, Machines};
 use super::objects::{Object, at_mut};
 use super::variables::Variables;
 use super::{lower, review};
-use crate::catalog::{Catalogs, Component, Version};
+use crate::catalog::{Component, Version};
 use crate::finding::{Finding, Severity};
+use crate::inputs::Given;
 use crate::inputs::wrapper::{Budget, Node, Outcome, Release, key_origin};
 use crate::model::Role;
 use crate::source::{Layer, Tree};
@@ -35,7 +36,7 @@ const PATCH_MENDS: &str = "a patch of the class changes it";
 pub struct Resolver<'a> {
     pub layout: &'a Layout<'a>,
     pub objects: &'a [Object],
-    pub catalogs: Catalogs,
+    pub given: &'a Given<'a>,
     pub budget: &'a Budget,
 }
 
@@ -84,7 +85,7 @@ impl<'a> Resolver<'a> {
 
     /// `takes_all` applies the patches that may or may not apply.
     fn build(&self, release: &Release, version: Version, takes_all: bool) -> (Outcome, Vec<Open>) {
-        let mut outcome = Outcome::new(self.catalogs, version, super::conventions());
+        let mut outcome = Outcome::new(self.given.catalogs, version, super::conventions());
         let (mut opens, mut of_cluster) = (Vec::new(), None::<Tree>);
         for machines in &self.layout.machines {
             let is_wanted = version_of(machines) == release.written;
@@ -166,7 +167,7 @@ impl<'a> Resolver<'a> {
                 Some(_) if is_first => (vec![shared, node], Vec::new()),
                 Some(_) => (vec![node], vec![shared]),
             };
-            outcome.add(Node { names: vec![name], role, documents, inherited, supply: &supply });
+            outcome.add(self.given, Node { names: vec![name], role, documents, inherited, supply: &supply });
         }
     }
 }

@@ -55,7 +55,7 @@ impl Reader for ClusterApi {
         };
         let budget = Budget::default();
         for layout in layout::of(&objects) {
-            let resolver = Resolver { layout: &layout, objects: &objects, catalogs: given.catalogs, budget: &budget };
+            let resolver = Resolver { layout: &layout, objects: &objects, given: &given, budget: &budget };
             for release in resolver.releases() {
                 if budget.allows_group() {
                     self.parts.add(&mut whole, &given, &release, |version| resolver.resolve(&release, version));
@@ -71,7 +71,7 @@ impl Reader for ClusterApi {
             let version = Catalogs::OLDEST.first_release();
             whole.resolved = Some(Resolved::new(given.catalogs, version, Origin::default(), Vec::new()));
         }
-        Parts::finish(whole, &given, &budget)
+        self.parts.finish(whole, &given, &budget)
     }
 
     fn judge(&self, resolved: &Resolved) -> Vec<Finding> {

@@ -72,7 +72,7 @@ impl Reader for KindConfig {
             parts.add(&mut whole, &given, &release, |version| cluster.resolve(&release, version));
         }
         self.parts = parts;
-        Parts::finish(whole, &given, &budget)
+        self.parts.finish(whole, &given, &budget)
     }
 
     fn judge(&self, resolved: &Resolved) -> Vec<Finding> {

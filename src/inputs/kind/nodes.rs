@@ -144,7 +144,10 @@ impl<'a> Cluster<'a> {
     fn add(&self, outcome: &mut Outcome, sort: &Sort, documents: Vec<Tree>, inherited: Vec<Tree>, replaced: &Replaced) {
         let supply = Mounts { node: &sort.node, given: self.given };
         let index = outcome.resolved.groups.len();
-        outcome.add(Node { names: sort.names.clone(), role: sort.role, documents, inherited, supply: &supply });
+        outcome.add(
+            self.given,
+            Node { names: sort.names.clone(), role: sort.role, documents, inherited, supply: &supply },
+        );
         let Some(group) = outcome.resolved.groups.get_mut(index) else { return };
         if !generate::has_proxy(self.config) {
             group.components.remove(&Component::Proxy);

@@ -7,6 +7,7 @@ use super::config_files;
 use crate::catalog::{Catalogs, Component, Version};
 use crate::check::{run, unseen_files};
 use crate::finding::Finding;
+use crate::inputs::Given;
 use crate::inputs::doubt::{self, Doubts};
 use crate::inputs::kubeadm::{self, PATCHES_NOT_READ};
 use crate::kubeadm::Patch;
@@ -14,6 +15,7 @@ use crate::model::{Content, Conventions, Group, HostFile, MAX_NAMING_DEPTH, Reso
 use crate::source::{Origin, Place, Tree, unknown};
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests";
+const PATCHES: &str = "/patches/directory";
 
 /// The files that a tool puts on a node. Each is read only when a setting names it.
 pub trait Supply {
@@ -42,15 +44,17 @@ pub struct Outcome {
     /// Text that the tool passes over under this version, and so finds no fault in.
     pub unread: Vec<Place>,
     pub doubts: Doubts,
+    /// Some node tells kubeadm of a folder of patches.
+    pub(super) names_patches: bool,
 }
 
 impl Outcome {
     pub fn new(catalogs: Catalogs, version: Version, conventions: Conventions) -> Self {
         let resolved = Resolved { conventions, ..Resolved::new(catalogs, version, Origin::default(), Vec::new()) };
-        Self { resolved, findings: Vec::new(), unread: Vec::new(), doubts: Doubts::default() }
+        Self { resolved, findings: Vec::new(), unread: Vec::new(), doubts: Doubts::default(), names_patches: false }
     }
 
-    pub fn add(&mut self, Node { names, role, documents, mut inherited, supply }: Node) {
+    pub fn add(&mut self, given: &Given, Node { names, role, documents, mut inherited, supply }: Node) {
         let Resolved { version, catalogs, .. } = self.resolved;
         let spot = |origin: &Origin| origin.place.as_ref().map(|it| (Arc::as_ptr(it.source()), it.bytes().start));
         let mut of_cluster = HashSet::new();
@@ -63,7 +67,8 @@ impl Outcome {
         let Some(node) = documents.join.as_ref().or(documents.init.as_ref()) else {
             return self.findings.extend(found);
         };
-        let patches = read_patches(node, supply, version, &mut found);
+        self.names_patches |= node.at(PATCHES).is_some();
+        let patches = read_patches(given, node, supply, version, &mut found);
         let (mut group, of_group) = documents.group(node, role, names, &patches);
         found.extend(of_group);
         found.retain(|finding| finding.origin.is_written() || finding.is_error());
@@ -107,17 +112,29 @@ impl Outcome {
     }
 }
 
-fn read_patches(node: &Tree, supply: &dyn Supply, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
-    let Some(written) = node.at("/patches/directory") else { return Vec::new() };
+fn read_patches(
+    given: &Given,
+    node: &Tree,
+    supply: &dyn Supply,
+    version: Version,
+    findings: &mut Vec<Finding>,
+) -> Vec<Patch> {
+    let Some(written) = node.at(PATCHES) else { return Vec::new() };
+    if given.options.patches.is_some() {
+        return kubeadm::read_patch_folder(given, node, version, findings);
+    }
     let Some(folder) = written.text().filter(|text| !text.is_empty() && unknown::reason(text).is_none()) else {
         return Vec::new();
     };
     let left_out = |message: String| {
         let finding = PATCHES_NOT_READ.note(&written.origin, message).setting("patches.directory");
-        finding.help("burgee reads the patches that the input itself puts in that folder")
+        finding.help("pass the folder, or a copy of it, with `--patches`")
     };
     let paths = supply.paths_below(folder);
     if paths.is_empty() {
+        if given.options.root.is_some() && folder.starts_with('/') {
+            return kubeadm::read_patch_folder(given, node, version, findings);
+        }
         findings.push(left_out(format!("the patches in `{folder}` are left out: burgee sees none there")));
     }
     let mut patches = Vec::new();

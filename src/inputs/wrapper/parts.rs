@@ -7,7 +7,7 @@ use crate::catalog::{Catalogs, Component, Version};
 use crate::check::run;
 use crate::finding::Finding;
 use crate::inputs::doubt::{self, Doubts};
-use crate::inputs::kubeadm::{ASSUMED_VERSION, measured, release_of};
+use crate::inputs::kubeadm::{ASSUMED_VERSION, PATCHES_NOT_READ, measured, release_of};
 use crate::inputs::{Given, Resolution};
 use crate::model::Resolved;
 use crate::source::Origin;
@@ -26,7 +26,10 @@ pub struct Release {
 }
 
 #[derive(Default)]
-pub struct Parts(Vec<Part>);
+pub struct Parts {
+    parts: Vec<Part>,
+    names_patches: bool,
+}
 
 struct Part {
     /// Among those of the whole input.
@@ -52,7 +55,8 @@ impl Parts {
         if asked.or(release.written).is_none() {
             release.doubt_the_guess(&mut outcome, &resolve);
         }
-        let Outcome { resolved, mut findings, doubts, .. } = outcome;
+        let Outcome { resolved, mut findings, doubts, names_patches, .. } = outcome;
+        self.names_patches |= names_patches;
         doubts.soften(&mut findings);
         whole.findings.extend(findings);
 
@@ -64,17 +68,22 @@ impl Parts {
         let start = all.groups.len();
         all.groups.extend(resolved.groups);
         let groups = start..all.groups.len();
-        self.0.push(Part { groups, version, version_origin, written_version: release.written, doubts });
+        self.parts.push(Part { groups, version, version_origin, written_version: release.written, doubts });
     }
 
-    pub fn finish(whole: Resolution, given: &Given, budget: &Budget) -> Resolution {
+    pub fn finish(&self, mut whole: Resolution, given: &Given, budget: &Budget) -> Resolution {
+        if given.options.patches.is_some() && !self.names_patches {
+            let message = "`--patches` has no effect: no node tells kubeadm of a folder of patches";
+            let finding = PATCHES_NOT_READ.warning(&Origin::of_path(given.input.path()), message);
+            whole.findings.push(finding.help("write `patches.directory` beside `nodeRegistration`"));
+        }
         budget.refusal(given).map_or(whole, Resolution::refused)
     }
 
     /// What the rules find in each part.
     pub fn judge(&self, whole: &Resolved) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for part in &self.0 {
+        for part in &self.parts {
             let groups = whole.groups.get(part.groups.clone()).unwrap_or_default().to_vec();
             let mut found = run(&Resolved {
                 written_version: part.written_version,

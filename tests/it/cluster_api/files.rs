@@ -50,6 +50,19 @@ fn the_kubelet_is_configured_by_a_patch_or_a_file_of_its_own() {
 }
 
 #[test]
+fn an_option_brings_the_patches_that_the_image_has() {
+    let named =
+        old("initConfiguration: {patches: {directory: /patches}};joinConfiguration: {patches: {directory: /patches}}");
+    let with_patch = |text: &str| folder(text).with("node/patches/kubeletconfiguration.yaml", "maxPods: 50\n");
+    for option in ["--patches node/patches", "--root node"] {
+        let nodes = &with_patch(&named).json(&format!("explain capi.yaml {option}"))["nodes"];
+        assert_eq!(nodes["cp-joining"]["kubelet"]["config"]["/maxPods"]["value"], 50, "{option}");
+    }
+    let found = with_patch(&old("verbosity: 1")).findings("capi.yaml --patches node/patches");
+    assert!(found.iter().any(|finding| finding.starts_with("warning patches-not-read")), "{found:?}");
+}
+
+#[test]
 fn a_word_that_a_command_replaces_is_unknown() {
     let name = "initConfiguration: {nodeRegistration: {name: '@@HOST@@'}}";
     assert_faults(&[
