@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ptr;
 
 use super::objects::{Kind, Object};
+use crate::catalog::Version;
 use crate::inputs::wrapper::as_written;
 use crate::model::Role;
 use crate::source::Tree;
@@ -27,6 +28,12 @@ pub struct Machines<'a> {
     pub role: Role,
     pub version: Option<&'a Tree>,
     pub class: Option<Class<'a>>,
+}
+
+impl Machines<'_> {
+    pub fn exact_version(&self) -> Option<Version> {
+        self.version?.text()?.parse().ok().filter(|version: &Version| version.major == 1)
+    }
 }
 
 /// How a ClusterClass comes to patch a template.

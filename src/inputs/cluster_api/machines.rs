@@ -40,10 +40,6 @@ pub struct Resolver<'a> {
     pub budget: &'a Budget,
 }
 
-fn version_of(machines: &Machines) -> Option<Version> {
-    machines.version?.text()?.parse().ok().filter(|version: &Version| version.major == 1)
-}
-
 fn is_mistyped(finding: &Finding) -> bool {
     MISTYPED.contains(&finding.code.name)
 }
@@ -53,7 +49,7 @@ impl<'a> Resolver<'a> {
     pub fn releases(&self) -> Vec<Release> {
         let mut releases: Vec<Release> = Vec::new();
         for machines in &self.layout.machines {
-            let written = version_of(machines);
+            let written = machines.exact_version();
             if releases.iter().all(|release| release.written != written) {
                 let origin =
                     machines.version.map_or(key_origin(&machines.config.tree, "/kind"), |it| &it.origin).clone();
@@ -88,7 +84,7 @@ impl<'a> Resolver<'a> {
         let mut outcome = Outcome::new(self.given.catalogs, version, super::conventions());
         let (mut opens, mut of_cluster) = (Vec::new(), None::<Tree>);
         for machines in &self.layout.machines {
-            let is_wanted = version_of(machines) == release.written;
+            let is_wanted = machines.exact_version() == release.written;
             let gives_cluster = machines.role == Role::ControlPlane && of_cluster.is_none();
             let is_needed = is_wanted || gives_cluster;
             if !is_needed || !self.budget.allows_group() {

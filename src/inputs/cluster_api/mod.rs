@@ -8,6 +8,7 @@ mod layout;
 mod lower;
 mod machines;
 mod objects;
+mod references;
 mod review;
 mod schema;
 mod variables;
@@ -54,7 +55,9 @@ impl Reader for ClusterApi {
             Err(refusal) => return Resolution::refused(*refusal),
         };
         let budget = Budget::default();
+        whole.findings.extend(references::mistyped(&objects));
         for layout in layout::of(&objects) {
+            whole.findings.extend(references::newer_workers(&layout));
             let resolver = Resolver { layout: &layout, objects: &objects, given: &given, budget: &budget };
             for release in resolver.releases() {
                 if budget.allows_group() {

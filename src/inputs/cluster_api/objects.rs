@@ -144,10 +144,10 @@ impl Object {
             Kind::ControlPlaneTemplate => (schema::CONTROL_PLANE_TEMPLATE, ""),
             Kind::Config => (schema::CONFIG, ""),
             Kind::ConfigTemplate => (schema::CONFIG_TEMPLATE, ""),
-            Kind::Cluster => (schema::CLUSTER_NETWORK, "/spec/clusterNetwork"),
-            _ => return,
+            Kind::Cluster => (schema::CLUSTER_SPEC, "/spec"),
+            _ => return webhooks::check(self, findings),
         };
-        let kind = if self.kind == Kind::Cluster { "the `clusterNetwork` of Cluster" } else { self.kind.name() };
+        let kind = if self.kind == Kind::Cluster { "the `spec` of Cluster" } else { self.kind.name() };
         let Some(part) = at_mut(&mut self.tree, pointer).filter(|part| part.is_map()) else { return };
         drop_repeated_keys(part, false, findings);
         let (version, refusal) = (self.version, &CLUSTER_API_REFUSES);

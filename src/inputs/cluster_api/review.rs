@@ -1,10 +1,12 @@
 //! What Cluster API accepts in a kubeadm configuration, and then does not use as it was meant.
 
+use std::path::Path;
+
 use super::codes::{CLUSTER_API_DROPS, CLUSTER_API_REFUSES, INIT_JOIN_DIFFER};
 use super::files::Files;
 use crate::catalog::{Component, Version};
 use crate::finding::Finding;
-use crate::inputs::wrapper::{KUBELET_CONFIG, is_unknown, key_origin, known_text};
+use crate::inputs::wrapper::{KUBELET_CONFIG, Supply, is_slip, is_unknown, key_origin, known_text};
 use crate::kubeadm::extra_args_pointer;
 use crate::kubeadm::patch::FileName;
 use crate::source::{Tree, unknown};
@@ -31,12 +33,12 @@ pub fn worker(config: &Tree, of_cluster: Option<&Tree>) -> Vec<Finding> {
         let can_tell = read.is_some() || section == "initConfiguration";
         let message = format!("a worker reads no `{section}`");
         let finding = match flag_names(&entry.value).into_iter().find(|flag| can_tell && !in_effect.contains(flag)) {
-            Some((component, name)) => {
-                CLUSTER_API_DROPS.error(&entry.origin, format!("{message}, so {component} does not get `{name}`"))
-            }
-            None => CLUSTER_API_DROPS.warning(&entry.origin, message),
+            Some((component, name)) => CLUSTER_API_DROPS
+                .error(&entry.origin, format!("{message}, so {component} does not get `{name}`"))
+                .help(help),
+            None => CLUSTER_API_DROPS.warning(&entry.origin, message).help(format!("remove it, or {help}")),
         };
-        findings.push(finding.setting(section).help(help));
+        findings.push(finding.setting(section));
     }
     findings
 }
@@ -69,7 +71,7 @@ pub fn init_against_join(init: &Tree, join: &Tree) -> Vec<Finding> {
             continue;
         }
         let flags = names(own);
-        let flags = flags.iter().filter(|name| others.iter().all(|other| other.text() != name.text()));
+        let flags = flags.iter().filter(|name| !others.iter().any(|other| means_same_flag(name, other)));
         let mut alone: Vec<_> = flags.filter_map(|name| Some((name.text()?, &name.origin))).collect();
         if own.at(PATCHES).is_some() && other.at("/patches").is_none() {
             alone.push(("patches", key_origin(own, "/patches")));
@@ -82,16 +84,34 @@ pub fn init_against_join(init: &Tree, join: &Tree) -> Vec<Finding> {
     findings
 }
 
+/// A mistyped name is reported as that.
+fn means_same_flag(one: &Tree, other: &Tree) -> bool {
+    let [one, other] = [one, other].map(|name| name.text().unwrap_or_default().trim_start_matches('-'));
+    one == other || is_slip(one, other)
+}
+
 /// Files for kubeadm or the kubelet that neither will read.
 pub fn unread_files(config: &Tree, files: &Files, version: Version) -> Vec<Finding> {
-    let names_folder = ["/initConfiguration", "/joinConfiguration"].iter().any(|section| {
-        config.at(section).is_some_and(|section| is_unknown(section) || section.at("/patches").is_some())
-    });
+    let sections = || ["/initConfiguration", "/joinConfiguration"].into_iter().filter_map(|it| config.at(it));
+    let is_open =
+        sections().any(|it| is_unknown(it) || it.at("/patches").is_some() && known_text(it, PATCHES).is_none());
+    let named: Vec<&str> = sections().filter_map(|section| known_text(section, PATCHES)).collect();
+    let is_filled = |folder: &str| !files.paths_below(folder).is_empty() || !files.scripts_naming(folder).is_empty();
+    let has_patches = named.iter().copied().any(is_filled);
     let mut findings = Vec::new();
+    if has_patches && files.is_complete {
+        for section in sections() {
+            let Some(folder) = known_text(section, PATCHES).filter(|folder| !is_filled(folder)) else { continue };
+            let message = format!("`files` puts nothing in `{folder}`, and kubeadm stops if that folder is missing");
+            let finding = CLUSTER_API_DROPS.warning(key_origin(section, PATCHES), message).setting("patches.directory");
+            findings.push(finding.help("name the same folder in `initConfiguration` and `joinConfiguration`"));
+        }
+    }
     for (path, file) in files.entries() {
         let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-        let is_patch = folder.ends_with("patches") && matches!(FileName::parse(name, version), FileName::Patch(..));
-        let (message, help) = if is_patch && !names_folder && files.scripts_naming(folder).is_empty() {
+        let is_for_patches = Path::new(folder).file_name().is_some_and(|it| it.to_string_lossy().contains("patch"));
+        let is_patch = is_for_patches && matches!(FileName::parse(name, version), FileName::Patch(..));
+        let (message, help) = if is_patch && !is_open && !has_patches && files.scripts_naming(folder).is_empty() {
             (
                 "kubeadm is not told of this patch",
                 format!("write `patches: {{directory: {folder}}}` beside `nodeRegistration`"),

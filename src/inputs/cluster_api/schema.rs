@@ -306,10 +306,19 @@ pub const CONFIG_TEMPLATE: Shape = object!(Object(&[key("template", OF_CONFIG).m
 
 const RANGES: Shape = Object(&[key("cidrBlocks", TEXTS).required()]);
 
-/// A Cluster's `spec.clusterNetwork`.
-pub const CLUSTER_NETWORK: Shape = Object(&[
+const CLUSTER_NETWORK: Shape = Object(&[
     key("apiServerPort", Whole(1, 65_535)),
     key("pods", RANGES),
     key("services", RANGES),
     key("serviceDomain", Text),
+]);
+
+pub const CLUSTER_SPEC: Shape = Object(&[
+    key("clusterNetwork", CLUSTER_NETWORK).may_be_empty(),
+    key("availabilityGates", Any).may_be_empty(),
+    key("controlPlaneEndpoint", Any).may_be_empty(),
+    key("controlPlaneRef", Any).may_be_empty(),
+    key("infrastructureRef", Any).may_be_empty(),
+    key("paused", Any),
+    key("topology", Any).may_be_empty(),
 ]);

@@ -19,7 +19,11 @@ const DEFAULT_CA_DAYS: i64 = 3_650;
 /// Takes out what later stages would report again.
 pub fn check(object: &mut Object, findings: &mut Vec<Finding>) {
     let mut check = Check(findings);
-    let Some(pointer) = object.kind.config_pointer() else { return check.subnets(&mut object.tree) };
+    check.version(object);
+    if object.kind == Kind::Cluster {
+        check.subnets(&mut object.tree);
+    }
+    let Some(pointer) = object.kind.config_pointer() else { return };
     if object.kind.is_control_plane() {
         let spec = pointer.rsplit_once('/').and_then(|(spec, _)| object.tree.at(spec));
         spec.into_iter().for_each(|spec| check.control_plane(spec, object.kind));
@@ -75,6 +79,23 @@ impl Check<'_> {
         }
     }
 
+    fn version(&mut self, object: &Object) {
+        let pointer = match object.kind {
+            Kind::ControlPlane | Kind::Machine => "/spec",
+            Kind::MachineDeployment | Kind::MachinePool => "/spec/template/spec",
+            Kind::Cluster => "/spec/topology",
+            _ => return,
+        };
+        let Some(holder) = object.tree.at(pointer) else { return };
+        let is_whole = |text: &str| {
+            text.parse::<Version>().is_ok()
+                && text.split(['-', '+']).next().is_some_and(|it| it.matches('.').count() == 2)
+        };
+        if known_text(holder, "/version").is_some_and(|text| !is_whole(text)) {
+            self.refuse(holder, "/version", "is no whole version", "write all three numbers, as in `v1.34.3`");
+        }
+    }
+
     fn subnets(&mut self, cluster: &mut Tree) {
         for pointer in ["/spec/clusterNetwork/pods/cidrBlocks", "/spec/clusterNetwork/services/cidrBlocks"] {
             let Some(blocks) = at_mut(cluster, pointer).filter(|blocks| blocks.is_list()) else { continue };
@@ -98,13 +119,6 @@ impl Check<'_> {
                 self.refuse(spec, "/replicas", "cannot be even where etcd runs on these machines", "write 1, 3 or 5");
             }
             _ => {}
-        }
-        let is_whole = |text: &str| {
-            text.parse::<Version>().is_ok()
-                && text.split(['-', '+']).next().is_some_and(|it| it.matches('.').count() == 2)
-        };
-        if known_text(spec, "/version").is_some_and(|text| !is_whole(text)) {
-            self.refuse(spec, "/version", "is no whole version", "write all three numbers, as in `v1.34.3`");
         }
         // An object that lacks more is a patch for kustomize.
         let has_the_rest = has(spec, "/machineTemplate") && has(spec, "/kubeadmConfigSpec");

@@ -4,6 +4,7 @@
 //! those in [`Parts`].
 
 mod config_files;
+mod decoder;
 mod outcome;
 mod parts;
 mod shape;
@@ -11,9 +12,10 @@ mod shape;
 use std::cell::Cell;
 
 pub use config_files::{KUBELET_CONFIG, replaced_leaves, resettle};
+pub use decoder::{Decoder, drop_repeated_keys};
 pub use outcome::{Node, Outcome, Supply};
 pub use parts::{Parts, Release};
-pub use shape::{Decoder, Key, Shape, drop_repeated_keys, key, lacking};
+pub use shape::{Key, Shape, key, lacking};
 
 use super::{Given, Resolution};
 use crate::catalog::Component;

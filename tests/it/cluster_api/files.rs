@@ -44,6 +44,8 @@ fn the_kubelet_is_configured_by_a_patch_or_a_file_of_its_own() {
     assert_faults(&[
         (patched.replace("maxPods", "maxPod"), "error unknown-field 10"),
         (patched.replace("maxPods", "maxPod").replace("v1.33.4", "${VERSION}"), "error unknown-field 10"),
+        (patched.replace("path: /etc/kubernetes/patches", "path: /etc/kubernetes/patch"), "error cluster-api-drops 8"),
+        (patched.replacen("patches}", "patch}", 1), "warning cluster-api-drops 11"),
         (patched, ""),
         (old(patch), "error cluster-api-drops 8"),
     ]);

@@ -67,6 +67,48 @@ fn each_api_version_has_its_own_fields() {
 }
 
 #[test]
+fn one_mistake_is_one_finding() {
+    let audit = "clusterConfiguration:;  apiServer:;    extraArgs: {audit-log-path: /logs/audit.log}";
+    let volumes = "extraVolumes: [{name: logs, hostPath: /logs, mountPath: /logs}]";
+    let flag = |name: &str| format!("{{nodeRegistration: {{kubeletExtraArgs: {{{name}: external}} }} }}");
+    assert_faults(&[
+        (old(&format!("{audit};    {volumes}")), ""),
+        (old(&format!("{audit};  {volumes}")), "error unknown-field 10"),
+        (old("clusterConfiguration:;  apiServer:;    extraArgs:;    - event-ttl: 2h"), "error wrong-type 9"),
+        (
+            old(&format!("initConfiguration: {};joinConfiguration: {}", flag("cloud-provder"), flag("cloud-provider"))),
+            "error unknown-flag 7",
+        ),
+    ]);
+    let found = folder(&old("file: [{path: /a, content: a}]")).json("check capi.yaml");
+    assert_eq!(found["findings"][0]["help"], "did you mean `files`?");
+}
+
+#[test]
+fn the_objects_beside_a_configuration_must_fit_it() {
+    // The reference is on line 22, and the version on line 23.
+    let with = |name: &str, version: &str| {
+        old("verbosity: 1")
+            + ";---;apiVersion: bootstrap.cluster.x-k8s.io/v1beta1;kind: KubeadmConfigTemplate;\
+               metadata: {name: workers};---;apiVersion: cluster.x-k8s.io/v1beta1;kind: MachineDeployment;\
+               metadata: {name: md};spec:;  template:;    spec:;      bootstrap:;        configRef:;          \
+               kind: KubeadmConfigTemplate"
+            + &format!(";          name: {name};      version: {version}")
+    };
+    let network = old("verbosity: 1") + &cluster("cp", "pods: {cidrBlocks: [10.244.0.0/16]}");
+    assert_faults(&[
+        (with("workers", "v1.33.4"), ""),
+        (with("elsewhere", "v1.33.4"), ""),
+        (with("worker", "v1.33.4"), "warning cluster-api-refuses 22"),
+        (with("workers", "v1.32.4"), ""),
+        (with("workers", "v1.34.3"), "warning cluster-api-refuses 23"),
+        (with("workers", "v1.33"), "error cluster-api-refuses 23"),
+        (network.replace("clusterNetwork", "clusterNetworks"), "error unknown-field 13"),
+        (network, ""),
+    ]);
+}
+
+#[test]
 fn what_the_webhooks_refuse_is_reported() {
     let timeout = "timeouts: {controlPlaneComponentHealthCheckSeconds: 300}";
     assert_faults(&[
