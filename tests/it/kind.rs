@@ -122,19 +122,14 @@ fn a_patch_for_one_api_version_needs_a_twin_for_the_other() {
     };
     let (names, domain) = ("apiServer: {certSANs: [a.example]}", "networking: {dnsDomain: b.example}");
     let old = format!("kubeadmConfigPatches:{}", patch("v1beta3", names));
-    assert_faults(
-        "",
-        &[
-            (&old, "warning kind-drops 7"),
-            (&format!("kubeadmConfigPatches:{}", patch("v1beta4", names)), ""),
-            (&format!("{old}{}", patch("v1beta4", names)), ""),
-            (&format!("{old}{}", patch("v1beta4", domain)), "warning kind-drops 7"),
-            (
-                &format!("{old};- |;  kind: InitConfiguration;  apiVersion: kubeadm.k8s.io/v1beta4"),
-                "warning kind-drops 7",
-            ),
-        ],
-    );
+    let rows = [
+        (old.clone(), "warning kind-drops 7"),
+        (format!("kubeadmConfigPatches:{}", patch("v1beta4", names)), ""),
+        (format!("{old}{}", patch("v1beta4", names)), ""),
+        (format!("{old}{}", patch("v1beta4", domain)), "warning kind-drops 7"),
+        (format!("{old};- |;  kind: InitConfiguration;  apiVersion: kubeadm.k8s.io/v1beta4"), "error kind-drops 7"),
+    ];
+    assert_faults("", &rows.each_ref().map(|(body, expected)| (body.as_str(), *expected)));
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! What Cluster API accepts in a kubeadm configuration, and then does not use as it was meant.
 
-use std::path::Path;
-
 use super::codes::{CLUSTER_API_DROPS, CLUSTER_API_REFUSES, INIT_JOIN_DIFFER};
 use super::files::Files;
 use crate::catalog::{Component, Version};
@@ -109,7 +107,7 @@ pub fn unread_files(config: &Tree, files: &Files, version: Version) -> Vec<Findi
     }
     for (path, file) in files.entries() {
         let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-        let is_for_patches = Path::new(folder).file_name().is_some_and(|it| it.to_string_lossy().contains("patch"));
+        let is_for_patches = folder.ends_with("patches") || folder.ends_with("/patch");
         let is_patch = is_for_patches && matches!(FileName::parse(name, version), FileName::Patch(..));
         let (message, help) = if is_patch && !is_open && !has_patches && files.scripts_naming(folder).is_empty() {
             (

@@ -100,6 +100,7 @@ fn the_objects_beside_a_configuration_must_fit_it() {
         (with("workers", "v1.33.4"), ""),
         (with("elsewhere", "v1.33.4"), ""),
         (with("worker", "v1.33.4"), "warning cluster-api-refuses 22"),
+        (with("worker${S}", "v1.33.4"), ""),
         (with("workers", "v1.32.4"), ""),
         (with("workers", "v1.34.3"), "warning cluster-api-refuses 23"),
         (with("workers", "v1.33"), "error cluster-api-refuses 23"),
