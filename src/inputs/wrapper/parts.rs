@@ -90,18 +90,11 @@ impl Parts {
                 conventions: whole.conventions,
                 ..Resolved::new(whole.catalogs, part.version, part.version_origin.clone(), groups)
             });
-            found.retain(|finding| !is_choice_of_dns(finding));
             part.doubts.soften(&mut found);
             findings.extend(found);
         }
         findings
     }
-}
-
-/// A flag may beat the DNS address that kubeadm makes from the service subnet, which still takes effect.
-fn is_choice_of_dns(finding: &Finding) -> bool {
-    let is_subnet = |via: &str| via.ends_with("serviceSubnet") || via.ends_with("services.cidrBlocks");
-    finding.code.name == "overridden-field" && finding.origin.via.as_deref().is_some_and(is_subnet)
 }
 
 impl Release {
