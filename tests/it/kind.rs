@@ -102,11 +102,8 @@ fn an_error_does_not_rest_on_a_guessed_version() {
         "",
         &[
             ("featureGates:;  TTLAfterFinished: true", "warning removed-gate 5"),
-            ("featureGates:;  GangScheduling: true;  GenericWorkload: true", ""),
-            (
-                "featureGates:;  GangScheduling: true;  GenericWorkload: true;  TTLAfterFinished: true",
-                "error removed-gate 7",
-            ),
+            ("featureGates:;  DRANodeAllocatableResources: true", ""),
+            ("featureGates:;  DRANodeAllocatableResources: true;  TTLAfterFinished: true", "error removed-gate 6"),
             (
                 "kubeadmConfigPatches:;- |;  kind: ClusterConfiguration;  apiServer: {extraArgs: {evnt-ttl: 2h}}",
                 "error unknown-flag 7",

@@ -68,12 +68,13 @@ fn each_api_version_has_its_own_fields() {
 
 #[test]
 fn one_mistake_is_one_finding() {
-    let audit = "clusterConfiguration:;  apiServer:;    extraArgs: {audit-log-path: /logs/audit.log}";
+    let audit = "preKubeadmCommands: [fetch /logs/policy.yaml];clusterConfiguration:;  apiServer:;    \
+                 extraArgs: {audit-log-path: /logs/audit.log, audit-policy-file: /logs/policy.yaml}";
     let volumes = "extraVolumes: [{name: logs, hostPath: /logs, mountPath: /logs}]";
     let flag = |name: &str| format!("{{nodeRegistration: {{kubeletExtraArgs: {{{name}: external}} }} }}");
     assert_faults(&[
         (old(&format!("{audit};    {volumes}")), ""),
-        (old(&format!("{audit};  {volumes}")), "error unknown-field 10"),
+        (old(&format!("{audit};  {volumes}")), "error unknown-field 11"),
         (old("clusterConfiguration:;  apiServer:;    extraArgs:;    - event-ttl: 2h"), "error wrong-type 9"),
         (
             old(&format!("initConfiguration: {};joinConfiguration: {}", flag("cloud-provder"), flag("cloud-provider"))),
