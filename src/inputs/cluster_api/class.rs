@@ -71,11 +71,7 @@ impl Patcher<'_> {
             None => selector.at("/matchResources/controlPlane").is_some_and(|it| it.to_json() == true),
             Some((key, name)) => {
                 let patterns = selector.items_at(&format!("/matchResources/{key}/names"));
-                patterns.iter().filter_map(Tree::text).any(|pattern| {
-                    pattern == name
-                        || pattern.strip_prefix('*').is_some_and(|end| name.ends_with(end))
-                        || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
-                })
+                patterns.iter().filter_map(Tree::text).any(|pattern| matches_class(pattern, name))
             }
         };
         if !is_matched || selector.text_at("/kind") != Some(template.kind.name()) {
@@ -164,6 +160,13 @@ impl Patcher<'_> {
         };
         (value.unwrap_or_else(open), is_whole)
     }
+}
+
+/// A `*` may stand at either end of the pattern.
+pub fn matches_class(pattern: &str, name: &str) -> bool {
+    pattern == name
+        || pattern.strip_prefix('*').is_some_and(|end| name.ends_with(end))
+        || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
 }
 
 /// Go's types give a template empty mappings that the file lacks, but no empty list.

@@ -8,6 +8,7 @@ mod layout;
 mod lower;
 mod machines;
 mod objects;
+mod patch_faults;
 mod references;
 mod review;
 mod schema;

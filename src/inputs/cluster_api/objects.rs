@@ -2,7 +2,7 @@
 
 use super::codes::{CLUSTER_API_REFUSES, NO_KUBEADM_OBJECT};
 use super::schema::{self, V1BETA1, V1BETA2};
-use super::webhooks;
+use super::{patch_faults, webhooks};
 use crate::finding::{Finding, MALFORMED};
 use crate::inputs::kubeadm::too_large;
 use crate::inputs::wrapper::{Decoder, drop_repeated_keys, is_slip, key_origin};
@@ -145,6 +145,7 @@ impl Object {
             Kind::Config => (schema::CONFIG, ""),
             Kind::ConfigTemplate => (schema::CONFIG_TEMPLATE, ""),
             Kind::Cluster => (schema::CLUSTER_SPEC, "/spec"),
+            Kind::Class => return patch_faults::check(&self.tree, findings),
             _ => return webhooks::check(self, findings),
         };
         let kind = if self.kind == Kind::Cluster { "the `spec` of Cluster" } else { self.kind.name() };

@@ -39,6 +39,25 @@ fn only_what_is_certain_is_an_error() {
 }
 
 #[test]
+fn a_patch_that_cannot_reach_its_template_is_reported() {
+    let sound = class("{}", "true", "op: add, path: FLAGS/event-ttl, valueFrom: {variable: ttl}");
+    let for_workers = |pattern: &str| {
+        format!(
+            "{sound};    - selector: {{kind: KubeadmConfigTemplate, matchResources: \
+             {{machineDeploymentClass: {{names: ['{pattern}']}} }} }};  workers: {{machineDeployments: [{{class: big}}]}}"
+        )
+    };
+    assert_faults(&[
+        (sound.replace("variable: ttl", "variable: tl"), "error cluster-api-refuses 22"),
+        (sound.replace("path: /spec/template/spec", "path: /spec"), "error cluster-api-refuses 22"),
+        (sound.replace("Template, matchResources", ", matchResources"), "error cluster-api-refuses 20"),
+        (for_workers("b*"), ""),
+        (for_workers("bog"), "error cluster-api-refuses 23"),
+        (sound.clone(), ""),
+    ]);
+}
+
+#[test]
 fn a_variable_takes_the_clusters_value() {
     let text = class("{}", "{{ if .ttl }}true{{ end }}", "op: add, path: FLAGS/event-ttl, valueFrom: {variable: ttl}");
     let nodes = &folder(&text).json("explain capi.yaml")["nodes"];
