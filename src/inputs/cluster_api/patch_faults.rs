@@ -10,6 +10,8 @@ use crate::source::{Origin, Tree, is_within};
 /// Each key of `matchResources` that selects workers, and the list of their classes.
 const WORKERS: [(&str, &str); 2] =
     [("machineDeploymentClass", "/workers/machineDeployments"), ("machinePoolClass", "/workers/machinePools")];
+/// Each name is compared with every use of one.
+const MAX_NAMES: usize = 500;
 
 pub fn check(class: &Tree, findings: &mut Vec<Finding>) {
     // A class with no control plane is a patch for kustomize.
@@ -31,10 +33,11 @@ pub fn check(class: &Tree, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Of the items of a list. `None` unless all are known.
+/// Of the items of a list. `None` if any is unknown, or past the limit.
 fn names<'a>(spec: &'a Tree, list: &str, key: &str) -> Option<Vec<&'a str>> {
     let above = list.rsplit_once('/').unwrap_or_default().0;
-    if [above, list].into_iter().any(|pointer| spec.at(pointer).is_some_and(is_unknown)) {
+    let is_open = [above, list].into_iter().any(|pointer| spec.at(pointer).is_some_and(is_unknown));
+    if is_open || spec.items_at(list).len() > MAX_NAMES {
         return None;
     }
     spec.items_at(list).iter().map(|item| known_text(item, key)).collect()
