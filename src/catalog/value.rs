@@ -162,7 +162,7 @@ fn accepts_item(kind: FlagType, item: &str) -> bool {
         FlagType::Headers => item.contains(':'),
         FlagType::MemoryReservations => parse_reservation(item).is_some(),
         FlagType::Taints => parse_taint(item).is_some(),
-        FlagType::Urls => item.trim().split_once("://").is_some_and(|(scheme, rest)| match scheme {
+        FlagType::Urls => item.trim().split_once("://").is_some_and(|(scheme, rest)| match &*scheme.to_lowercase() {
             "http" | "https" => !rest.contains('/') && go::split_host_port(rest).is_some(),
             other => matches!(other, "unix" | "unixs"),
         }),

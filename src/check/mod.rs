@@ -8,6 +8,7 @@ mod chosen;
 pub mod fields;
 mod named;
 mod names;
+mod pattern;
 mod pod;
 mod rules;
 mod subject;

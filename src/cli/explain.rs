@@ -16,7 +16,7 @@ use crate::model::Target;
   burgee explain cluster.yaml kubelet max-pods --node gpu1
   burgee explain kubeadm.yaml kube-apiserver --all --format json")]
 pub struct Args {
-    /// A cluster file, a kubeadm file, a Kubespray inventory or an aks-engine model; `-` is standard input
+    /// A cluster file, a file of kubeadm, Cluster API, kind, cloud-init or aks-engine, or a Kubespray inventory; `-` is standard input
     #[arg(value_name = "INPUT")]
     path: PathBuf,
     #[arg(value_parser = PossibleValuesParser::new(Target::all().map(Target::name))

@@ -163,6 +163,7 @@ fn read_text(given: Given, files: &Metered) -> Reading {
     } else if let Some(resolved) = &mut resolution.resolved {
         resolved.conventions = reader.kind().conventions;
         if let Some(root) = root::Root::of(options, files) {
+            resolution.findings.extend(root.add_scheduler_config(resolved));
             root.add_files(resolved);
         }
     }

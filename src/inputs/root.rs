@@ -6,7 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Options;
+use super::wrapper::read_scheduler_config;
 use crate::check::unseen_files;
+use crate::finding::Finding;
 use crate::model::{Content, HostFile, MAX_NAMING_DEPTH, Resolved};
 use crate::secrecy::{Secrecy, encrypted_with};
 use crate::source::{Files, Origin};
@@ -64,6 +66,21 @@ impl<'a> Root<'a> {
                 }
             }
         }
+    }
+
+    /// The scheduler's rules then judge that file's fields as its settings. Gives what is wrong with the file itself.
+    pub fn add_scheduler_config(&self, resolved: &mut Resolved) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for group in &mut resolved.groups {
+            let mut found: Vec<Finding> = Vec::new();
+            read_scheduler_config(group, &|path: &str| self.open(path), resolved.catalogs, &mut found);
+            // Groups may share the file.
+            let is_said =
+                |new: &Finding, old: &Finding| old.message == new.message && old.origin.place == new.origin.place;
+            found.retain(|new| !findings.iter().any(|old| is_said(new, old)));
+            findings.append(&mut found);
+        }
+        findings
     }
 
     /// `None` if the folder lacks the file. The node may have it all the same.

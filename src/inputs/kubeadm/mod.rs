@@ -16,10 +16,10 @@ mod stream;
 mod validate;
 mod version;
 
-pub use codes::{ASSUMED_VERSION, PATCHES_NOT_READ, SPLIT_KUBELET_ARG};
+pub use codes::{ASSUMED_VERSION, ETCD_GATE_LOST, PATCHES_NOT_READ, SPLIT_KUBELET_ARG};
 pub use decode::{drop_repeats, hidden_leaves, too_large};
 pub use documents::{Documents, read};
-pub use patches::{check_patches, read_named_patch, read_patch_file};
+pub use patches::{check_patches, read_named_patch, read_patch_file, read_patch_folder};
 pub use review::USUAL_DNS;
 pub use validate::{later_phases, validate};
 pub use version::{measured, release_of};

@@ -48,7 +48,7 @@ pub(super) fn choose(
         findings.extend(written.and_then(|written| skew(written, version, &origin)));
         return Chosen { version, origin: Origin::default(), written };
     }
-    let mut version = written.unwrap_or_else(|| newest_for(documents, catalogs));
+    let mut version = written.unwrap_or_else(|| likeliest_for(documents, catalogs));
     if version.series() < Catalogs::OLDEST {
         let oldest = release_of(Catalogs::OLDEST, catalogs);
         let message = format!("burgee knows nothing of {version}, so this is judged as {oldest}");
@@ -114,11 +114,13 @@ pub fn release_of(minor: Minor, catalogs: Catalogs) -> Version {
     measured(minor, catalogs).or(release::last_known(minor)).unwrap_or(minor.first_release())
 }
 
-/// The newest measured release that takes the file's API version.
-fn newest_for(documents: &[Tree], catalogs: Catalogs) -> Version {
+/// The newest measured release that takes the file's API version, unless that is out of support and need not be.
+fn likeliest_for(documents: &[Tree], catalogs: Catalogs) -> Version {
     let written = documents.iter().find_map(|document| Header::of(document).own_version());
     let takes_it =
         |minor: &Minor| API_VERSIONS.iter().all(|(name, minors)| Some(*name) != written || minors.contains(&minor.1));
     let minors = catalogs.minors(Component::ApiServer.into()).into_iter().rev().filter(takes_it);
-    minors.into_iter().find_map(|minor| measured(minor, catalogs)).unwrap_or(Catalogs::OLDEST.first_release())
+    let newest = minors.into_iter().find_map(|minor| measured(minor, catalogs));
+    let newest = newest.unwrap_or(Catalogs::OLDEST.first_release());
+    if takes_it(&release::OLDEST_SUPPORTED.series()) { newest.max(release::OLDEST_SUPPORTED) } else { newest }
 }

@@ -9,17 +9,18 @@ use crate::check::{FILE_ABSENT, WRONG_KIND};
 use crate::finding::Finding;
 use crate::inputs::kubeadm::too_large;
 use crate::kubeadm::{Arg, Launch, PatchKind, host_path};
-use crate::model::{Content, Group, settle};
+use crate::model::{Content, Group, HostFile, settle};
 use crate::source::{Origin, Tree, read_documents, unknown};
 
 /// The one that kubeadm writes.
 pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 
 pub(super) fn read(group: &mut Group, supply: &dyn Supply, catalogs: Catalogs, findings: &mut Vec<Finding>) {
+    let open = &|path: &str| supply.file(path);
     for component in [Component::Scheduler, Component::Kubelet] {
         let Some(settings) = group.components.get(&component).cloned() else { continue };
         let (launch, version) = (&settings.launch, settings.version);
-        let mut loader = Loader { supply, component, facts: catalogs.component(component, version), version, findings };
+        let mut loader = Loader { open, component, facts: catalogs.component(component, version), version, findings };
         if let Some(flag) = last(launch, "config").filter(|flag| flag.text() != KUBELET_CONFIG) {
             let on_node = match &launch.pod {
                 Some(pod) => host_path(pod, component, flag.text()),
@@ -32,6 +33,27 @@ pub(super) fn read(group: &mut Group, supply: &dyn Supply, catalogs: Catalogs, f
         let paths = supply.paths_below(flag.text()).into_iter().filter(|path| path.ends_with(".conf"));
         let drop_ins: Vec<Tree> = paths.filter_map(|path| loader.load(&path, flag)).collect();
         resettle(group, component, catalogs, |launch| lay_over(launch, drop_ins));
+    }
+}
+
+/// For an input that names the scheduler's config file, and does not bring it.
+pub fn read_scheduler_config(
+    group: &mut Group,
+    open: &dyn Fn(&str) -> Option<HostFile>,
+    catalogs: Catalogs,
+    findings: &mut Vec<Finding>,
+) {
+    let component = Component::Scheduler;
+    let Some(settings) = group.components.get(&component).cloned() else { return };
+    let (launch, version) = (&settings.launch, settings.version);
+    let mut loader = Loader { open, component, facts: catalogs.component(component, version), version, findings };
+    if launch.config.is_none()
+        && let Some(flag) = last(launch, "config")
+        && let Some(path) = launch.pod.as_ref().and_then(|pod| host_path(pod, component, flag.text()))
+        && !group.files.contains(&path)
+        && let Some(config) = loader.load(&path, flag)
+    {
+        resettle(group, component, catalogs, |launch| launch.config = Some(config));
     }
 }
 
@@ -68,7 +90,7 @@ pub fn resettle(group: &mut Group, component: Component, catalogs: Catalogs, cha
 }
 
 struct Loader<'a> {
-    supply: &'a dyn Supply,
+    open: &'a dyn Fn(&str) -> Option<HostFile>,
     component: Component,
     facts: &'a Facts,
     version: Version,
@@ -77,7 +99,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn load(&mut self, path: &str, flag: &Arg) -> Option<Tree> {
-        let file = self.supply.file(path)?;
+        let file = (self.open)(path)?;
         let (source, layer) = match file.content {
             Content::Text(source) => (source, file.origin.layer),
             Content::Unreadable(error) => return self.refuse(error.into()),

@@ -11,7 +11,7 @@ mod shape;
 
 use std::cell::Cell;
 
-pub use config_files::{KUBELET_CONFIG, replaced_leaves, resettle};
+pub use config_files::{KUBELET_CONFIG, read_scheduler_config, replaced_leaves, resettle};
 pub use decoder::{Decoder, drop_repeated_keys};
 pub use outcome::{Node, Outcome, Supply};
 pub use parts::{Parts, Release};

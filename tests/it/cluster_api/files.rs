@@ -8,8 +8,8 @@ const AUDIT: &str = "clusterConfiguration:;  apiServer:;    \
     extraArgs: {audit-policy-file: /etc/audit/policy.yaml, audit-log-path: '-'};files:";
 const RETIRED: &str =
     "  content: |;    apiVersion: audit.k8s.io/v1beta1;    kind: Policy;    rules: [{level: Metadata}]";
-/// `{apiVersion: audit.k8s.io/v1beta1, kind: Policy}`
-const ENCODED: &str = "e2FwaVZlcnNpb246IGF1ZGl0Lms4cy5pby92MWJldGExLCBraW5kOiBQb2xpY3l9";
+/// The lines `apiVersion: audit.k8s.io/v1beta1` and `kind: Policy`.
+const ENCODED: &str = "YXBpVmVyc2lvbjogYXVkaXQuazhzLmlvL3YxYmV0YTEKa2luZDogUG9saWN5Cg==";
 
 #[test]
 fn a_file_that_a_flag_names_is_opened() {

@@ -116,3 +116,20 @@ fn kubeadms_patches_are_read_below_root() {
     let folder = Folder::new().with("in.yaml", config).with("node/etc/patches/etcd.yml", "spec: {priority: 5}\n");
     assert_eq!(found(&folder, "--root node"), ["error patch-skipped node/etc/patches/etcd.yml:1"]);
 }
+
+#[test]
+fn the_schedulers_config_file_is_read_below_root() {
+    let input = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n\
+                 scheduler:\n  extraArgs: [{name: config, value: /srv/s.yaml}]\n  \
+                 extraVolumes: [{name: s, hostPath: /srv, mountPath: /srv}]\n";
+    let with = |version: &str, more: &str| {
+        let config = format!(
+            "apiVersion: kubescheduler.config.k8s.io/{version}\nkind: KubeSchedulerConfiguration\n\
+             clientConnection: {{kubeconfig: /etc/kubernetes/scheduler.conf}}\n{more}"
+        );
+        found(&Folder::new().with("in.yaml", input).with("node/srv/s.yaml", config), "--root node")
+    };
+    assert_eq!(with("v1", ""), [""; 0]);
+    assert_eq!(with("v1beta3", ""), ["error wrong-kind node/srv/s.yaml:1"]);
+    assert_eq!(with("v1", "percentageOfNodesToScore: 101\n"), ["error out-of-range node/srv/s.yaml:4"]);
+}

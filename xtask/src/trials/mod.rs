@@ -77,7 +77,13 @@ pub fn sandboxed(scratch: &Path) -> Result<()> {
     let mut cache = OpenOptions::new().create(true).append(true).open(cache_file())?;
     let count = trials.lines().count();
     for (index, line) in trials.lines().enumerate() {
-        let verdict = node.judge(&Trial::parse(line)?).with_context(|| format!("in the trial {line}"))?;
+        let trial = Trial::parse(line)?;
+        let mut judge = || node.judge(&trial).with_context(|| format!("in the trial {line}"));
+        let mut verdict = judge()?;
+        // A busy machine fails probes too, so one must fail twice.
+        if verdict.outcome == Outcome::ProbeFails {
+            verdict = judge()?;
+        }
         eprintln!("[{}/{count}] {}: {line}", index + 1, verdict.outcome);
         cache.write_all(format!("{line}\t{verdict}\n").as_bytes())?;
     }

@@ -3,10 +3,11 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, Expr, LiteralValue};
 
+use super::Fault;
 use super::syntax::{name_in, text_in};
 use super::types::Type;
-use super::{Fault, pattern};
 use crate::catalog::go;
+use crate::check::pattern;
 
 const CHECKS_FORMATS_SINCE: u32 = 31;
 

@@ -6,7 +6,6 @@ mod checker;
 mod functions;
 mod literals;
 mod operators;
-mod pattern;
 mod syntax;
 mod types;
 

@@ -38,7 +38,7 @@ pub(super) fn read(
     let folder = Path::new(node.text_at("/patches/directory").unwrap_or_default());
     let mut inside: Vec<_> = files.iter().filter(|(path, _)| Path::new(*path).starts_with(folder)).collect();
     if inside.is_empty() || !folder.is_absolute() || given.options.patches.is_some() {
-        return read_folder(given, node, version, findings);
+        return read_patch_folder(given, node, version, findings);
     }
     inside.sort_by_key(|(path, _)| Path::new(*path));
     let (mut patches, mut parsed) = (Vec::new(), 0);
@@ -70,7 +70,8 @@ fn too_many_values(at: &Origin) -> Finding {
     MALFORMED.error(at, format!("the patches hold more than {MAX_FOLDER_VALUES} values in all"))
 }
 
-fn read_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
+/// From the folder on this machine that the options or the node name.
+pub fn read_patch_folder(given: &Given, node: &Tree, version: Version, findings: &mut Vec<Finding>) -> Vec<Patch> {
     let (input, options, files) = (&given.source, given.options, given.files);
     let written = node.at("/patches/directory").filter(|folder| folder.text().is_some_and(|text| !text.is_empty()));
     let beside_input = |folder: &Tree| Some(input.path().parent().unwrap_or(Path::new("")).join(folder.text()?));

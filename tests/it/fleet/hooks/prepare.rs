@@ -101,6 +101,17 @@ fn kubernetes_1_36_gets_containerd_2_or_nothing_is_installed() {
 }
 
 #[test]
+fn the_starter_files_version_makes_do_with_debians_own_containerd() {
+    let starter = Folder::new().run("init -").stdout;
+    let version = starter.lines().find_map(|line| line.strip_prefix("kubernetes: ")).unwrap();
+    for offer in ["1.6.20~ds1-1\n", "1.7.24~ds1-6\n"] {
+        let node = node(offer);
+        prepare(&node, version).unwrap();
+        assert_eq!(node.read("containerd"), offer);
+    }
+}
+
+#[test]
 fn the_users_sources_stay_whichever_repository_fails() {
     const USERS: &str = "deb [signed-by=/k.gpg] http://apt.invalid/1.33/ /\ndeb http://apt.invalid/1.34-extras/ /\n";
     let node = node("1.7.24-6\n").with(USERS_LIST, USERS).with("broken/any", "");
