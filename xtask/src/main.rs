@@ -41,7 +41,11 @@ enum Task {
     /// Print what the real programs make of trials such as '1.33.4 kube-apiserver --goaway-chance=1'
     Trial { trials: Vec<String> },
     /// Run each rule's faults and near misses on the real programs, and record the verdicts
-    RecordRules,
+    RecordRules {
+        /// Also run those that are recorded already
+        #[arg(long)]
+        all: bool,
+    },
     /// Run scenarios on a real cluster; needs root, see lab/README.md
     Lab(lab::Args),
     /// Record what plain nodes in the lab answer, into tests/fixtures/lab
@@ -90,7 +94,7 @@ fn main() -> anyhow::Result<()> {
         Task::KubesprayDiff(args) => kubespray::diff(&args),
         Task::KubesprayBench(args) => kubespray::bench(&args),
         Task::RecordKubespray => kubespray::record(),
-        Task::RecordRules => trials::pairs::record(),
+        Task::RecordRules { all } => trials::pairs::record(all),
         Task::Trial { trials } => trials::try_out(&trials),
         Task::SaveSnapshot { file } => lab::save_snapshot(&file),
         Task::SandboxedTrials { scratch } => trials::sandboxed(&scratch),

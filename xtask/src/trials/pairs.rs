@@ -5,6 +5,7 @@
 //! into one that must draw an error exactly where it fails to start, and of that code on some version. `~CODE` is
 //! for a fault that lets the component start, and must draw its finding all the same.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -57,24 +58,30 @@ fn read_block(component: Component, block: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// Runs every case on the real programs, and writes the recording that `cargo test` holds burgee to.
-pub fn record() -> Result<()> {
-    let cases = cases()?;
-    let (expectations, trials): (Vec<&Expected>, Vec<Trial>) =
-        cases.iter().flat_map(|case| case.trials.iter().map(|trial| (&case.expected, trial.clone()))).unzip();
-    let mut recording = String::new();
-    for ((expected, trial), verdict) in expectations.into_iter().zip(&trials).zip(super::verdicts(&trials)?) {
+/// Each trial's outcome, by its id.
+fn recorded() -> Result<BTreeMap<String, String>> {
+    let recording = fs::read_to_string(fixture("recorded.tsv"))?;
+    let rows = recording.lines().filter_map(|line| line.split_once('\t'));
+    Ok(rows.map(|(id, outcome)| (id.to_owned(), outcome.to_owned())).collect())
+}
+
+/// Runs the cases on the real programs, and writes the recording that `cargo test` holds burgee to.
+pub fn record(all: bool) -> Result<()> {
+    let (cases, mut outcomes) = (cases()?, if all { BTreeMap::new() } else { recorded()? });
+    let trials = || cases.iter().flat_map(|case| case.trials.iter().map(|trial| (&case.expected, trial.clone())));
+    let (expectations, new): (Vec<&Expected>, Vec<Trial>) =
+        trials().filter(|(_, trial)| !outcomes.contains_key(&trial.id())).unzip();
+    for ((expected, trial), verdict) in expectations.into_iter().zip(&new).zip(super::verdicts(&new)?) {
         let may_fail = matches!(expected, Expected::Fatal(_));
         ensure!(may_fail || verdict.outcome == Outcome::Starts, "this should start: {trial}\n    {verdict}");
-        recording += &format!("{}\t{}\n", trial.id(), verdict.outcome);
+        outcomes.insert(trial.id(), verdict.outcome.to_string());
     }
+    let recording: String = trials().map(|(_, trial)| format!("{}\t{}\n", trial.id(), outcomes[&trial.id()])).collect();
     Ok(fs::write(fixture("recorded.tsv"), recording)?)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use burgee::finding::Severity;
 
     use super::*;
@@ -84,13 +91,12 @@ mod tests {
 
     #[test]
     fn findings_agree_with_the_real_programs() {
-        let recording = fs::read_to_string(fixture("recorded.tsv")).unwrap();
-        let outcomes: BTreeMap<_, _> = recording.lines().filter_map(|line| line.split_once('\t')).collect();
+        let outcomes = recorded().unwrap();
         let mut wrong = Vec::new();
         for Case { expected, trials } in cases().unwrap() {
             let mut has_code = expected == Expected::Quiet;
             for trial in &trials {
-                let starts = *outcomes.get(&*trial.id()).expect("run `cargo xtask record-rules`") == "starts";
+                let starts = outcomes.get(&trial.id()).expect("run `cargo xtask record-rules`") == "starts";
                 let mut findings = trial.findings().unwrap();
                 findings.retain(|finding| finding.severity != Severity::Note);
                 // These come after the kubelet's validation, so they do not explain a failure to pass it.
