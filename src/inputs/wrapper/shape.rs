@@ -1,5 +1,7 @@
 //! The fields of a tool's own input.
 
+use crate::source::Tree;
+
 #[derive(Clone, Copy)]
 pub enum Shape {
     Any,
