@@ -80,6 +80,7 @@ fn cluster_files_and_their_parts_have_no_findings() {
     let is_of_another_tool = |block: &str| {
         file_name(block).is_some_and(|name| name.contains('/') || name.starts_with('.'))
             || block.lines().all(|line| line.starts_with('#'))
+            || block.lines().any(|line| line.starts_with("apiVersion: ") && !line.contains("burgee/"))
             || ["jobs:", "repos:", "- id:", "uses:", "run:"].iter().any(|key| block.contains(key))
     };
     let mut checked = 0;
