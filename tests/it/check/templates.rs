@@ -116,7 +116,7 @@ fn what_a_placeholder_or_a_branch_may_supply_is_not_missing() {
 
 #[test]
 fn a_version_may_be_a_placeholder() {
-    const NEWER_GATE: &str = "  - {name: feature-gates, value: GangScheduling=false}\n";
+    const NEWER_GATE: &str = "  - {name: feature-gates, value: ExtendWebSocketsToKubelet=false}\n";
     let open = CLUSTER.replace("v1.34.3", "v${version}");
     let any_api = CLUSTER.replace("v1beta4", "{{ api }}");
     expect(&[

@@ -142,6 +142,6 @@ fn init_writes_the_schema_that_its_file_names_and_keeps_one_that_is_there() {
     assert_eq!([folder.run("init new/a.yaml").status, folder.run("init old/a.yaml").status], [0, 0]);
     let starter = folder.read("new/a.yaml");
     let named = starter.lines().next().unwrap().split_once("$schema=").unwrap().1;
-    assert!(folder.read(&format!("new/{named}")) == folder.run("schema --kubernetes 1.36").stdout);
+    assert!(folder.read(&format!("new/{named}")) == folder.run("schema --kubernetes 1.35").stdout);
     assert_eq!(folder.read("old/burgee.schema.json"), "{}");
 }

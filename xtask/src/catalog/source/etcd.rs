@@ -15,11 +15,14 @@ pub fn flags(sources: &Sources, known: &Snapshot) -> BTreeMap<String, String> {
     let ignored = matches(r"(?s)ignored = \[\]string\{(.*?)\}", &text);
     let ignored = ignored.iter().flat_map(|[list]| matches(r#"()"([\w.-]+)"()"#, list));
     let gates = text.contains("ServerFeatureGateFlagName").then_some(["Gates", "feature-gates", ""]);
+    let empty_lists = matches(r#"StringsValue\(""\),\s*"([\w.-]+)""#, &text);
     let mut flags = BTreeMap::new();
     for [go_type, name, default] in plain.into_iter().chain(custom).chain(ignored).chain(gates) {
         let mut flag = Flag::new(flag_type(go_type));
         if !default.is_empty() {
             flag.default = printed_default(flag.kind, default.trim_matches('"'));
+        } else if empty_lists.contains(&[name]) {
+            flag.default = serde_json::Value::Array(Vec::new());
         }
         flag.deprecated = text.contains(&format!("\"--{name} is deprecated"));
         // Most defaults are expressions, so the last binary's account of a flag is the better one.
