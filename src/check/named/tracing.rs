@@ -22,11 +22,16 @@ pub fn check(file: &NamedFile, findings: &mut Vec<Finding>) {
         let finding = OUT_OF_RANGE.error(key_of(&config, RATE), format!("`{RATE}` must be from 0 to 1000000"));
         findings.push(finding.setting(RATE).help("write `10000` for one request in a hundred"));
     }
-    if let Some(why) = config.get("endpoint").and_then(known).and_then(endpoint_fault) {
-        let finding =
-            INVALID_FORMAT.error(key_of(&config, "endpoint"), format!("`endpoint` is no gRPC address: {why}"));
-        findings.push(finding.setting("endpoint").help("write a host and a port, such as `localhost:4317`"));
-    }
+    let Some(endpoint) = config.at("/endpoint").and_then(known) else { return };
+    let at = key_of(&config, "endpoint");
+    let finding = match endpoint_fault(endpoint) {
+        None => return,
+        Some(_) if endpoint.is_empty() && file.subject.minor() >= 31 => {
+            IGNORED_SETTING.error(at, "`endpoint` is empty, so no trace is sent anywhere")
+        }
+        Some(why) => INVALID_FORMAT.error(at, format!("`endpoint` is no gRPC address: {why}")),
+    };
+    findings.push(finding.setting("endpoint").help("write a host and a port, such as `localhost:4317`"));
 }
 
 /// The decoder knows what it wants, so the file needs no header, and may be empty.
@@ -40,6 +45,7 @@ fn decode(file: &NamedFile, findings: &mut Vec<Finding>) -> Option<Tree> {
 fn endpoint_fault(endpoint: &str) -> Option<&'static str> {
     let whole = if endpoint.contains("//") { endpoint.to_owned() } else { format!("dns://{endpoint}") };
     match Url::parse(&whole) {
+        _ if endpoint.is_empty() => Some("it is empty"),
         Ok(url) if matches!(url.scheme.as_str(), "dns" | "unix" | "unix-abstract") => None,
         Ok(_) => Some("its scheme is not `dns`, `unix` or `unix-abstract`"),
         Err(why) => Some(why),

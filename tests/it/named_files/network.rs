@@ -54,6 +54,8 @@ fn tracing() {
         (with("samplingRatePerMillion: 1000001"), "error out-of-range main:1"),
         (with("endpoint: http://localhost:4317"), "error invalid-format main:1"),
         (with("endpoint: localhost:otlp"), "error invalid-format main:1"),
+        (with("endpoint: ''").version("1.30.3"), "error invalid-format main:1"),
+        (with("endpoint: ''"), "error ignored-setting main:1"),
         (with("").version("1.25.16"), "error ignored-setting cluster.yaml:9"),
     ]);
 }

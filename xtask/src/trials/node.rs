@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 
 use super::jail::{Jail, Running, inside, write};
 use super::pod;
-use super::trial::Trial;
+use super::trial::{SCHEDULER_CONFIG, Trial};
 use super::{Outcome, Verdict, samples};
 use crate::binaries;
 use crate::catalog::etcd;
@@ -160,8 +160,8 @@ impl Node {
             self.shared = None;
         }
         if trial.has_scheduler_config() {
-            write(&self.root.join("scheduler.yaml"), to_yaml(&trial.config()?))?;
-            pod::add_file_flag(&mut manifest, "config", "/scheduler.yaml");
+            write(&inside(&self.root, SCHEDULER_CONFIG), to_yaml(&trial.config()?))?;
+            pod::add_file_flag(&mut manifest, "config", SCHEDULER_CONFIG);
         }
         let _etcd = (trial.component == Component::ApiServer).then(|| self.start_etcd()).transpose()?;
         let mut running = self.start(trial, &manifest, "trial")?;

@@ -81,7 +81,8 @@ pub fn release_leases() -> Result<()> {
     Ok(())
 }
 
-/// Waits until the process ends, or is at work and answers its liveness probe.
+/// Waits until the process ends, or is at work answers its liveness probe and does not refuse the one
+/// for readiness.
 pub fn watch(process: &mut Running, component: Component, pod: &Json) -> Result<Verdict> {
     let probe = &container(pod)["livenessProbe"]["httpGet"];
     let mut refusals = 0;
@@ -98,6 +99,11 @@ pub fn watch(process: &mut Running, component: Component, pod: &Json) -> Result<
         // 403 and 500 pass once the server has set itself up. These answers do not.
         refusals += usize::from([0, 400, 401, 404].contains(&status));
         if status == 200 {
+            if let Some(readiness) = container(pod).pointer("/readinessProbe/httpGet")
+                && let (status @ (400 | 401 | 404), _) = curl(&[&probe_url(readiness, pod)])?
+            {
+                return Ok(Verdict::new(Outcome::ProbeFails, &format!("status {status} for readiness")));
+            }
             let ended = process.wait(process.age() + Duration::from_millis(300))?.is_some();
             return Ok(if ended {
                 Verdict::new(Outcome::Exits, &process.output()?)

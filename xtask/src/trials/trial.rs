@@ -15,6 +15,8 @@ use sha2::{Digest, Sha256};
 use super::samples::MOUNTED;
 use crate::real_kubeadm::{NODE_ADDRESS, NODE_NAME};
 
+pub const SCHEDULER_CONFIG: &str = "/scheduler.yaml";
+
 /// Each word is one setting:
 ///
 /// | Word | Sets |
@@ -94,6 +96,9 @@ impl Trial {
         for (path, text) in self.files()? {
             files = files.with(format!("root{path}"), text);
         }
+        if self.has_scheduler_config() {
+            files = files.with(format!("root{SCHEDULER_CONFIG}"), to_yaml(&self.config()?));
+        }
         let mut findings = inputs::check(input, &options, &files, Catalogs::embedded()).findings;
         // etcd is tried alone, so nothing shows whether an API server would reach it.
         if self.component == Component::Etcd {
@@ -108,22 +113,14 @@ impl Trial {
         files.map(|(name, text)| Ok((format!("{MOUNTED}/{name}"), serde_json::from_str(text)?))).collect()
     }
 
-    /// kubeadm's input cannot hold the scheduler's config file, so burgee gets that in a cluster file.
+    /// The real scheduler's manifest gets its config file after kubeadm has run, so burgee's input must name it.
     fn burgee_file(&self) -> Result<String> {
         if !self.has_scheduler_config() {
             return self.kubeadm_file();
         }
-        let mut config = tree(&json!({}));
-        self.set_fields("", "", &mut config)?;
-        let flags: serde_json::Map<_, _> = self.flags().map(|(name, value)| (name.to_owned(), json!(value))).collect();
-        Ok(to_yaml(&json!({
-            "apiVersion": "burgee/v1",
-            "kind": "Cluster",
-            "name": "trial",
-            "kubernetes": self.version.to_string(),
-            "components": {"kube-scheduler": {"flags": flags, "config": config.to_json()}},
-            "controlPlane": {"nodes": {NODE_NAME: {"address": NODE_ADDRESS}}},
-        })))
+        let volume = format!("{{name: config, hostPath: {SCHEDULER_CONFIG}, mountPath: {SCHEDULER_CONFIG}}}");
+        self.edited(&[format!("+--config={SCHEDULER_CONFIG}"), format!("section/extraVolumes=[{volume}]")])
+            .kubeadm_file()
     }
 
     pub fn has_scheduler_config(&self) -> bool {

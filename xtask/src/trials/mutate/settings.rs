@@ -27,7 +27,8 @@ const VALID: [&str; 13] = [
     "kubelet /maxPods=200 /imageGCHighThresholdPercent=75 /imageGCLowThresholdPercent=70 /hairpinMode=hairpin-veth \
      --node-labels=example.com/pool=edge",
     "kubelet /shutdownGracePeriod=30s /shutdownGracePeriodCriticalPods=10s /topologyManagerPolicy=best-effort \
-     /enforceNodeAllocatable=[pods,kube-reserved] /kubeReservedCgroup=/kube.slice /serverTLSBootstrap=true",
+     /enforceNodeAllocatable=[pods,kube-reserved] /kubeReservedCgroup=/kube.slice /kubeReserved/cpu=100m \
+     /serverTLSBootstrap=true",
     "kube-scheduler cluster/networking/podSubnet=10.244.0.0/16 cluster/networking/serviceSubnet=10.96.0.0/16 \
      cluster/networking/dnsDomain=cluster.local cluster/controlPlaneEndpoint=api.example.com:6443 \
      init/localAPIEndpoint/bindPort=6443 init/nodeRegistration/name=cp1",
@@ -264,6 +265,21 @@ fn scalars(object: &Field, pointer: &str, found: &mut Vec<(String, FieldType)>) 
             FieldType::Object => scalars(field, &pointer, found),
             FieldType::Map | FieldType::List | FieldType::Any => {}
             kind => found.push((pointer, kind)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An error on one of them would count as a catch for each of its mutants.
+    #[test]
+    fn the_valid_settings_get_no_error() {
+        for line in VERSIONS.iter().flat_map(|version| VALID.map(|valid| format!("{version} {valid}"))) {
+            let trial = Trial::parse(&line).unwrap();
+            let errors: Vec<_> = trial.findings().unwrap().into_iter().filter(|it| it.is_error()).collect();
+            assert!(errors.is_empty() || !can_run(&trial), "{trial}\n{errors:#?}");
         }
     }
 }
