@@ -10,7 +10,7 @@ use super::{NamedFile, authorization};
 use crate::check::fields::{self, UNKNOWN_FIELD, WRONG_TYPE};
 use crate::check::rules::IGNORED_SETTING;
 use crate::check::value::listed;
-use crate::finding::{Code, Finding, MALFORMED, did_you_mean};
+use crate::finding::{Cause, Code, Finding, MALFORMED, did_you_mean};
 use crate::source::{GoYaml, Origin, unknown};
 
 pub static CODES: &[&Code] = &[&ALLOWS_EVERYONE];
@@ -98,7 +98,7 @@ fn judge(rule: &Object, at: &Origin) -> Option<Finding> {
         (Some(VERSION), Some("Policy")) => judge_current(rule, at),
         (Some("" | EARLY_VERSION), Some("" | "Policy")) if rule.contains_key("spec") => {
             let message = "without this `apiVersion`, `spec` is dropped, and the rule lets every user do anything";
-            Some(UNKNOWN_FIELD.error(at, message).help(write_header))
+            Some(UNKNOWN_FIELD.error(at, message).cause(Cause::Tolerated).help(write_header))
         }
         (Some("" | EARLY_VERSION), Some("" | "Policy")) => judge_early(rule, at),
         _ => Some(WRONG_KIND.error(at, "this rule's `apiVersion` and `kind` are refused").help(write_header)),
@@ -162,5 +162,5 @@ fn misfit(object: &Object, names: &[&str], at: &Origin) -> Option<Finding> {
     let key = object.keys().find(|key| !names.contains(&key.as_str()) && !is_header(key))?;
     let help = did_you_mean(key, names.iter().copied()).unwrap_or_else(|| format!("write {}", listed(names, "or")));
     let message = format!("a rule has no field `{}` there, and goes on without it", fields::shown_key(key));
-    Some(UNKNOWN_FIELD.error(at, message).help(help))
+    Some(UNKNOWN_FIELD.error(at, message).cause(Cause::Tolerated).help(help))
 }

@@ -7,7 +7,7 @@ use super::codes::FILE_NOT_SEEN;
 use crate::catalog::{Facts, Schema};
 use crate::check::fields::{self, DUPLICATE_KEY, UNKNOWN_FIELD};
 use crate::check::rules::IGNORED_SETTING;
-use crate::finding::{Finding, MALFORMED, Severity};
+use crate::finding::{Cause, Finding, MALFORMED, Severity};
 use crate::source::{GoYaml, InputError, Origin, Surprise, Tree, Value, read_documents, unknown};
 
 /// What a decoder does with a field that it does not know, and with a key that is repeated.
@@ -97,6 +97,7 @@ impl NamedFile<'_> {
         findings: &mut Vec<Finding>,
     ) -> Tree {
         let component = self.subject.component;
+        let cause = (unknown == UnknownFields::Dropped).then_some(Cause::Tolerated);
         for (earlier, later) in fields::repeated_keys(&document) {
             if unknown::reason(&later.key).is_some() {
                 continue;
@@ -108,7 +109,7 @@ impl NamedFile<'_> {
                 UnknownFields::Dropped => (Severity::Error, "drops the first"),
             };
             let message = format!("`{key}` is written twice, and {component} {outcome}");
-            let finding = DUPLICATE_KEY.finding(severity, &later.origin, message).setting(key);
+            let finding = Finding { cause, ..DUPLICATE_KEY.finding(severity, &later.origin, message).setting(key) };
             findings
                 .push(finding.related(&earlier.origin, "first here").help("keep one, or start a new item with `- `"));
         }
@@ -117,8 +118,12 @@ impl NamedFile<'_> {
         for mut finding in fields::validate_and_mark(&mut document, schema, self.formats(), self.subject.kubernetes) {
             if *finding.code == UNKNOWN_FIELD && finding.is_error() {
                 finding.message += &format!("; {component} {outcome}");
+                finding.cause = cause;
             }
             findings.push(finding);
+        }
+        if unknown == UnknownFields::Dropped && self.is_read_without_dropped_fields() {
+            drop_unknown_keys(&mut document);
         }
         document
     }
@@ -168,6 +173,17 @@ impl NamedFile<'_> {
             }
         });
         None
+    }
+}
+
+fn drop_unknown_keys(tree: &mut Tree) {
+    match &mut tree.value {
+        Value::Map(entries) => {
+            entries.retain(|entry| unknown::reason(&entry.key).is_none());
+            entries.iter_mut().for_each(|entry| drop_unknown_keys(&mut entry.value));
+        }
+        Value::List(items) => items.iter_mut().for_each(drop_unknown_keys),
+        Value::Null | Value::Scalar(_) => {}
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Node<'a> {
     pub subject: &'a Subject<'a>,
     pub files: &'a HostFiles,
     unseen: RefCell<Vec<String>>,
+    omits_dropped_fields: bool,
 }
 
 pub struct NamedFile<'a> {
@@ -46,7 +47,12 @@ enum Location {
 
 impl<'a> Node<'a> {
     pub fn new(subject: &'a Subject<'a>, files: &'a HostFiles) -> Self {
-        Self { subject, files, unseen: RefCell::default() }
+        Self { subject, files, unseen: RefCell::default(), omits_dropped_fields: false }
+    }
+
+    /// For rules to report what a mistyped key leaves lacking, on which they are otherwise silent.
+    pub fn without_dropped_fields(subject: &'a Subject<'a>, files: &'a HostFiles) -> Self {
+        Self { omits_dropped_fields: true, ..Self::new(subject, files) }
     }
 
     pub fn into_unseen(self) -> Vec<String> {
@@ -145,6 +151,10 @@ fn is_provided(path: &str) -> bool {
 }
 
 impl<'a> NamedFile<'a> {
+    pub fn is_read_without_dropped_fields(&self) -> bool {
+        self.node.omits_dropped_fields
+    }
+
     /// Where the file starts.
     pub fn start(&self) -> Origin {
         Origin::at(self.layer, self.source.place(0..0))

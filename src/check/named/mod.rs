@@ -29,11 +29,12 @@ pub use codes::{FILE_ABSENT, FILE_NOT_SEEN, WRONG_KIND};
 
 use self::decode::UnknownFields;
 use self::file::{NamedFile, Node};
+use super::fields::UNKNOWN_FIELD;
 use super::rules::{FILE_NOT_MOUNTED, is_used};
 use super::subject::Subject;
 use crate::catalog::Component::{self, ApiServer, ControllerManager, Kubelet, Scheduler};
-use crate::finding::{Code, Finding};
-use crate::model::HostFiles;
+use crate::finding::{Cause, Code, Finding};
+use crate::model::{HostFiles, stops_component};
 
 type Rule = fn(&NamedFile, &mut Vec<Finding>);
 
@@ -86,6 +87,13 @@ pub fn judge(subject: &Subject, files: &HostFiles) -> Judged {
         if !is_folder && let Some(file) = node.open_for_flag(flag, path, at, &mut found) {
             rule(&file, &mut found);
         }
+        if found.iter().any(is_dropped_field) {
+            let (bare, mut without) = (Node::without_dropped_fields(subject, files), Vec::new());
+            if let Some(file) = bare.open_for_flag(flag, path, at, &mut without) {
+                rule(&file, &mut without);
+            }
+            blame_dropped_fields(&mut found, &without);
+        }
         keep_one_note(&mut found);
         findings.append(&mut found);
     }
@@ -99,6 +107,22 @@ pub fn judge(subject: &Subject, files: &HostFiles) -> Judged {
 pub fn is_moot(finding: &Finding, about_flags: &[Finding]) -> bool {
     let is_unmounted = |other: &Finding| *other.code == FILE_NOT_MOUNTED && other.setting == finding.setting;
     *finding.code == codes::FILE_NOT_SEEN && about_flags.iter().any(is_unmounted)
+}
+
+fn is_dropped_field(finding: &Finding) -> bool {
+    *finding.code == UNKNOWN_FIELD && finding.cause == Some(Cause::Tolerated)
+}
+
+/// A component drops `levle` in silence, and then stops for want of `level`. `without` is what the file draws once
+/// such fields are gone.
+fn blame_dropped_fields(found: &mut [Finding], without: &[Finding]) {
+    let count_fatal = |findings: &[Finding]| findings.iter().filter(|it| stops_component(it)).count();
+    if count_fatal(without) > count_fatal(found) {
+        for finding in found.iter_mut().filter(|it| is_dropped_field(it)) {
+            finding.cause = None;
+            finding.message += ", but what is left of the file does not work";
+        }
+    }
 }
 
 /// One file may name many that cannot be seen, and the same step shows them all.

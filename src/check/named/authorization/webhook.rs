@@ -5,7 +5,7 @@ use crate::check::named::cel::{self, INVALID_EXPRESSION, Purpose};
 use crate::check::named::values::{choice, duration, given, items, key_of, known, require, text};
 use crate::check::named::{NamedFile, kubeconfig};
 use crate::check::rules::{INVALID_CHOICE, INVALID_FORMAT, OUT_OF_RANGE, ZERO_BECOMES_DEFAULT};
-use crate::finding::Finding;
+use crate::finding::{Cause, Finding};
 use crate::source::Tree;
 
 const OWNER: &str = "this webhook";
@@ -48,7 +48,9 @@ fn judge_lifetime(file: &NamedFile, webhook: &Tree, (key, default, switch): (&st
     let finding = if lifetime < 0 {
         OUT_OF_RANGE.error(at, format!("`{key}` may not be negative"))
     } else if lifetime == 0 && is_cached {
-        ZERO_BECOMES_DEFAULT.error(at, format!("a zero `{key}` does not turn the cache off: it becomes `{default}`"))
+        ZERO_BECOMES_DEFAULT
+            .error(at, format!("a zero `{key}` does not turn the cache off: it becomes `{default}`"))
+            .cause(Cause::Tolerated)
     } else {
         return None;
     };
