@@ -2,7 +2,9 @@
 
 use crate::catalog::Component::ApiServer;
 use crate::finding::{Code, Finding};
+use crate::kubeadm::host_path;
 use crate::model::{Content, HostFiles};
+use crate::observe::Machine;
 use crate::plan::codes::{AUDIT_LOG_OFF, AUTHORIZATION_OPEN, NODE_AUTHORIZER, OIDC_ISSUER_DROPPED};
 use crate::plan::{Reader, Values};
 use crate::source::{Origin, Tree, read_documents};
@@ -38,6 +40,22 @@ pub fn check(reader: Reader, before: Server, after: Server) -> Vec<Finding> {
     findings
 }
 
+/// Whether a node's API server is down with an audit policy that it cannot load, and so has no log to lose.
+pub fn is_down_on_audit_policy(machine: &Machine, server: Server) -> bool {
+    if machine.is_healthy(ApiServer) {
+        return false;
+    }
+    let (Some(pod), Some(path)) = (machine.manifest(ApiServer), server.values.text(POLICY)) else { return false };
+    let Some(on_node) = host_path(&pod, ApiServer, path) else { return true };
+    match machine.opened.get(&on_node).map(|file| &file.content) {
+        Some(Content::Absent) => true,
+        Some(Content::Text(_)) => {
+            server.document(POLICY).is_none_or(|policy| policy.text_at("/apiVersion") != Some("audit.k8s.io/v1"))
+        }
+        Some(Content::Unreadable(_) | Content::Unknown(_)) | None => false,
+    }
+}
+
 /// At a line of the flag's file, or else at the flag.
 fn risk(reader: Reader, code: &'static Code, flag: &str, in_file: Option<Origin>, message: String) -> Finding {
     let of_flag = reader.setting(flag).map(|it| it.unset.as_ref().unwrap_or(&it.origin).clone());
@@ -54,7 +72,7 @@ fn authorization(reader: Reader, before: Server, after: Server) -> Option<Findin
         let message = format!("`{flag}` {verb} AlwaysAllow: every caller may then do anything");
         return Some(risk(reader, &AUTHORIZATION_OPEN, flag, in_file(at), message));
     }
-    if find(&from, "Node").is_some() && find(&to, "Node").is_none() {
+    if find(&from, "Node").is_some() && find(&to, "Node").is_none() && find(&to, "AlwaysAllow").is_none() {
         let message = format!("`{flag}` loses Node: kubelets would be Forbidden");
         return Some(risk(reader, &NODE_AUTHORIZER, flag, in_file(to.first()?.origin.clone()), message));
     }

@@ -53,8 +53,11 @@ impl Keys {
         let group = resource.split_once('.').map_or("", |(_, group)| group);
         let covers =
             |pattern: &str| pattern == resource || pattern == "*.*" || pattern.strip_prefix("*.") == Some(group);
-        let found = self.0.iter().find(|(pattern, _)| covers(pattern));
-        found.map_or_else(|| Key::all("identity", &Tree::default()), |(_, keys)| keys.clone())
+        let Some((first, _)) = self.0.iter().find(|(pattern, _)| covers(pattern)) else {
+            return Key::all("identity", &Tree::default());
+        };
+        // A later entry with the same pattern adds its keys for reading.
+        self.0.iter().filter(|(pattern, _)| pattern == first).flat_map(|(_, keys)| keys.clone()).collect()
     }
 }
 

@@ -5,7 +5,9 @@ use super::{encryption, settings};
 use crate::catalog::Component::{ApiServer, Etcd, Kubelet};
 use crate::finding::Finding;
 use crate::observe::digest;
-use crate::plan::codes::{ETCD_DATA, ISSUER_REPLACED, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE};
+use crate::plan::codes::{
+    AUDIT_LOG_OFF, ETCD_DATA, ISSUER_REPLACED, KUBELET_REPLACED, MAX_PODS, SLOW_RESTART, UNSUPPORTED_CHANGE,
+};
 use crate::plan::resources::components::static_pod::etcd_data;
 use crate::plan::{Action, Draft, Reader, Situation, Task, Values, Work};
 use crate::source::Origin;
@@ -34,6 +36,9 @@ pub fn check(work: &Work, at: Situation) -> Vec<Finding> {
         let before = Server { values: &update.before, files: &[held] };
         let after = Server { values: &update.after, files: &[placed, held] };
         findings.extend(access::check(site.reader(ApiServer), before, after));
+        if access::is_down_on_audit_policy(site.machine, before) {
+            findings.retain(|finding| *finding.code != AUDIT_LOG_OFF);
+        }
     }
 
     if let Some(kubelet) = work.updates.get(&Kubelet)

@@ -70,6 +70,10 @@ fn authorization_is_judged_alike_by_flag_and_by_file() {
     let fixed = "authorization-config: /in/f";
     assert_risks(&server(fixed, &usual), &rows(fixed));
 
+    // Kubelets lose nothing while every request is allowed.
+    let still_open = offline(&server(fixed, &open), &server(fixed, &authorizers(&["AlwaysAllow"])));
+    assert_eq!(codes(&still_open, Severity::Warning), [""; 0]);
+
     let plan = offline(&server(fixed, &usual), &server(fixed, &open));
     assert_eq!(plan.findings[0].origin.place.as_ref().unwrap().to_string(), "f:5");
 }

@@ -109,6 +109,38 @@ fn text_without_effect_refuses_only_the_change_that_first_names_its_file() {
 }
 
 #[test]
+fn a_dropped_field_refuses_a_restart_only_if_the_server_cannot_do_without_it() {
+    let wanted = file(&api(&format!("{AUDIT}, v: 2")));
+    let rows = [
+        ("level: Metadata, verb: [get]", "unknown-field", Note),
+        ("level: None, level: Metadata", "duplicate-key", Note),
+        ("levle: Metadata", "unknown-field", Error),
+    ];
+    let found = rows.map(|(rule, code, _)| {
+        let sim = auditing(&GOOD.replace("level: Metadata", rule));
+        (rule, code, only(&plan_of(&sim, &wanted), code).severity)
+    });
+    assert_eq!(found, rows);
+}
+
+#[test]
+fn a_server_that_is_down_on_its_audit_policy_has_no_log_to_lose() {
+    let is_at_risk = |policy: Option<&str>, is_down: bool| {
+        let sim = auditing(policy.unwrap_or(GOOD));
+        if policy.is_none() {
+            sim.world().nodes.get_mut("cp2").unwrap().files.remove(PATH);
+        }
+        if is_down {
+            sim.world().nodes.get_mut("cp2").unwrap().processes.remove(&ApiServer);
+        }
+        let plan = plan_of(&sim, &file("{}"));
+        plan.findings.iter().any(|it| it.code.name == "audit-log-off" && it.nodes.iter().any(|node| node == "cp2"))
+    };
+    assert_eq!([None, Some(RETIRED), Some(GOOD)].map(|policy| is_at_risk(policy, true)), [false, false, true]);
+    assert!(is_at_risk(None, false));
+}
+
+#[test]
 fn a_file_that_burgee_cannot_parse_may_be_ignored() {
     let (sim, wanted) = (auditing("rules: ["), api(&format!("{AUDIT}, v: 2")));
     assert_eq!(codes(&plan_of(&sim, &file(&wanted)), Error), ["malformed"]);

@@ -145,6 +145,21 @@ fn encryption_keys_rotate_only_in_the_safe_order() {
 }
 
 #[test]
+fn a_later_entry_for_the_same_resource_still_reads_it() {
+    const KEY: &str = "{aescbc: {keys: [{name: one, secret: material}]}}";
+    let with = |entries: &[&str]| {
+        let entries: Vec<String> =
+            entries.iter().map(|providers| format!("{{resources: [secrets], providers: [{providers}]}}")).collect();
+        let files = MemoryFiles::default().with("e", format!("resources: [{}]", entries.join(", ")));
+        file_with(&api("encryption-provider-config: {$file: e, $secret: true}"), &files)
+    };
+    let sim = plain();
+    apply(&sim, &with(&[&format!("{{identity: {{}}}}, {KEY}")]));
+    assert_eq!(codes(&plan_of(&sim, &with(&["{identity: {}}", KEY])), Warning), [""; 0]);
+    assert_eq!(codes(&plan_of(&sim, &with(&["{identity: {}}"])), Warning), ["encryption-key-dropped"]);
+}
+
+#[test]
 fn a_file_of_token_keys_is_not_overwritten_in_silence() {
     let settings = "components: {kube-apiserver: {files: [{from: keys, to: /etc/kubernetes/pki/more.pub}], \
                     flags: {service-account-key-file: {$add: [/etc/kubernetes/pki/more.pub]}}}}";
