@@ -18,6 +18,7 @@ use crate::source::{Layer, Origin, Source, read_documents};
 
 /// One for each way in which a node may come up is more than enough.
 const MAX_KUBEADM_FILES: usize = 4;
+const MAX_MIME_HEADERS: usize = 8;
 
 pub struct CloudInit;
 
@@ -33,7 +34,8 @@ impl Reader for CloudInit {
 
     /// A part that Terraform joins with others may lack the header.
     fn recognises(&self, given: &Given) -> bool {
-        has_header(given.source.text()) || given.documents.iter().any(|it| it.entry("write_files").is_some())
+        let text = given.source.text();
+        has_header(text) || is_multipart(text) || given.documents.iter().any(|it| it.entry("write_files").is_some())
     }
 
     fn resolve(&mut self, given: Given) -> Resolution {
@@ -66,6 +68,11 @@ impl Reader for CloudInit {
 
 /// With `left_out`, which `import` gives, what is not wholly known is taken out and listed there.
 fn resolve_files(given: Given, mut left_out: Option<&mut Vec<LeftOut>>) -> Resolution {
+    if is_multipart(given.source.text()) {
+        let message = "this is MIME multipart user data, which burgee does not take apart";
+        let help = "check its `text/cloud-config` part as a file of its own";
+        return Resolution::refused(UNKNOWN_INPUT.error(&start_of(&given.source), message).help(help));
+    }
     if let Some(fault) = given.fault {
         return Resolution::refused(Finding::from(fault).help("cloud-init does nothing that the file says"));
     }
@@ -124,6 +131,14 @@ fn resolve_files(given: Given, mut left_out: Option<&mut Vec<LeftOut>>) -> Resol
 pub(super) fn has_header(text: &str) -> bool {
     let is_header = |line: &str| line.split_whitespace().next() == Some("#cloud-config");
     text.trim_start().lines().take(2).any(is_header)
+}
+
+/// By the headers, which end at the first empty line.
+fn is_multipart(text: &str) -> bool {
+    let headers = text.trim_start().lines().take(MAX_MIME_HEADERS).take_while(|line| !line.trim().is_empty());
+    headers.filter_map(|line| line.split_once(':')).any(|(name, value)| {
+        name.eq_ignore_ascii_case("content-type") && value.trim_start().to_lowercase().starts_with("multipart/")
+    })
 }
 
 /// Terraform can name a part's type instead, which is why this is no error.

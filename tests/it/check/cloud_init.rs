@@ -150,3 +150,15 @@ fn a_variable_of_the_shell_draws_no_note() {
     assert_eq!(found(CLUSTER), [""; 0]);
     assert_eq!(found(&format!("{CLUSTER}clusterName: $NAME\n")), ["note template 12"]);
 }
+
+#[test]
+fn multipart_user_data_is_refused_by_name() {
+    let headers = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"B\"\n";
+    for config in [CLUSTER.to_owned(), format!("{CLUSTER}clusterName: ${{name}}\n")] {
+        let part = format!("Content-Type: text/cloud-config\n\n{HEAD}{}", entry("/k.yaml", &config));
+        let folder = Folder::new().with("in", format!("{headers}\n--B\n{part}--B--\n"));
+        assert_eq!(folder.findings("in"), ["error unknown-input 1"]);
+        assert!(folder.run("check in").stdout.contains("MIME multipart"));
+    }
+    assert_eq!(faults(&format!("{HEAD}{}{}", entry("/mail", headers), entry("/k.yaml", CLUSTER))), [""; 0]);
+}
