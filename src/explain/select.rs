@@ -8,7 +8,7 @@ use crate::check::cgroup_driver_exception;
 use crate::finding::did_you_mean;
 use crate::model::{Setting, Settings, Target};
 use crate::secrecy::{MASK, Position, hide_in_json};
-use crate::source::{Origin, dotted, is_within, pointer_join};
+use crate::source::{Origin, dotted, is_within, pointer_join, pointer_parts};
 
 pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Result<Shown, NoMatch> {
     let mut shown = Shown { flags: settings.flags.clone(), config: settings.config.clone(), ..Shown::default() };
@@ -24,7 +24,13 @@ pub(super) fn select(settings: &Settings, facts: &Facts, query: &Query) -> Resul
     }
     shown.flags =
         shown.flags.into_iter().map(|(name, setting)| (Position::Section.shown_key(&name), setting)).collect();
+    shown.config = shown.config.into_iter().map(|(pointer, setting)| (shown_pointer(&pointer), setting)).collect();
     Ok(shown)
+}
+
+/// The keys of a map are the user's own, and a secret may have strayed into one.
+fn shown_pointer(pointer: &str) -> String {
+    pointer_parts(pointer).fold(String::new(), |above, key| pointer_join(&above, &Position::Map.shown_key(&key)))
 }
 
 /// For a program that has no catalog and so no known defaults.

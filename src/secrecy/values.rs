@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde_json::Value as Json;
 
 use super::Position::{self, Command, Credential, Secret, Section, Text, Unknown, Variables};
+use super::vocabulary;
 use crate::source::{Entry, Origin, Tree, Value};
 
 /// Is given each key and each single value, with the bytes of it that must be hidden.
@@ -78,7 +79,7 @@ fn visit_mapping(position: Position, tree: &mut Tree, is_item: bool, visitor: Vi
     for entry in tree.entries_mut() {
         // In braces, a comma in a secret starts another key.
         let is_remainder = follows_hidden && is_bare(entry);
-        let hidden = if is_remainder { Some(0..entry.key.len()) } else { position.hidden_in_key(&entry.key) };
+        let hidden = if is_remainder { Some(0..entry.key.len()) } else { hidden_in_key(position, entry) };
         let below = match &*entry.key {
             "value" => of_value,
             "key" | "values" if is_selector => Some(Text),
@@ -97,6 +98,16 @@ fn visit_mapping(position: Position, tree: &mut Tree, is_item: bool, visitor: Vi
             _ => visit_value(below, &mut entry.value, false, visitor) || is_remainder,
         };
     }
+}
+
+/// One word alone in braces is read as a key. Unless it names a setting, it was meant for a value.
+fn hidden_in_key(position: Position, entry: &Entry) -> Option<Range<usize>> {
+    let key = entry.key.as_str();
+    let is_value = is_bare(entry)
+        && !key.trim_end_matches('=').contains(['=', ':', ' '])
+        && vocabulary::setting(key).is_none()
+        && vocabulary::misspelt_setting(key).is_none();
+    if is_value { position.hidden_in(key) } else { position.hidden_in_key(key) }
 }
 
 /// Whether the key was written without a colon.

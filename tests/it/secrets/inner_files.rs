@@ -100,3 +100,13 @@ fn no_command_shows_them() {
         expect_hidden(&said(&Folder::new().with("in", text), &commands), &names);
     }
 }
+
+#[test]
+fn a_secret_that_is_written_as_a_key_is_hidden() {
+    let keys = "apiVersion: apiserver.config.k8s.io/v1\nkind: EncryptionConfiguration\nresources:\n- providers:
+  - aescbc: {keys: [{LEAKc2VjcmV0}, {LEAKc2VjcmV0cw==}, {name}]}\n";
+    expect_hidden(&quoted(keys), &["aescbc", "{name}"]);
+    let kind = "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nfeatureGates: {'https://me:LEAK@a.com/': true}\n";
+    let commands = ["check in", "explain in", "explain in --format json"];
+    expect_hidden(&said(&Folder::new().with("in", kind), &commands), &["featureGates.https://"]);
+}
