@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Outcome {
             found.extend(check_folder(path, &args.input)?);
             continue;
         }
-        let resolution = args.input.load(path)?;
+        let resolution = if args.inputs.len() == 1 { args.input.load_only(path)? } else { args.input.load(path)? };
         found.push((name_of(path).to_owned(), resolution.findings));
         if index + 1 == args.inputs.len() {
             // The process is about to end, which frees a large cluster faster.

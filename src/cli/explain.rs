@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let loaded = args.input.load(&args.path)?;
+    let loaded = args.input.load_only(&args.path)?;
     let status = show_findings(&loaded.findings);
     let Some(resolved) = &loaded.resolved else { return Ok(status) };
     let query = Query {

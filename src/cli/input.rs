@@ -8,6 +8,7 @@ use super::codes::all_codes;
 use super::disk::{Disk, note_input, read_limited};
 use super::handed_over::{HandedOver, SecretArgs};
 use super::output::{self, CannotRun, Status};
+use super::unused_options::Watched;
 use crate::catalog::Version;
 use crate::check::FILE_NOT_SEEN;
 use crate::finding::Finding;
@@ -68,11 +69,26 @@ impl InputArgs {
 
     /// The input as resolved, with the findings of every stage that are not ignored.
     pub fn load(&self, path: &Path) -> Result<Resolution, CannotRun> {
-        let Resolution { resolved, findings } =
-            self.read(path, |input, options, files| inputs::check(input, options, files, super::catalog::catalogs()))?;
-        let ignores = resolved.as_ref().map_or(&[][..], |resolved| &resolved.ignores);
-        Ok(Resolution { findings: report::select(findings, ignores, &all_codes()), resolved })
+        self.read(path, |input, options, files| inputs::check(input, options, files, super::catalog::catalogs()))
+            .map(selected)
     }
+
+    /// Likewise for a command's only input, which every option must be meant for.
+    pub fn load_only(&self, path: &Path) -> Result<Resolution, CannotRun> {
+        self.read(path, |input, options, files| {
+            let watched = Watched::new(files, options);
+            let (resolution, reader) = inputs::read_and_check(input, options, &watched, super::catalog::catalogs());
+            if let (Some(_), Some(reader)) = (&resolution.resolved, reader) {
+                watched.warn_of_unused(&reader.kind(), &resolution.findings);
+            }
+            selected(resolution)
+        })
+    }
+}
+
+fn selected(Resolution { resolved, findings }: Resolution) -> Resolution {
+    let ignores = resolved.as_ref().map_or(&[][..], |resolved| &resolved.ignores);
+    Resolution { findings: report::select(findings, ignores, &all_codes()), resolved }
 }
 
 /// What findings call an input.

@@ -29,6 +29,7 @@ mod rendered_folder;
 mod rollout;
 mod schema;
 mod trace;
+mod unused_options;
 mod upgrade;
 mod upgrade_text;
 

@@ -129,8 +129,13 @@ pub fn resolve(input: Input, options: &Options, files: &dyn Files, catalogs: Cat
 
 /// Likewise, with what the rules find too, and all in the input's own terms.
 pub fn check(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Resolution {
+    read_and_check(input, options, files, catalogs).0
+}
+
+/// Like [`check`], with the reader.
+pub fn read_and_check(input: Input, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Reading {
     let files = Metered::new(files);
-    template::read(Given::new(input, options, &files, catalogs), &|given| check_text(given, &files)).0
+    template::read(Given::new(input, options, &files, catalogs), &|given| check_text(given, &files))
 }
 
 /// Like [`resolve`], with the reader.

@@ -23,6 +23,8 @@ pub struct Kind {
     pub conventions: Conventions,
     /// Whether the user writes kubeadm's file, and no tool does.
     pub has_kubeadm_file: bool,
+    /// Whether `--kubespray` and `--extra-vars` bear on it.
+    pub is_inventory: bool,
 }
 
 /// Reads one input, and may keep what it learns there for the review.

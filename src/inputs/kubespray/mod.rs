@@ -56,7 +56,14 @@ impl Reader for Kubespray {
             ..Conventions::default()
         };
         let refusal_code = Some(&KUBESPRAY_REFUSES);
-        Kind { name: "a Kubespray inventory", codes: CODES, refusal_code, conventions, ..Kind::default() }
+        Kind {
+            name: "a Kubespray inventory",
+            codes: CODES,
+            refusal_code,
+            conventions,
+            is_inventory: true,
+            ..Kind::default()
+        }
     }
 
     /// A hosts file, or a folder of them.

@@ -87,3 +87,24 @@ fn warnings_may_be_denied_and_notes_never_are() {
     let commands = ["check warned", "check warned --deny warnings", "check noted --deny warnings"];
     assert_eq!(commands.map(|command| folder.run(command).status), [0, 1, 0]);
 }
+
+#[test]
+fn an_option_that_the_only_input_has_no_use_for_is_named() {
+    let flag = "apiServer: {extraArgs: [{name: audit-policy-file, value: /etc/kubernetes/pki/audit.yaml}]}\n";
+    let folder = Folder::new()
+        .with("cluster.yaml", "apiVersion: burgee/v1\nkind: Cluster\nname: t\nkubernetes: 1.34.3\n")
+        .with("kubeadm.yaml", format!("{KUBEADM}{flag}"))
+        .with("p/etcd.yaml", "metadata: {labels: {a: b}}\n");
+    for (command, is_named) in [
+        ("check kubeadm.yaml --kubespray p", true),
+        ("explain kubeadm.yaml -e a=b", true),
+        ("check cluster.yaml --patches p", true),
+        ("check cluster.yaml --root p", true),
+        ("check kubeadm.yaml --patches p", false),
+        ("check kubeadm.yaml --root p", false),
+        ("check kubeadm.yaml cluster.yaml --patches p", false),
+    ] {
+        let said = folder.run(command).stderr;
+        assert_eq!(said.contains("` has no effect: "), is_named, "{command}: {said}");
+    }
+}
