@@ -39,3 +39,27 @@ pub fn spell_out(text: &str) -> String {
 pub fn is_cut_short(text: &str) -> bool {
     text.rfind(OPEN) > text.rfind(CLOSE)
 }
+
+/// The items of a list with commas that are not empty, and have no unknown part.
+pub fn known_items(list: &str) -> Vec<&str> {
+    let (mut known, mut is_in_mark) = (Vec::new(), false);
+    for item in list.split(',') {
+        if item.contains([OPEN, CLOSE]) {
+            is_in_mark = is_cut_short(item);
+        } else if !is_in_mark && !item.trim().is_empty() {
+            known.push(item);
+        }
+    }
+    known
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comma_in_a_reason_starts_no_item() {
+        let list = format!("a,b{}c,,d", mark("one, two, three"));
+        assert_eq!(known_items(&list), ["a", "d"]);
+    }
+}

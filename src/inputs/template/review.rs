@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::gaps::{self, Gap};
 use crate::finding::{Finding, MALFORMED, Severity};
-use crate::source::{Origin, Place, Source, Template};
+use crate::source::{Origin, Place, Source, Template, unknown};
 
 /// What differs in shape or name between the versions of kubeadm's API.
 const VERSIONED: [&str; 3] = ["xtraArgs", "timeoutForControlPlane", "discovery.timeout"];
@@ -46,6 +46,12 @@ impl<'a> Review<'a> {
         self.own(origin).is_some_and(|place| !place.written().contains('\n') && self.has_placeholder(place.bytes()))
     }
 
+    /// The rules judge only the known items of a list such as `NodeRestriction,${MORE}`.
+    fn is_in_list(&self, finding: &Finding) -> bool {
+        let has_comma = |place: &Place| self.line_at(place.bytes().start).contains(',');
+        self.own(&finding.origin).is_some_and(has_comma) && unknown::reason(&finding.message).is_none()
+    }
+
     /// The placeholders that stand alone on their line.
     pub fn whole_lines(&self) -> Vec<Place> {
         let alone = self.placeholders.iter().filter(|bytes| self.starts_line(bytes) && self.ends_line(bytes));
@@ -62,6 +68,7 @@ impl<'a> Review<'a> {
             }
             // In `--name=${VALUE}` the name is known.
             "malformed" | "template" | "unknown-flag" | "removed-flag" => false,
+            "unknown-gate" | "removed-gate" | "unknown-plugin" | "removed-plugin" if self.is_in_list(finding) => false,
             _ => finding.severity != Severity::Note && self.is_on_placeholder(&finding.origin),
         }
     }

@@ -180,3 +180,14 @@ fn an_import_leaves_out_what_is_not_known() {
     assert!(!["placeholder", "${", "777"].iter().any(|word| values.contains(word)), "{values}");
     assert!(!ran.stdout.contains('\u{fdd0}') && ran.stderr.contains("this branch of the template"), "{}", ran.stderr);
 }
+
+#[test]
+fn the_known_items_of_a_list_are_judged() {
+    let with = |flag: &str, list: &str| format!("{CLUSTER}{ARGS}  - {{name: {flag}, value: \"{list}\"}}\n");
+    expect(&[
+        (with("enable-admission-plugins", "NodeRestrictoin,${x}"), &["error unknown-plugin 6"]),
+        (with("enable-admission-plugins", "NodeRestriction,Always${x},${y:=a,b}"), &[]),
+        (with("feature-gates", "Typo=true,${more}"), &["error unknown-gate 6"]),
+        (with("feature-gates", "MemoryQoS=true,Memory${x}=true,${more}"), &[]),
+    ]);
+}
