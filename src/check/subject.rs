@@ -55,6 +55,16 @@ impl<'a> Given<'a> {
     pub fn value(&self) -> Option<&Json> {
         self.parsed.as_ref()?.as_ref().ok()
     }
+
+    /// The known items of a list that is partly unknown. Only their names can be judged, since the rest may undo them.
+    pub fn known_part(&self) -> Option<Json> {
+        // In quotes, a comma may belong to an item.
+        if self.parsed.is_some() || self.arg.text().contains('"') {
+            return None;
+        }
+        let known = unknown::known_items(self.arg.text());
+        if known.is_empty() { None } else { self.flag.parse(&known.join(",")).ok() }
+    }
 }
 
 impl Switch<'_> {

@@ -93,6 +93,8 @@ pub enum Cause {
     /// A mapping lacks this key, which may be there under a mistyped name.
     MissingKey(&'static str),
     NoMountPath,
+    /// The component passes over the mistake, and starts.
+    Tolerated,
 }
 
 impl Finding {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use crate::finding::Finding;
+use crate::finding::{Cause, Finding};
 use crate::source::{InputError, Origin, Source};
 
 /// A flag names a file, that file names a plugin's, that one a kubeconfig, and that one a certificate.
@@ -13,7 +13,9 @@ pub const MAX_NAMING_DEPTH: usize = 4;
 
 /// Whether a finding about a named file is taken to be fatal. Some errors only tell of text that has no effect.
 pub fn stops_component(finding: &Finding) -> bool {
-    finding.is_error() && !["ignored-setting", "never-matches"].contains(&finding.code.name)
+    finding.is_error()
+        && finding.cause != Some(Cause::Tolerated)
+        && !["ignored-setting", "never-matches"].contains(&finding.code.name)
 }
 
 /// By their path on the node. Clones share their files, and groups that do are judged once.

@@ -33,7 +33,15 @@ static GATES: Lookup =
     Lookup { topic: Topic::Gate, noun: "feature gate", unknown: &UNKNOWN_GATE, removed: &REMOVED_GATE };
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
-    for switch in subject.gates.iter().filter(|switch| unknown::reason(&switch.name).is_none()) {
+    let mut among_unknown = Vec::new();
+    for given in subject.given("feature-gates") {
+        if let Some(Json::Object(gates)) = given.known_part() {
+            for (name, _) in gates {
+                among_unknown.push(Switch { name, on: None, origin: &given.arg.origin, is_flag: true });
+            }
+        }
+    }
+    for switch in subject.gates.iter().chain(&among_unknown).filter(|switch| unknown::reason(&switch.name).is_none()) {
         let name = switch.name.as_str();
         match subject.facts.gate(name) {
             None if ["AllAlpha", "AllBeta"].contains(&name) => {}

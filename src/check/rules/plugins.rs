@@ -45,7 +45,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             DENIES_EVERY_WRITE.error(list.origin_of("AlwaysDeny"), message).setting(&list.name).help("take it out")
         }));
     }
-    for list in flags.iter().filter_map(|flag| subject.value(flag)) {
+    let mut lists: Vec<Value> = flags.iter().filter_map(|flag| subject.value(flag)).collect();
+    for given in subject.args.iter().filter(|given| flags.contains(&given.flag.name)) {
+        if let Some(json) = given.known_part() {
+            lists.push(Value { name: given.flag.name.into(), json, origin: &given.arg.origin, parts: &[] });
+        }
+    }
+    for list in lists {
         for item in list.items() {
             let name = match kind.topic {
                 Topic::Controller if item == "*" => continue,

@@ -9,7 +9,7 @@ use super::objects::{Object, at_mut};
 use super::variables::Variables;
 use super::{lower, review};
 use crate::catalog::{Component, Version};
-use crate::finding::{Finding, Severity};
+use crate::finding::{Cause, Finding, Severity};
 use crate::inputs::Given;
 use crate::inputs::wrapper::{Budget, Node, Outcome, Release, key_origin};
 use crate::model::Role;
@@ -178,7 +178,7 @@ fn may_mend(open: &Open, error: &Finding) -> bool {
         Some(Component::Kubelet) => &["/initConfiguration", "/joinConfiguration", "/files"],
         _ => &["/clusterConfiguration", "/initConfiguration", "/joinConfiguration"],
     };
-    let lacks = LACKING.contains(&error.code.name) || error.cause.is_some();
+    let lacks = LACKING.contains(&error.code.name) || error.cause.is_some_and(|it| it != Cause::Tolerated);
     open.has_extension || lacks && sections.iter().any(|section| open.may_change(section))
 }
 
