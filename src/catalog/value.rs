@@ -163,7 +163,10 @@ fn accepts_item(kind: FlagType, item: &str) -> bool {
         FlagType::MemoryReservations => parse_reservation(item).is_some(),
         FlagType::Taints => parse_taint(item).is_some(),
         FlagType::Urls => item.trim().split_once("://").is_some_and(|(scheme, rest)| match &*scheme.to_lowercase() {
-            "http" | "https" => !rest.contains('/') && go::split_host_port(rest).is_some(),
+            "http" | "https" => {
+                let is_number = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
+                !rest.contains('/') && go::split_host_port(rest).is_some_and(|(_, port)| is_number(port))
+            }
             other => matches!(other, "unix" | "unixs"),
         }),
         _ => true,

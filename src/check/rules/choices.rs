@@ -37,6 +37,9 @@ const LOGGING: Table = &[row("logging-format", "! text json")];
 
 const API_SERVER: Table = &[
     row("storage-backend", "etcd3"),
+    row("cloud-provider", "external azure gce vsphere").since(29).until(29),
+    row("cloud-provider", "external gce").since(30).until(30),
+    row("cloud-provider", "external").since(31),
     row("storage-media-type", "application/json application/yaml application/vnd.kubernetes.protobuf"),
     row("endpoint-reconciler-type", "lease master-count none"),
     row("audit-log-format", "! json legacy").when(&[On("audit-log-path")]),

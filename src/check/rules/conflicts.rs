@@ -63,6 +63,13 @@ const ETCD: Table = &[
     row(On("peer-cert-allowed-cn"), On("peer-cert-allowed-hostname")),
 ];
 
+/// The last built-in providers, in the minors in which a gate still brings them back.
+const CLOUD: Table = &[
+    row(Is("cloud-provider", "azure"), Gate("DisableCloudProviders")).until(29),
+    row(Is("cloud-provider", "vsphere"), Gate("DisableCloudProviders")).until(29),
+    row(Is("cloud-provider", "gce"), Gate("DisableCloudProviders")).until(30),
+];
+
 const LOGGING: Table = &[row(On("vmodule"), Is("logging-format", "json")).since(23)];
 
 /// A setting, and the start of the names of the flags that it excludes.
@@ -82,9 +89,9 @@ const SETS: &[Row<&str, ()>] = &[
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let tables: &[Table] = match subject.component {
-        Component::ApiServer => &[API_SERVER, LOGGING],
-        Component::ControllerManager => &[CONTROLLER_MANAGER, LOGGING],
-        Component::Kubelet => &[KUBELET, LOGGING],
+        Component::ApiServer => &[API_SERVER, CLOUD, LOGGING],
+        Component::ControllerManager => &[CONTROLLER_MANAGER, CLOUD, LOGGING],
+        Component::Kubelet => &[KUBELET, CLOUD, LOGGING],
         Component::Etcd => &[ETCD],
         _ => &[LOGGING],
     };

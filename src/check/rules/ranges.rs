@@ -81,6 +81,7 @@ const API_SERVER: Table = &[
 const CLIENT: Table = &[
     row("secure-port", PORT_OR_OFF),
     row("kube-api-burst", AtLeast("0")),
+    row("kube-api-burst", Above("0")).when(&[Off("kube-api-burst"), Over("kube-api-qps", 0)]),
     row("leader-elect-retry-period", Above("0")).when(ELECTS),
     row("leader-elect-renew-deadline", AboveTimes("leader-elect-retry-period", 1.2)).when(ELECTS),
     row("leader-elect-lease-duration", Above("leader-elect-renew-deadline")).when(ELECTS),
@@ -89,7 +90,6 @@ const CLIENT: Table = &[
 const CONTROLLER_MANAGER: Table = &[
     row("port", Zero).since(22),
     row("legacy-service-account-token-clean-up-period", Above("0")).since(29),
-    row("kube-api-burst", Above("0")).when(&[Off("kube-api-burst"), Over("kube-api-qps", 0)]),
     row("node-cidr-mask-size", AtLeast("0")).when(&[On("allocate-node-cidrs"), Is("controllers", "*")]),
     row("attach-detach-reconcile-sync-period", AtLeast("1s")),
     row("concurrent-service-endpoint-syncs", Within("1", "50")),

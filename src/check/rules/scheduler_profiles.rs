@@ -17,7 +17,8 @@ pub static SCHEDULER_PROFILE: Code = Code {
 };
 
 /// The plugins that serve an extension point in any release. The other points change too often to be judged.
-const SERVES: [(&str, &str); 5] = [
+const SERVES: [(&str, &str); 6] = [
+    ("preEnqueue", "DefaultPreemption DynamicResources GangScheduling SchedulingGates"),
     ("queueSort", "PrioritySort"),
     ("bind", "DefaultBinder"),
     ("postFilter", "DefaultPreemption DynamicResources"),

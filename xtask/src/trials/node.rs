@@ -34,8 +34,8 @@ pub struct Node {
     root: PathBuf,
     /// The unchanged API server and its etcd, which the other components and pod validation share.
     shared: Option<[Running; 2]>,
-    /// The volumes and variables that have passed pod validation.
-    valid_pod_words: Vec<Vec<String>>,
+    /// The volumes and variables that have passed pod validation. kubeadm drops those that a component cannot take.
+    valid_pod_words: Vec<(Component, Vec<String>)>,
     /// Every API server runs on the first.
     etcds: Vec<(Version, PathBuf)>,
 }
@@ -143,7 +143,8 @@ impl Node {
     fn run_static_pod(&mut self, trial: &Trial) -> Result<Verdict> {
         let mut manifest = self.manifest(trial.component)?;
         let pod_words: Vec<String> = trial.words.iter().filter(|word| word.starts_with("section/")).cloned().collect();
-        let changes_pod = !pod_words.is_empty() && !self.valid_pod_words.contains(&pod_words);
+        let changes_pod =
+            !pod_words.is_empty() && !self.valid_pod_words.contains(&(trial.component, pod_words.clone()));
         let needs_api = matches!(trial.component, Component::ControllerManager | Component::Scheduler);
         if changes_pod || needs_api {
             self.share_api_server()?;
@@ -152,7 +153,7 @@ impl Node {
             return Ok(Verdict::new(Outcome::PodInvalid, &refusal));
         }
         if changes_pod {
-            self.valid_pod_words.push(pod_words);
+            self.valid_pod_words.push((trial.component, pod_words));
         }
         if needs_api {
             pod::release_leases()?;
