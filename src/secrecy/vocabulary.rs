@@ -36,6 +36,11 @@ static SETTINGS: LazyLock<Names> = LazyLock::new(|| {
 
 static VARIABLES: LazyLock<Names> = LazyLock::new(|| listed("variables").collect());
 
+/// Gathers the names now, and so reads every catalog. Otherwise the first to ask does.
+pub fn gather_names() {
+    LazyLock::force(&SETTINGS);
+}
+
 /// What lies below a key of this name, if burgee knows the name.
 pub fn setting(key: &str) -> Option<Position> {
     let name = key.trim_start_matches('-');
