@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::record::{Record, Table};
+use super::record::{Line, Record, Table};
 use super::{Component, Facts, Minor, Topic, Version};
 
 /// What has a catalog of its own.
@@ -45,8 +45,14 @@ impl Program {
     }
 
     /// Every built-in fact, of whichever minor.
-    pub fn records(self) -> &'static [Record] {
-        &self.embedded().table.records
+    pub fn lines(self) -> impl Iterator<Item = Line> {
+        self.embedded().table.lines()
+    }
+
+    /// Likewise, with the minors that each holds for.
+    pub(super) fn records(self) -> &'static [Record] {
+        let shelf = self.embedded();
+        shelf.records.get_or_init(|| shelf.table.records(None).expect("a test builds every embedded minor"))
     }
 
     fn embedded_text(self) -> &'static str {
@@ -72,7 +78,8 @@ impl Program {
         };
         SHELVES[index].get_or_init(|| {
             let table = Table::parse(self.embedded_text()).expect("a test parses the embedded catalog");
-            Shelf { facts: table.minors().map(|minor| (minor, OnceLock::new())).collect(), table }
+            let facts = table.minors().map(|minor| (minor, OnceLock::new())).collect();
+            Shelf { table, records: OnceLock::new(), facts }
         })
     }
 }
@@ -92,6 +99,7 @@ impl fmt::Display for Program {
 /// One program's embedded facts. Each minor is built when it is first asked for.
 pub(super) struct Shelf {
     pub table: Table,
+    records: OnceLock<Vec<Record>>,
     facts: Vec<(Minor, OnceLock<Facts>)>,
 }
 

@@ -168,8 +168,7 @@ impl Facts {
 
     pub(super) fn of(table: &Table, minor: Minor) -> Result<Self, String> {
         let (_, basis) = *table.bases.iter().find(|(known, _)| *known == minor).ok_or("it lacks that version")?;
-        let records: Vec<Record> =
-            table.records.iter().filter(|record| (record.first..=record.last).contains(&minor)).copied().collect();
+        let records = table.records(Some(minor))?;
         if !records.is_sorted_by_key(|record| (record.topic, record.name)) {
             return Err("its lines are out of order".into());
         }

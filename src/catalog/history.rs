@@ -38,7 +38,7 @@ impl Facts {
             return None;
         }
         let table = &self.program.embedded().table;
-        let all = table.records.iter();
+        let all = self.program.records().iter();
         let spans: Vec<&Record> = all.filter(|record| record.topic == topic && record.name == name).collect();
         let is_sure = |record: &Record| record.evidence != Evidence::Assumed;
         if let Some(last) = spans.iter().rfind(|record| record.first < self.minor) {

@@ -23,58 +23,118 @@ pub struct Record {
     pub detail: &'static str,
 }
 
+/// A record's columns. Every run passes over thousands of lines and needs few, so no more of them is read yet.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub topic: Topic,
+    pub name: &'static str,
+    minors: &'static str,
+    evidence: &'static str,
+    pub detail: &'static str,
+}
+
+impl Line {
+    fn cut(text: &'static str) -> Option<Self> {
+        let mut tabs = memchr_iter(b'\t', text.as_bytes());
+        let mut start = 0;
+        let mut column = || {
+            let end = tabs.next()?;
+            Some(&text[std::mem::replace(&mut start, end + 1)..end])
+        };
+        let (topic, name, minors, evidence) = (column()?, column()?, column()?, column()?);
+        Some(Self { topic: Topic::named(topic)?, name, minors, evidence, detail: &text[start..] })
+    }
+
+    fn span(&self, newest: Minor) -> Option<(Minor, Minor)> {
+        let (first, last) = cut(self.minors, b'-')?;
+        Some((parse_minor(first)?, if last.is_empty() { newest } else { parse_minor(last)? }))
+    }
+}
+
 #[derive(Debug)]
 pub struct Table {
     pub program: Program,
     pub bases: Vec<(Minor, Basis)>,
-    /// By topic, then name, then minor.
-    pub records: Vec<Record>,
+    newest: Minor,
+    /// The lines of the records: by topic, then name, then minor.
+    body: &'static str,
 }
 
 impl Table {
+    /// Reads only the header.
     pub fn parse(text: &'static str) -> Result<Self, String> {
-        let mut lines = lines(text).peekable();
-        let header = lines.next().and_then(|line| line.strip_prefix(FORMAT)?.strip_prefix('\t'));
+        let (header, mut body) = first_line(text).unwrap_or_default();
+        let header = header.strip_prefix(FORMAT).and_then(|rest| rest.strip_prefix('\t'));
         let program = header.and_then(Program::named).ok_or("it is not a catalog that this burgee can read")?;
-        let damaged = |line: &str| format!("the line {line:?} is damaged");
         let mut bases = Vec::new();
-        while let Some(line) = lines.next_if(|line| line.starts_with("minor\t")) {
+        while let Some((line, rest)) = first_line(body).filter(|(line, _)| line.starts_with("minor\t")) {
             bases.push(parse_basis(line).ok_or_else(|| damaged(line))?);
+            body = rest;
         }
         let (newest, _) = *bases.last().ok_or("it names no version")?;
-        let mut records = Vec::with_capacity(memchr_iter(b'\n', text.as_bytes()).count());
-        for line in lines {
-            records.push(parse_record(line, newest).ok_or_else(|| damaged(line))?);
-        }
-        Ok(Self { program, bases, records })
+        Ok(Self { program, bases, newest, body })
     }
 
     pub fn minors(&self) -> impl Iterator<Item = Minor> {
         self.bases.iter().map(|(minor, _)| *minor)
     }
+
+    /// Leaves out a damaged line, which [`Self::records`] reports.
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        lines(self.body).filter_map(Line::cut)
+    }
+
+    /// Those that hold for a minor, or else all.
+    pub fn records(&self, minor: Option<Minor>) -> Result<Vec<Record>, String> {
+        let mut records = Vec::new();
+        for text in lines(self.body) {
+            let line = Line::cut(text).ok_or_else(|| damaged(text))?;
+            let (first, last) = line.span(self.newest).ok_or_else(|| damaged(text))?;
+            if minor.is_none_or(|minor| (first..=last).contains(&minor)) {
+                let Line { topic, name, detail, .. } = line;
+                let evidence = Evidence::named(line.evidence).ok_or_else(|| damaged(text))?;
+                records.push(Record { topic, name, first, last, evidence, detail });
+            }
+        }
+        Ok(records)
+    }
+}
+
+fn damaged(line: &str) -> String {
+    format!("the line {line:?} is damaged")
 }
 
 /// As `str::lines`, whose slower search would be a tenth of a short run.
 fn lines(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let line;
-        (line, rest) = cut_long(rest, b'\n').or((!rest.is_empty()).then_some((rest, "")))?;
-        Some(line.strip_suffix('\r').unwrap_or(line))
+        (line, rest) = first_line(rest)?;
+        Some(line)
     })
 }
 
-fn cut_long(text: &str, separator: u8) -> Option<(&str, &str)> {
-    let at = memchr(separator, text.as_bytes())?;
-    Some((&text[..at], &text[at + 1..]))
+/// Also gives the text after it.
+fn first_line(text: &str) -> Option<(&str, &str)> {
+    let (line, rest) = match memchr(b'\n', text.as_bytes()) {
+        Some(end) => (&text[..end], &text[end + 1..]),
+        None if text.is_empty() => return None,
+        None => (text, ""),
+    };
+    Some((line.strip_suffix('\r').unwrap_or(line), rest))
 }
 
-/// Every run reads thousands of lines, most of whose columns are too short for a search to pay.
+/// As `str::split_once`, for a text that is too short for a search to pay.
 fn cut(text: &str, separator: u8) -> Option<(&str, &str)> {
     let at = text.bytes().position(|byte| byte == separator)?;
     Some((&text[..at], &text[at + 1..]))
 }
 
 fn parse_minor(text: &str) -> Option<Minor> {
+    let digit = |byte: u8| char::from(byte).to_digit(10);
+    // Nearly all are of this form, which is quick to read.
+    if let [major, b'.', tens, ones] = *text.as_bytes() {
+        return Some(Minor(digit(major)?, digit(tens)? * 10 + digit(ones)?));
+    }
     let (major, minor) = cut(text, b'.')?;
     Some(Minor(major.parse().ok()?, minor.parse().ok()?))
 }
@@ -89,16 +149,6 @@ fn parse_basis(line: &str) -> Option<(Minor, Basis)> {
         _ => return None,
     };
     Some((parse_minor(columns[1])?, basis))
-}
-
-fn parse_record(line: &'static str, newest: Minor) -> Option<Record> {
-    let (topic, rest) = cut(line, b'\t')?;
-    let (name, rest) = cut_long(rest, b'\t')?;
-    let (first, rest) = cut(rest, b'-')?;
-    let (last, rest) = cut(rest, b'\t')?;
-    let (evidence, detail) = cut(rest, b'\t')?;
-    let (first, last) = (parse_minor(first)?, if last.is_empty() { newest } else { parse_minor(last)? });
-    Some(Record { topic: Topic::named(topic)?, name, first, last, evidence: Evidence::named(evidence)?, detail })
 }
 
 /// One minor's facts, on their way into a catalog's text.

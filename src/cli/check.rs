@@ -51,8 +51,6 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    // This is almost half the work for a small file, and needs no input. Nothing is lost if no thread can start.
-    let _ = std::thread::Builder::new().spawn(crate::secrecy::gather_names);
     let mut found = Vec::new();
     for (index, path) in args.inputs.iter().enumerate() {
         if path != "-" && path.is_dir() && !discover::is_inventory(path) {

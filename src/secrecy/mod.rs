@@ -16,7 +16,6 @@ pub use position::Position;
 pub use quote::{Quote, hide_in_message, quote};
 pub use settings::is_secret_setting;
 pub use values::{hide, hide_in_json};
-pub use vocabulary::gather_names;
 
 /// Stands for a hidden text, whatever its length.
 pub const MASK: &str = "***";

@@ -2,8 +2,10 @@
 
 use std::sync::{LazyLock, Mutex};
 
+use memchr::{memchr, memrchr};
+
 use super::Position::{self, Command, Map, Marks, Path, Proxy, Secret, Section, Text, Variables};
-use crate::catalog::record::Record;
+use crate::catalog::record::Line;
 use crate::catalog::{Component, FieldType, FlagType, Program, Shape, Topic, noted_names, notes};
 use crate::source::may_be_within;
 
@@ -17,7 +19,12 @@ const MAX_SEARCHES: usize = 2_000;
 
 static SETTINGS: LazyLock<Names> = LazyLock::new(|| {
     let mut names = Names::default();
-    for (name, position) in Program::all().flat_map(Program::records).filter_map(of_record) {
+    let mut last = None;
+    for (name, position) in Program::all().flat_map(Program::lines).filter_map(of_line) {
+        // A gate has a line for each stage that it went through.
+        if last.replace((name, position)) == Some((name, position)) {
+            continue;
+        }
         // A name that holds text anywhere does so everywhere, and one that takes any key likewise.
         names.entry(name).and_modify(|known| *known = position.max(*known)).or_insert(position);
     }
@@ -35,11 +42,6 @@ static SETTINGS: LazyLock<Names> = LazyLock::new(|| {
 });
 
 static VARIABLES: LazyLock<Names> = LazyLock::new(|| listed("variables").collect());
-
-/// Gathers the names now, and so reads every catalog. Otherwise the first to ask does.
-pub fn gather_names() {
-    LazyLock::force(&SETTINGS);
-}
 
 /// What lies below a key of this name, if burgee knows the name.
 pub fn setting(key: &str) -> Option<Position> {
@@ -71,11 +73,11 @@ pub fn variable(name: &str) -> Option<Position> {
     VARIABLES.get(&*name.to_uppercase()).copied().or_else(of_etcd)
 }
 
-fn of_record(record: &'static Record) -> Option<(&'static str, Position)> {
-    let kind = record.detail.split('\t').next()?;
-    let position = match record.topic {
-        Topic::Flag if FlagType::named(kind)?.shape() == Shape::Map => Map,
-        Topic::Field => match FieldType::named(kind)? {
+fn of_line(line: Line) -> Option<(&'static str, Position)> {
+    let kind = || &line.detail[..memchr(b'\t', line.detail.as_bytes()).unwrap_or(line.detail.len())];
+    let position = match line.topic {
+        Topic::Flag if FlagType::named(kind())?.shape() == Shape::Map => Map,
+        Topic::Field => match FieldType::named(kind())? {
             FieldType::Map => Map,
             FieldType::Object | FieldType::Any => Section,
             _ => Text,
@@ -83,7 +85,8 @@ fn of_record(record: &'static Record) -> Option<(&'static str, Position)> {
         Topic::ConfigDefault => return None,
         _ => Text,
     };
-    Some((record.name.rsplit('/').next()?, position))
+    let start = memrchr(b'/', line.name.as_bytes()).map_or(0, |slash| slash + 1);
+    Some((&line.name[start..], position))
 }
 
 /// The names under one heading of the list.

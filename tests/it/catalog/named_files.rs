@@ -66,7 +66,7 @@ fn a_field_has_its_history() {
 
 #[test]
 fn a_kubeconfigs_fields_are_not_among_the_settings_whose_values_are_shown() {
-    let is_key = |program: Program| program.records().iter().any(|record| record.name.ends_with("/client-key-data"));
+    let is_key = |program: Program| program.lines().any(|line| line.name.ends_with("/client-key-data"));
     assert!(is_key(Program::NamedFiles) && !Program::all().any(is_key));
 }
 
