@@ -2,9 +2,11 @@
 
 mod addon;
 mod hooks;
+mod host;
 mod http_proxy;
 mod named_files;
 mod node_file;
+mod registry;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -14,9 +16,11 @@ use std::time::Duration;
 
 pub use addon::{Addon, Object, ObjectId};
 pub use hooks::{HookPoint, HookScript, Hooks};
+pub use host::{HOST_FILE_HEADER, Host, MODULES_FILE, Module, SYSCTL_FILE, Sysctl};
 pub use http_proxy::HttpProxy;
 pub use named_files::NamedFiles;
 pub use node_file::{NodeFile, SECRET_UNKNOWN, Unread};
+pub use registry::{Endpoint, REGISTRIES_DIR, Registry};
 use sha2::{Digest, Sha256};
 
 use super::Role;
@@ -60,6 +64,17 @@ pub struct Cluster {
     pub unread: Vec<Arc<Unread>>,
     /// Where `certs.autoRenew: monthly` is written.
     pub auto_renew: Option<Origin>,
+    pub backups: Option<Backups>,
+}
+
+/// The timer that backs etcd up on each control-plane node.
+#[derive(Clone, Debug)]
+pub struct Backups {
+    /// Whole seconds, from a minute to 31 days.
+    pub every: Duration,
+    /// How many each node keeps: at least one.
+    pub keep: u32,
+    pub origin: Origin,
 }
 
 #[derive(Debug)]
@@ -92,6 +107,7 @@ pub struct Bundle {
     pub files: Vec<NodeFile>,
     /// Kubelet flags that have no config field, for `KUBELET_EXTRA_ARGS`.
     pub kubelet_args: Vec<Arg>,
+    pub host: Host,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

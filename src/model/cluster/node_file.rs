@@ -32,6 +32,8 @@ pub struct NodeFile {
     pub secret: bool,
     /// What must restart when the content changes. Empty where the path changes with the content.
     pub restart: Vec<Component>,
+    /// The systemd units that restart too, by their whole names, in written order. `kubelet.service` is in `restart`.
+    pub restart_units: Vec<String>,
     pub origin: Origin,
 }
 
@@ -88,9 +90,19 @@ impl NodeFile {
         Self { mode: 0o600, secret: true, ..Self::plain(path, content, at) }
     }
 
-    fn plain(path: String, content: Arc<[u8]>, at: &Origin) -> Self {
-        let (restart, origin) = (Vec::new(), at.clone());
-        Self { path, local_path: None, content, unread: None, mode: 0o644, secret: false, restart, origin }
+    pub(super) fn plain(path: String, content: Arc<[u8]>, at: &Origin) -> Self {
+        let (restart, restart_units, origin) = (Vec::new(), Vec::new(), at.clone());
+        Self {
+            path,
+            local_path: None,
+            content,
+            unread: None,
+            mode: 0o644,
+            secret: false,
+            restart,
+            restart_units,
+            origin,
+        }
     }
 
     /// Where a node may have this content from a release that named a secret's folder after it too.

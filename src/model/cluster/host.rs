@@ -1,0 +1,102 @@
+//! What a node's kernel and container runtime are to be given: the cluster file's `host`.
+
+use std::collections::BTreeMap;
+
+use super::Registry;
+use crate::model::Setting;
+use crate::source::Origin;
+
+/// systemd reads these in the order of their names, so this one beats `99-sysctl.conf`, which is `/etc/sysctl.conf`.
+pub const SYSCTL_FILE: &str = "/etc/sysctl.d/99-zz-burgee.conf";
+pub const MODULES_FILE: &str = "/etc/modules-load.d/burgee.conf";
+/// The first line of each file that burgee makes of `host`.
+pub const HOST_FILE_HEADER: &str = "# Written by burgee from `host` in the cluster file. An edit here is undone.";
+
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    /// By the key that [`Sysctl::key`] gives.
+    pub sysctls: BTreeMap<String, Sysctl>,
+    /// In the order in which to load them, each once.
+    pub modules: Vec<Module>,
+    /// By the name of its folder: a host with an optional port, or `_default`.
+    pub registries: BTreeMap<String, Registry>,
+    /// All of the above as `explain` shows them, with what each beat, by JSON pointer below `host`.
+    pub settings: BTreeMap<String, Setting>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sysctl {
+    /// One line that is not empty, with one space between its words.
+    pub value: String,
+    pub origin: Origin,
+    /// Nobody wrote it: `protectKernelDefaults` brings it. A node that runs it and keeps it at boot needs no change.
+    pub implied: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// As the kernel lists it, with `_` for each `-`.
+    pub name: String,
+    pub origin: Origin,
+}
+
+impl Host {
+    pub fn is_empty(&self) -> bool {
+        self.sysctls.is_empty() && self.modules.is_empty() && self.registries.is_empty()
+    }
+
+    /// The content of [`SYSCTL_FILE`], or `None` where a node needs no such file.
+    pub fn sysctl_file(&self) -> Option<String> {
+        file_of(self.sysctls.iter().map(|(key, sysctl)| format!("{key} = {}", sysctl.value)).collect())
+    }
+
+    /// The content of [`MODULES_FILE`], or `None` where a node needs no such file.
+    pub fn modules_file(&self) -> Option<String> {
+        file_of(self.modules.iter().map(|module| module.name.clone()).collect())
+    }
+}
+
+fn file_of(lines: Vec<String>) -> Option<String> {
+    if lines.is_empty() {
+        return None;
+    }
+    Some(format!("{HOST_FILE_HEADER}\n{}\n", lines.join("\n")))
+}
+
+impl Sysctl {
+    pub fn new(value: &str, origin: Origin) -> Self {
+        Self { value: Self::words(value), origin, implied: false }
+    }
+
+    /// A key as `sysctl` prints it: dots between its parts, and `/` for a dot inside one, as in `eth0/100`.
+    /// As for systemd, the first separator tells which spelling is given.
+    pub fn key(written: &str) -> String {
+        let written = written.trim_start_matches('/');
+        if written.matches(['.', '/']).next() == Some("/") { swap_separators(written) } else { written.to_owned() }
+    }
+
+    /// Where a key of that spelling is below `/proc/sys`.
+    pub fn path(key: &str) -> String {
+        swap_separators(key)
+    }
+
+    /// The kernel prints tabs where people type spaces.
+    pub fn words(value: &str) -> String {
+        value.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn swap_separators(key: &str) -> String {
+    let swap = |c: char| match c {
+        '.' => '/',
+        '/' => '.',
+        other => other,
+    };
+    key.chars().map(swap).collect()
+}
+
+impl Module {
+    pub fn new(name: &str, origin: Origin) -> Self {
+        Self { name: name.replace('-', "_"), origin }
+    }
+}
