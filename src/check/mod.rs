@@ -18,7 +18,7 @@ mod value;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub use named::{FILE_ABSENT, FILE_NOT_SEEN, WRONG_KIND};
+pub use named::{FILE_ABSENT, FILE_NOT_SEEN, Url, WRONG_KIND, private_key, public_keys, surely_differ};
 pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_since};
 
 use self::subject::Subject;

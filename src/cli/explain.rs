@@ -14,6 +14,7 @@ use crate::model::Target;
 #[command(after_help = "Examples:
   burgee explain cluster.yaml
   burgee explain cluster.yaml kubelet max-pods --node gpu1
+  burgee explain cluster.yaml host vm.max_map_count
   burgee explain kubeadm.yaml kube-apiserver --all --format json")]
 pub struct Args {
     /// A cluster file, a file of kubeadm, Cluster API, kind, cloud-init or aks-engine, or a Kubespray inventory; `-` is standard input
@@ -22,7 +23,7 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(Target::all().map(Target::name))
         .try_map(|name| Target::named(&name).ok_or("not a component")))]
     component: Option<Target>,
-    /// A flag without its dashes, a config field or a feature gate
+    /// A flag without its dashes, a config field, a feature gate, a sysctl or a registry
     setting: Option<String>,
     /// Show only this node; may be repeated
     #[arg(long = "node", value_name = "NAME")]

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use super::destination::{Destination, PUBLIC, Replaces};
 use super::input::{InputArgs, show_findings};
 use super::output::{self, CannotRun, Outcome, Status};
+use super::unused_options::Watched;
 use crate::import::{self, Imported};
+use crate::inputs;
 
 /// Write a cluster file from a kubeadm file, a Kubespray inventory or an aks-engine model
 #[derive(clap::Args)]
@@ -35,8 +37,17 @@ pub struct NewFileArgs {
 pub fn run(args: &Args) -> Outcome {
     let output = args.new_file.name()?;
     let catalogs = super::catalog::catalogs();
-    let imported =
-        args.input.read(&args.path, |input, options, files| import::import(input, output, options, files, catalogs))?;
+    let imported = args.input.read(&args.path, |input, options, files| {
+        let watched = Watched::new(files, options);
+        let reading = inputs::read(input, options, &watched, catalogs);
+        let kind = reading.1.as_ref().map(|reader| reader.kind());
+        // An input that is mended is read again, and may only then lead to the folder that an option names.
+        let imported = import::import_reading(reading, input, output, options, &watched, catalogs);
+        if let (Some(kind), Some(_)) = (kind, &imported.text) {
+            watched.warn_of_unused(&kind, &imported.findings);
+        }
+        imported
+    })?;
     args.new_file.write(&imported)
 }
 

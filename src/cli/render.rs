@@ -13,7 +13,7 @@ use super::nodes::cluster_of;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::rendered_folder::{RECORD, RenderedFolder};
 use crate::model::Resolved;
-use crate::render::{node_files, with_secrets_hidden};
+use crate::render::{self, with_secrets_hidden};
 use crate::report::{count, name_list};
 use crate::source::{Files, printable, to_yaml};
 
@@ -42,7 +42,7 @@ fn print(resolved: &Resolved) -> Result<(), CannotRun> {
             .map_or_else(|it| json!({"base64": BASE64_STANDARD.encode(it.as_bytes())}), Json::from)
     };
     cluster_of(resolved).nodes.iter().try_for_each(|node| {
-        let files = node_files(resolved, node).into_iter();
+        let files = render::folder(resolved, node).into_iter();
         let files = files.map(|(name, content)| {
             (format!("{}/{name}", node.name), as_value(with_secrets_hidden(&name, &content).unwrap_or(content)))
         });
@@ -53,10 +53,10 @@ fn print(resolved: &Resolved) -> Result<(), CannotRun> {
 fn write(resolved: &Resolved, out: &Path) -> Result<(), CannotRun> {
     let nodes = &cluster_of(resolved).nodes;
     let folders = nodes.iter().map(|node| RenderedFolder::open(out.join(&node.name))).collect::<Result<Vec<_>, _>>()?;
-    nodes.iter().zip(&folders).try_for_each(|(node, folder)| folder.check(&node_files(resolved, node)))?;
+    nodes.iter().zip(&folders).try_for_each(|(node, folder)| folder.check(&render::folder(resolved, node)))?;
     let mut other_patches = Vec::new();
     for (node, folder) in nodes.iter().zip(&folders) {
-        let files = node_files(resolved, node);
+        let files = render::folder(resolved, node);
         folder.write(&files)?;
         other_patches.extend(folder.other_patches(&files));
     }

@@ -1,6 +1,7 @@
 //! Shows each setting's effective value, where it came from and what it beat.
 
 mod controls;
+mod host;
 mod json;
 mod select;
 mod table;
@@ -15,12 +16,12 @@ pub use table::to_table;
 use self::controls::Controls;
 use crate::catalog::Component;
 use crate::finding::did_you_mean;
-use crate::model::{Host, Resolved, Role, Setting, Target};
+use crate::model::{Group, Host, Resolved, Role, Setting, Target};
 
 #[derive(Debug, Default)]
 pub struct Query {
     pub component: Option<Target>,
-    /// A flag in any spelling, a config field or a feature gate.
+    /// A flag in any spelling, a config field, a feature gate, or a setting of `host`.
     pub setting: Option<String>,
     /// All nodes if empty.
     pub nodes: Vec<String>,
@@ -66,7 +67,9 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
     let mut groups = Vec::new();
     // A pool with no nodes is checked, but its values run nowhere.
     let has_nodes = resolved.cluster.as_ref().is_some_and(|cluster| !cluster.nodes.is_empty());
-    for group in resolved.groups.iter().filter(|group| !has_nodes || group.pool.is_none() || !group.nodes.is_empty()) {
+    let runs = |group: &Group| !has_nodes || group.pool.is_none() || !group.nodes.is_empty();
+    let mut host_settings = host::select(resolved, query)?;
+    for (index, group) in resolved.groups.iter().enumerate().filter(|(_, group)| runs(group)) {
         let is_asked_for = |node: &&String| query.nodes.is_empty() || query.nodes.contains(node);
         let nodes: Vec<String> = group.nodes.iter().filter(is_asked_for).cloned().collect();
         let mut components = BTreeMap::new();
@@ -92,6 +95,7 @@ pub fn explain(resolved: &Resolved, query: &Query) -> Result<Explanation, NoMatc
                 components.insert(program, Rc::new(select::select_given(program, settings, query)?));
             }
         }
+        components.extend(host_settings.remove(&index).map(|shown| (Target::Host, shown)));
         if query.by_node && !group.hosts.is_empty() && !components.is_empty() {
             groups.extend(nodes.into_iter().map(|node| alone(group.hosts.get(&node), node, &components)));
         } else if !components.is_empty() {

@@ -13,9 +13,9 @@ use crate::inputs::cluster::API_VERSION;
 use crate::source::{Origin, Tree, pointer_join, pointer_keys};
 
 /// Keys in the order that they are written in. Any other comes after these, by name.
-const ORDER: &str = "name kubernetes endpoint certSANs certs network proxy cloudProvider featureGates address ssh labels \
-                     taints kubeadm components kube-apiserver kube-controller-manager kube-scheduler etcd kubelet kube-proxy \
-                     flags config env volumes patches";
+const ORDER: &str = "name kubernetes endpoint certSANs certs backups network proxy cloudProvider featureGates address \
+                     ssh labels taints host kubeadm components kube-apiserver kube-controller-manager kube-scheduler \
+                     etcd kubelet kube-proxy flags config env volumes patches";
 
 pub struct Document<'a> {
     pub facts: &'a BTreeMap<Component, &'static Facts>,

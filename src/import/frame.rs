@@ -214,6 +214,13 @@ impl Frame<'_> {
         }
     }
 
+    /// A sysctl keeps its text, so a number needs no quotes, and is the same setting with or without them.
+    fn put_host(&mut self, state: &mut State, pointer: &str, value: &Tree) {
+        let number = value.text().and_then(|text| text.parse::<i64>().ok().filter(|it| it.to_string() == text));
+        let number = number.map(|number| Tree::from_json(&number.into(), &value.origin));
+        self.put(state, &format!("/host{pointer}"), number.as_ref().unwrap_or(value));
+    }
+
     pub fn member(&mut self, name: &str, index: usize, group: &Group) -> Member {
         let node = group.node_configuration.as_deref().cloned().unwrap_or_default();
         let kind = if is_join(&node) { "join" } else { "init" };
@@ -230,6 +237,7 @@ impl Frame<'_> {
                 None => drop(state.insert(pointer, Value { json, origin: Origin::default() })),
             }
         }
+        details.host.leaves().into_iter().for_each(|(pointer, value)| self.put_host(&mut state, &pointer, value));
         Member {
             name: self.node_name(name, group),
             role: group.role,
@@ -285,7 +293,7 @@ fn details(node: &Tree, group: &Group) -> NodeDetails {
 }
 
 fn spell(details: &NodeDetails) -> Vec<(String, Json)> {
-    let NodeDetails { addresses, ssh, labels, taints } = details;
+    let NodeDetails { addresses, ssh, labels, taints, host: _ } = details;
     let taint =
         |it: &Taint| format!("{}{}{}:{}", it.key, if it.value.is_empty() { "" } else { "=" }, it.value, it.effect);
     let keys = [

@@ -26,7 +26,7 @@ use self::draft::Draft;
 use self::notes::Notes;
 use crate::catalog::{Catalogs, Component};
 use crate::finding::{Finding, Severity};
-use crate::inputs::{self, Given, Input, Options, Reader, Resolution};
+use crate::inputs::{self, Given, Input, Options, Reader, Reading, Resolution};
 use crate::model::{Group, Mends, Resolved};
 use crate::source::Files;
 
@@ -40,7 +40,18 @@ pub struct Imported {
 
 /// The cluster file for a foreign input. `output` is its name in findings.
 pub fn import(input: Input, output: &Path, options: &Options, files: &dyn Files, catalogs: Catalogs) -> Imported {
-    let (first, reader) = inputs::read(input, options, files, catalogs);
+    import_reading(inputs::read(input, options, files, catalogs), input, output, options, files, catalogs)
+}
+
+/// Likewise, for an input that [`inputs::read`] has read.
+pub fn import_reading(
+    (first, reader): Reading,
+    input: Input,
+    output: &Path,
+    options: &Options,
+    files: &dyn Files,
+    catalogs: Catalogs,
+) -> Imported {
     let (Some(as_written), Some(reader)) = (&first.resolved, reader) else {
         return Imported { text: None, findings: first.findings };
     };

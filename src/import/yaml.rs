@@ -7,7 +7,8 @@ use crate::source::{Entry, Scalar, Tree, Value, is_within, pointer_join, printab
 
 const WIDTH: usize = 100;
 /// Mappings that people add to, and which so get a line for each key.
-const OPEN: [&str; 8] = ["components", "config", "controlPlane", "flags", "kubeadm", "nodes", "pools", "cluster"];
+const OPEN: [&str; 10] =
+    ["components", "config", "controlPlane", "flags", "kubeadm", "nodes", "pools", "cluster", "registries", "sysctls"];
 /// Top-level keys with an empty line above them.
 const SECTIONS: [&str; 4] = ["components", "controlPlane", "kubeadm", "pools"];
 

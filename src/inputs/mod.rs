@@ -145,8 +145,11 @@ pub fn read(input: Input, options: &Options, files: &dyn Files, catalogs: Catalo
 }
 
 fn check_text(given: Given, files: &Metered) -> Reading {
+    let root = root::Root::of(given.options, files);
     let (mut resolution, reader) = read_text(given, files);
     if let (Resolution { resolved: Some(resolved), findings }, Some(reader)) = (&mut resolution, &reader) {
+        // Only the rules read these, so that `import` can tell when it has no use for the folder.
+        root.iter().for_each(|root| root.add_files(resolved));
         findings.extend(reader.judge(resolved));
         reader.review(findings);
         findings.iter_mut().for_each(|finding| finding.respell(|hint| reader.spell(hint)));
@@ -169,7 +172,6 @@ fn read_text(given: Given, files: &Metered) -> Reading {
         resolved.conventions = reader.kind().conventions;
         if let Some(root) = root::Root::of(options, files) {
             resolution.findings.extend(root.add_scheduler_config(resolved));
-            root.add_files(resolved);
         }
     }
     (resolution, Some(reader))

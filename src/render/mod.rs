@@ -55,7 +55,15 @@ pub fn with_secrets_hidden(name: &str, content: &[u8]) -> Option<Vec<u8>> {
     hidden.contains(&true).then(|| documents.iter().map(yaml_text).collect::<Vec<_>>().join("---\n").into())
 }
 
-/// One node's files, by their path below its folder. Secret files are left out.
+/// All of a node's folder: [`node_files`], and those of `host`.
+pub fn folder(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>> {
+    let mut files = node_files(resolved, node);
+    let of_host = node.bundle.host.usual_files().into_iter().filter(|file| !file.secret);
+    files.extend(of_host.map(|file| (format!("files{}", file.path), file.content.to_vec())));
+    files
+}
+
+/// One node's files, by their path below its folder. Secret files are left out. A saved plan has a digest of these.
 pub fn node_files(resolved: &Resolved, node: &Node) -> BTreeMap<String, Vec<u8>> {
     let mut files =
         BTreeMap::from([("kubeadm.yaml".to_owned(), (HEADER.to_owned() + &kubeadm_yaml(resolved, node)).into_bytes())]);

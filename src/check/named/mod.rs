@@ -25,7 +25,9 @@ mod tracing;
 mod url;
 mod values;
 
+pub use certificates::{private_key, public_keys, surely_differ};
 pub use codes::{FILE_ABSENT, FILE_NOT_SEEN, WRONG_KIND};
+pub use url::Url;
 
 use self::decode::UnknownFields;
 use self::file::{NamedFile, Node};

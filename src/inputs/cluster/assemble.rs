@@ -6,15 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::codes::{DUPLICATE_SETTING, INVALID_SETTING, MISSING_ADDRESS, MISSING_VALUE};
-use super::host_files;
 use super::limits::OWN_KEYS;
 use super::lower::{Lowering, Shared, Target, spread_secrecy};
 use super::merge::{Beneath, Merged};
 use super::read::{self, Block, ComponentReader, Edits, Layout, Member, NodeSettings, Passthrough, Pool, shape};
+use super::{host, host_files};
 use crate::catalog::Component;
 use crate::finding::{Cause, Finding};
 use crate::kubeadm::{Inputs, convert, release};
-use crate::model::cluster::{Bundle, Node};
+use crate::model::cluster::{Bundle, Host, Node, NodeFile};
 use crate::model::{Group, Role};
 use crate::source::{Layer, Origin, Tree};
 
@@ -195,7 +195,8 @@ impl<'a> Assembly<'a> {
         let address = identity.and_then(|(_, address)| address);
         let layers = [self.cluster_layers, layers].concat();
         let target = Target { role: pool.role(), layers, files, kubeadm, name, address };
-        let (mut group, bundle) = self.lowering.group(self.shared, target);
+        let (mut group, mut bundle) = self.lowering.group(self.shared, target);
+        bundle.host = self.host(blocks, &group, &bundle.files);
         group.pool.clone_from(&pool.name);
         if pool.role() == Role::ControlPlane || !bundle.kubeadm.is_empty() {
             group.node_configuration.iter().for_each(|node| self.check_with_kubeadm(node));
@@ -213,6 +214,16 @@ impl<'a> Assembly<'a> {
         self.lowering.findings.extend(read::check_effects(&bundle.kubeadm));
         self.groups.push((group, bundle));
         self.groups.len() - 1
+    }
+
+    fn host(&mut self, blocks: &[&Block], group: &Group, files: &[NodeFile]) -> Host {
+        let findings = &mut *self.lowering.findings;
+        let merged =
+            blocks.iter().fold(Merged::default(), |merged, block| merge_keys(merged, block, &["host"], findings));
+        let host = host::read(&merged, group, self.lowering.store, findings);
+        host::check_files(&host, files, findings);
+        self.lowering.overrides.add(None, &merged);
+        host
     }
 
     /// What kubeadm itself would refuse, or has no field for.

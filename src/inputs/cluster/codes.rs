@@ -29,6 +29,7 @@ pub static CODES: &[&Code] = &[
     &PRESET_LOST,
     &SECRET_MODE,
     &SECRET_UNKNOWN,
+    &SYSCTL_CONFLICT,
     &UNREADABLE_FILE,
     &WRONG_LAYER,
 ];
@@ -81,7 +82,7 @@ pub static INVALID_OPERATOR: Code = Code {
     name: "invalid-operator",
     summary: "a `$` operator is unknown or misused",
     details: "`$add`, `$prepend` and `$remove` edit a list, and may be combined. `$replace` and `$unset: true` stand \
-              alone. `$file`, with `$secret` if need be, fits a flag or config field that takes a path.",
+              alone. `$file`, with `$secret` if need be, fits a setting that takes a path.",
     example: example!("components:\n  kube-apiserver:\n    flags:\n      event-ttl: {$add: [2h]}\n"),
 };
 
@@ -154,6 +155,15 @@ pub static SECRET_MODE: Code = Code {
     details: "A file is a secret if it holds a private key or a token, or if a setting that names only secrets names it. \
               Only root may read it on the node. Where burgee went by a name alone, `secret: false` overrules it.",
     example: "files: [{from: tls.key, to: /etc/example/tls.key, mode: 0644}]\n",
+};
+
+pub static SYSCTL_CONFLICT: Code = Code {
+    name: "sysctl-conflict",
+    summary: "a component sets this sysctl too, or needs another value",
+    details: "The kubelet sets six sysctls each time it starts, and with `protectKernelDefaults` it exits if one of \
+              them differs. No setting changes their values. kube-proxy sets the size and the timeouts of the \
+              connection table from its `conntrack` fields, and leaves one alone only if its field is zero.",
+    example: example!("host: {sysctls: {vm.overcommit_memory: 2}}\n"),
 };
 
 pub static UNREADABLE_FILE: Code = Code {

@@ -19,7 +19,7 @@ const MAX_APPLIED_VALUES: usize = 5_000_000;
 const BYTES_PER_VALUE: usize = 100;
 
 /// The keys that give a node a resolution of its own.
-pub const OWN_KEYS: [&str; 3] = ["components", "files", "kubeadm"];
+pub const OWN_KEYS: [&str; 4] = ["components", "files", "host", "kubeadm"];
 
 type Verdict = Result<(), Box<Finding>>;
 
@@ -35,7 +35,11 @@ pub fn check(layout: &Layout) -> Verdict {
     at_most(layout.pools[1..].iter().map(|pool| &pool.origin), MAX_POOLS, "pools")?;
     at_most(layout.pools[0].nodes.iter().map(|node| &node.origin), MAX_CONTROL_PLANE, "control-plane nodes")?;
     at_most(members().map(|node| &node.origin), MAX_NODES, "nodes")?;
-    at_most(own.map(|node| &node.origin), MAX_OWN_NODES, "nodes with `components`, `files` or `kubeadm` of their own")?;
+    at_most(
+        own.map(|node| &node.origin),
+        MAX_OWN_NODES,
+        "nodes with `components`, `files`, `host` or `kubeadm` of their own",
+    )?;
     let mut applied = 0;
     layout.pools.iter().try_for_each(|pool| check_pool(&layout.block, pool, &mut applied))
 }

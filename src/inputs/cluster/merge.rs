@@ -6,6 +6,7 @@ use super::codes::{DUPLICATE_SETTING, IMPLICIT_LIST, MISSING_VALUE, NOT_IN_LIST}
 use super::operator::{self, Written, operands};
 use crate::catalog::Plugin;
 use crate::finding::{Finding, MAX_NAME_BYTES, did_you_mean};
+use crate::model::cluster::HttpProxy;
 use crate::source::{Entry, Origin, Tree, Value, is_within, pointer_join};
 
 /// What lies beneath a list that no layer has set.
@@ -114,9 +115,14 @@ fn merge_key(list: &str) -> Option<(&'static str, Option<&'static str>)> {
 /// What makes two items of a list the same item.
 fn identity(list: &str, item: &Tree) -> String {
     let item = item.get("$replace").unwrap_or(item);
-    let (key, fallback) = merge_key(list).unwrap_or(("name", None));
+    let (key, fallback) = merge_key(list).unwrap_or(if list == "mirrors" { ("url", Some("")) } else { ("name", None) });
     let name = item.text().or_else(|| item.get(key)?.text()).or(fallback);
     name.map_or_else(|| item.to_json().to_string(), str::to_owned)
+}
+
+/// An item's identity for a message. A mirror's may hold a login.
+fn shown(list: &str, identity: &str) -> String {
+    if list == "mirrors" { HttpProxy::shown(identity) } else { identity.to_owned() }
 }
 
 struct Merge<'a> {
@@ -258,6 +264,7 @@ impl Merge<'_> {
             let index = known.contains(&name).then(|| items.iter().position(is_it)).flatten();
             if !seen.insert(name.clone()) {
                 if item.is_map() {
+                    let name = shown(&list.key, &name);
                     let finding = DUPLICATE_SETTING.error(&item.origin, format!("`{}` has `{name}` twice", list.key));
                     self.findings.push(finding.setting(&list.key).help("join the two into one item"));
                 }
@@ -278,6 +285,8 @@ impl Merge<'_> {
         if names.contains(&name) {
             return items.retain(|own| identity(&list.key, own) != name);
         }
+        let name = shown(&list.key, &name);
+        let names: Vec<String> = names.iter().map(|own| shown(&list.key, own)).collect();
         let message = format!("`{}` has no `{name}` to remove", list.key);
         let is_default = |plugin: &Plugin| plugin.on_by_default && plugin.name == name;
         let finding = if list.key == "enable-admission-plugins" && self.record.admission_plugins.iter().any(is_default)

@@ -3,6 +3,7 @@
 mod assemble;
 mod codes;
 mod hints;
+mod host;
 mod host_files;
 mod limits;
 mod lower;
@@ -99,6 +100,7 @@ fn resolve_layout(given: &Given, layout: &Layout, store: &mut Store, findings: &
         .and_then(|entry| read::http_proxy::read(entry, &bare, &assemble::all_addresses(layout), findings));
     let derived = [gates].into_iter().chain(http_proxy.as_ref().map(read::http_proxy::env_block)).collect();
     blocks.extend([derived, layout.block.clone()]);
+    let backups = layout.settings.entry("backups").and_then(|entry| read::backups::read(entry, has_etcd, findings));
     let addons = read::addons::read(layout.settings.entry("addons"), store.files, findings);
     // kubeadm installs its addons from the first node, so any layer of that node can skip them.
     let first_node = layout.pools[0].nodes.first().map(|node| &node.block);
@@ -145,6 +147,7 @@ fn resolve_layout(given: &Given, layout: &Layout, store: &mut Store, findings: &
         unread,
         skipped_addons: phases.into_iter().filter(|(_, runs)| !runs).map(|(phase, _)| phase).collect(),
         auto_renew: settings.auto_renew,
+        backups,
         name: settings.name,
         folder: read::beside(source.path(), ""),
         presets: settings.presets.iter().filter_map(|item| Some(item.value.text()?.to_owned())).collect(),

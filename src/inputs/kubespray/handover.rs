@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::checkout::Play;
 use super::inventory::{CONTROL_PLANE, WORKERS};
-use super::left_out;
 use super::renderer::Renderer;
 use super::review::usage::Usage;
 use super::variables::{Variables, View};
+use super::{host_settings, left_out};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::FLEX_VOLUME_DIR;
 use crate::model::cluster::{Ssh, Taint};
@@ -51,14 +51,14 @@ pub fn with_assumed_addresses(renderer: &Renderer, groups: &[Group], written_ver
 pub fn build(first: &View, groups: &[Group], usage: &Usage) -> Handover {
     let variables = first.variables;
     let mut handover = Handover { left_out: left_out::list(first, usage), ..Handover::default() };
-    handover.left_out.extend(core_dns(groups).into_iter().chain(kernel_settings(groups)));
+    handover.left_out.extend(core_dns(groups));
     let (mut imported, mut cleaned, mut assumed) = (Vec::new(), HashMap::new(), Vec::new());
     for group in groups {
         let mut group = group.clone();
         for name in &mut group.nodes {
             let Some(host) = variables.inventory.host_named(name) else { continue };
             let view = variables.view(host, Play::Prepare);
-            let details = node(&view, group.role);
+            let details = node(&view, group.role, &mut handover.left_out);
             assumed.extend((known(&view, &["ip", "ip6"]).is_none() && !details.addresses.is_empty()).then_some(host));
             *name = known(&view, &["kube_override_hostname"]).unwrap_or(name.clone()).to_lowercase();
             handover.nodes.insert(name.clone(), details);
@@ -85,16 +85,6 @@ fn core_dns(groups: &[Group]) -> Option<LeftOut> {
     let help =
         "it keeps running, but `upgrade` does not move it and `create` installs none; put its manifest in `addons`";
     Some(LeftOut::new("Kubespray's CoreDNS", help, &skip.origin))
-}
-
-/// With `protectKernelDefaults` a kubelet exits where it would have set these itself.
-fn kernel_settings(groups: &[Group]) -> Option<LeftOut> {
-    let kubelets = groups.iter().filter_map(|group| group.components.get(&Component::Kubelet));
-    let field = kubelets.filter_map(|it| it.config.get("/protectKernelDefaults")).find(|field| field.value == true)?;
-    let help = "a new node's kubelet exits without it; delete the field, or have a `prepare` hook put these sysctls in \
-                /etc/sysctl.d: kernel.panic=10, kernel.panic_on_oops=1, kernel.keys.root_maxkeys=1000000, \
-                kernel.keys.root_maxbytes=25000000, vm.overcommit_memory=1 and vm.panic_on_oom=0";
-    Some(LeftOut::new("the tuning of the kernel that `protectKernelDefaults` needs", help, &field.origin))
 }
 
 fn without_plumbing(component: Component, settings: &Settings) -> Settings {
@@ -136,7 +126,7 @@ fn ssh_host(view: &View) -> String {
     known(view, &["ansible_ssh_host", "ansible_host"]).unwrap_or_else(|| view.value("inventory_hostname").to_string())
 }
 
-fn node(view: &View, role: Role) -> NodeDetails {
+fn node(view: &View, role: Role, left_out: &mut Vec<LeftOut>) -> NodeDetails {
     let host = ssh_host(view);
     let has_ipv6 = known(view, &["ipv6_stack", "enable_dual_stack_networks"]).is_some();
     let ipv6 = if has_ipv6 { known(view, &["ip6"]) } else { None };
@@ -159,6 +149,7 @@ fn node(view: &View, role: Role) -> NodeDetails {
         ssh,
         labels: labels.map(|(key, value)| (key.to_string(), value.to_string())).collect(),
         taints: taints(view, role),
+        host: host_settings::read(view, left_out),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::checkout::Play;
+use super::host_settings;
 use super::inventory::{CLUSTER, CONTROL_PLANE};
 use super::review::is_default;
 use super::review::usage::Usage;
@@ -85,8 +86,10 @@ fn other_variables(first: &View, usage: &Usage) -> Option<LeftOut> {
     let (mut names, mut origins, mut moot) = (BTreeSet::new(), Vec::<&Origin>::new(), HashMap::new());
     for definition in variables.inventory.all_vars().chain([variables.extra]).flat_map(|vars| vars.all()) {
         let name = definition.name.as_str();
-        let is_handled =
-            usage.asked.contains(name) || CARRIED.contains(&name) || INSTALLED.iter().any(|(known, ..)| *known == name);
+        let is_handled = usage.asked.contains(name)
+            || CARRIED.contains(&name)
+            || host_settings::VARIABLES.contains(&name)
+            || INSTALLED.iter().any(|(known, ..)| *known == name);
         if is_handled || name.starts_with("ansible_") || usage.is_unread(name) || definition.value.to_json() == false {
             continue;
         }

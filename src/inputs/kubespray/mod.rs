@@ -13,6 +13,7 @@ mod document;
 mod handover;
 mod hints;
 mod history;
+mod host_settings;
 mod hosts;
 mod inventory;
 mod jinja;

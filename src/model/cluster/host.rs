@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Registry;
-use crate::model::Setting;
+use super::{NodeFile, REGISTRIES_DIR, Registry};
+use crate::catalog::Component;
+use crate::model::{Group, Setting};
 use crate::source::Origin;
 
 /// systemd reads these in the order of their names, so this one beats `99-sysctl.conf`, which is `/etc/sysctl.conf`.
@@ -11,6 +12,24 @@ pub const SYSCTL_FILE: &str = "/etc/sysctl.d/99-zz-burgee.conf";
 pub const MODULES_FILE: &str = "/etc/modules-load.d/burgee.conf";
 /// The first line of each file that burgee makes of `host`.
 pub const HOST_FILE_HEADER: &str = "# Written by burgee from `host` in the cluster file. An edit here is undone.";
+
+/// The kubelet sets these when it starts. With `protectKernelDefaults` it exits instead, if one differs.
+pub const KUBELET_SYSCTLS: [(&str, &str); 6] = [
+    ("kernel.keys.root_maxbytes", "25000000"),
+    ("kernel.keys.root_maxkeys", "1000000"),
+    ("kernel.panic", "10"),
+    ("kernel.panic_on_oops", "1"),
+    ("vm.overcommit_memory", "1"),
+    ("vm.panic_on_oom", "0"),
+];
+
+impl Group {
+    /// Where its kubelets' `protectKernelDefaults` is turned on.
+    pub fn protects_kernel_defaults(&self) -> Option<&Origin> {
+        let field = self.components.get(&Component::Kubelet)?.config.get("/protectKernelDefaults")?;
+        (field.value == true).then_some(&field.origin)
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Host {
@@ -20,7 +39,7 @@ pub struct Host {
     pub modules: Vec<Module>,
     /// By the name of its folder: a host with an optional port, or `_default`.
     pub registries: BTreeMap<String, Registry>,
-    /// All of the above as `explain` shows them, with what each beat, by JSON pointer below `host`.
+    /// All of the above as `explain` shows them, with what each beat, by JSON pointer below `host`. Secrets are hidden.
     pub settings: BTreeMap<String, Setting>,
 }
 
@@ -43,6 +62,28 @@ pub struct Module {
 impl Host {
     pub fn is_empty(&self) -> bool {
         self.sysctls.is_empty() && self.modules.is_empty() && self.registries.is_empty()
+    }
+
+    /// Whether the cluster file writes any of it, as opposed to `protectKernelDefaults` bringing it.
+    pub fn is_written(&self) -> bool {
+        self.sysctls.values().any(|it| !it.implied) || !self.modules.is_empty() || !self.registries.is_empty()
+    }
+
+    /// The `$file`s of every registry.
+    pub fn attachments(&self) -> impl Iterator<Item = &NodeFile> {
+        self.registries.values().flat_map(|registry| &registry.attachments)
+    }
+
+    /// All its files, on a node whose containerd has the usual `config_path`.
+    pub fn usual_files(&self) -> Vec<NodeFile> {
+        let kernel = [
+            (SYSCTL_FILE, self.sysctl_file().zip(self.sysctls.values().next().map(|it| &it.origin))),
+            (MODULES_FILE, self.modules_file().zip(self.modules.first().map(|it| &it.origin))),
+        ];
+        let kernel = kernel.into_iter().filter_map(|(path, file)| {
+            file.map(|(text, at)| NodeFile::plain(path.to_owned(), text.into_bytes().into(), at))
+        });
+        kernel.chain(self.registries.iter().flat_map(|(name, it)| it.files(REGISTRIES_DIR, name))).collect()
     }
 
     /// The content of [`SYSCTL_FILE`], or `None` where a node needs no such file.

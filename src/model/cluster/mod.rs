@@ -16,7 +16,7 @@ use std::time::Duration;
 
 pub use addon::{Addon, Object, ObjectId};
 pub use hooks::{HookPoint, HookScript, Hooks};
-pub use host::{HOST_FILE_HEADER, Host, MODULES_FILE, Module, SYSCTL_FILE, Sysctl};
+pub use host::{HOST_FILE_HEADER, Host, KUBELET_SYSCTLS, MODULES_FILE, Module, SYSCTL_FILE, Sysctl};
 pub use http_proxy::HttpProxy;
 pub use named_files::NamedFiles;
 pub use node_file::{NodeFile, SECRET_UNKNOWN, Unread};

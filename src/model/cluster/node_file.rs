@@ -90,6 +90,15 @@ impl NodeFile {
         Self { mode: 0o600, secret: true, ..Self::plain(path, content, at) }
     }
 
+    /// A file beside a `hosts.toml`. It keeps its name, after a number if one of its `neighbours` has that name.
+    pub fn attachment(local: &Path, content: Arc<[u8]>, neighbours: &[Self], at: &Origin) -> Self {
+        let mut name = plain_name(local);
+        while name == "hosts.toml" || neighbours.iter().any(|other| other.path == name) {
+            name = format!("{}-{name}", neighbours.len() + 1);
+        }
+        Self { local_path: Some(local.to_owned()), ..Self::plain(name, content, at) }
+    }
+
     pub(super) fn plain(path: String, content: Arc<[u8]>, at: &Origin) -> Self {
         let (restart, restart_units, origin) = (Vec::new(), Vec::new(), at.clone());
         Self {
@@ -140,7 +149,10 @@ fn content_folder(content: &[u8], secret: bool) -> String {
 }
 
 fn path_in(folder: &str, local: &Path) -> String {
+    format!("{FILES_DIR}/{folder}/{}", plain_name(local))
+}
+
+fn plain_name(local: &Path) -> String {
     let name = local.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_");
-    format!("{FILES_DIR}/{folder}/{name}")
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_")
 }

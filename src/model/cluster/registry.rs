@@ -32,7 +32,7 @@ pub struct Endpoint {
     pub skip_verify: bool,
     /// Each is a whole path on the node, or the name of an attachment.
     pub ca: Vec<String>,
-    /// A certificate and its key, named likewise.
+    /// A certificate and its key, named likewise. The key is empty where the certificate's file holds it.
     pub client: Option<(String, String)>,
     /// The values are secrets.
     pub headers: BTreeMap<String, Vec<String>>,
@@ -77,6 +77,10 @@ impl Registry {
 }
 
 impl Endpoint {
+    pub const CAPABILITIES: [&str; 3] = ["pull", "resolve", "push"];
+    /// Those of a mirror that names none.
+    pub const MIRROR_CAPABILITIES: [&str; 2] = ["pull", "resolve"];
+
     fn toml_lines(&self, header_table: &str) -> Vec<String> {
         let mut lines = Vec::new();
         if !self.capabilities.is_empty() {

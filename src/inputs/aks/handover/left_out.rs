@@ -32,7 +32,7 @@ const ADVICE: [(&str, &str); 15] = [
     ("networkPlugin", RUNTIME),
     ("networkPolicy", RUNTIME),
     ("servicePrincipalProfile", "credentials are never copied"),
-    ("sysctldConfig", "burgee sets no sysctls; keep them in the machines' image"),
+    ("sysctldConfig", "write those that the new nodes need under `host.sysctls`"),
     ("windowsProfile", LINUX_ONLY),
 ];
 

@@ -46,11 +46,13 @@ fn listed_file(item: &Tree, owner: Option<Component>, store: &Store, findings: &
         let finding = SECRET_MODE.note(&item.origin, "the file seems to hold a secret, so only root will reach it");
         findings.push(finding.setting("secret").help("write `secret: true`, or `secret: false` if it holds none"));
     }
-    let names = item.entry("restart").map(shape::items).unwrap_or_default();
-    let components = Component::ALL.map(Component::name);
-    let restart = names.iter().filter_map(|name| Component::named(shape::one_of(name, &components, findings)?));
+    let (restart, restart_units) = match item.entry("restart") {
+        Some(entry) => super::restart::read(entry, findings),
+        None => (Vec::from_iter(owner), Vec::new()),
+    };
     Some(NodeFile {
-        restart: restart.chain(if item.entry("restart").is_some() { None } else { owner }).collect(),
+        restart,
+        restart_units,
         content: Arc::clone(&content?.bytes),
         unread: content?.unread.clone(),
         mode: mode.unwrap_or(if is_closed { 0o600 } else { 0o644 }),
@@ -121,6 +123,7 @@ pub fn dedup(files: &mut Vec<NodeFile>, runs: impl Fn(Component) -> bool, findin
                 .push(finding.setting("files").related(&first.origin, "the other one").help("give one another `to`"));
         }
         first.restart.append(&mut later.restart);
+        first.restart_units.append(&mut later.restart_units);
         true
     });
     for inner in files.iter() {
@@ -135,15 +138,18 @@ pub fn dedup(files: &mut Vec<NodeFile>, runs: impl Fn(Component) -> bool, findin
         file.restart.retain(|&component| runs(component));
         file.restart.sort();
         file.restart.dedup();
+        let mut seen = HashSet::new();
+        file.restart_units.retain(|unit| seen.insert(unit.clone()));
     }
 }
 
 /// Content that is secret anywhere is secret on every node, and under every name.
 pub fn spread_secrecy(bundles: &mut [Bundle]) {
     let is_closed = |file: &&NodeFile| file.secret && file.mode & 0o077 == 0 && !file.content.is_empty();
-    let secret = bundles.iter().flat_map(|bundle| &bundle.files).filter(is_closed);
+    let secret = bundles.iter().flat_map(|it| it.files.iter().chain(it.host.attachments())).filter(is_closed);
     let secrets: HashSet<Arc<[u8]>> = secret.map(|file| Arc::clone(&file.content)).collect();
-    for file in bundles.iter_mut().flat_map(|bundle| &mut bundle.files).filter(|file| secrets.contains(&file.content)) {
-        file.make_secret();
+    for Bundle { files, host, .. } in bundles {
+        let attachments = host.registries.values_mut().flat_map(|registry| &mut registry.attachments);
+        files.iter_mut().chain(attachments).filter(|it| secrets.contains(&it.content)).for_each(NodeFile::make_secret);
     }
 }

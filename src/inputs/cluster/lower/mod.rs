@@ -7,6 +7,7 @@ mod intent;
 mod mounts;
 mod overridden;
 pub mod owned;
+mod restart;
 mod scheduler;
 mod static_pod;
 
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-pub use files::spread_secrecy;
+pub use files::{is_plain_path, spread_secrecy};
 pub use overridden::Overrides;
 
 use self::intent::Intent;
@@ -133,7 +134,7 @@ impl Lowering<'_> {
             }
             return None;
         }
-        self.overrides.add(&intent);
+        self.overrides.add(Some(intent.component), &intent.merged);
         let document = document(&intent, |_, _| true);
         let mut launch =
             kubeadm::launch(&Inputs { proxy: Some(&document), ..self.inputs(cluster, node) }, Component::Proxy);
@@ -179,7 +180,7 @@ impl Lowering<'_> {
     fn kubelet(&mut self, shared: &Shared, node: &mut Tree, target: &Target, bundle: &mut Bundle) -> Arc<Settings> {
         let intent = self.intent(Component::Kubelet, node, &target.layers);
         self.findings.extend(owned::check_node_name(&intent, target.name.as_ref()));
-        self.overrides.add(&intent);
+        self.overrides.add(Some(intent.component), &intent.merged);
         // kubeadm puts its own idea of the socket above the config file.
         if let Some((_, socket)) =
             intent.written_fields().iter().find(|(pointer, _)| pointer == "/containerRuntimeEndpoint")
@@ -208,7 +209,7 @@ impl Lowering<'_> {
         bundle: &mut Bundle,
     ) -> Arc<Settings> {
         let mut intent = self.intent(component, node, layers);
-        self.overrides.add(&intent);
+        self.overrides.add(Some(intent.component), &intent.merged);
         // kubeadm's probes and kubeconfigs take the API server's port from the node's configuration.
         if component == Component::ApiServer
             && let Some(port) = intent.written_flag("secure-port")

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
-use super::intent::Intent;
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::inputs::cluster::codes::OVERRIDDEN_EVERYWHERE;
-use crate::inputs::cluster::merge::Loss;
+use crate::inputs::cluster::merge::{Loss, Merged};
 use crate::source::{Layer, Origin, pointer_keys};
 
-type Key = (Component, PathBuf, usize);
+/// The component is absent for a value of `host`.
+type Key = (Option<Component>, PathBuf, usize);
 
 #[derive(Default)]
 pub struct Overrides {
@@ -21,21 +21,23 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    pub fn add(&mut self, intent: &Intent) {
+    pub fn add(&mut self, component: Option<Component>, merged: &Merged) {
         let key = |origin: &Origin| {
-            origin.place.as_ref().map(|place| (intent.component, place.path().to_owned(), place.bytes().start))
+            origin.place.as_ref().map(|place| (component, place.path().to_owned(), place.bytes().start))
         };
-        let mut waiting = vec![&intent.merged.tree];
+        let mut waiting = vec![&merged.tree];
         while let Some(tree) = waiting.pop() {
             let origins = tree.entries().iter().map(|entry| &entry.origin).chain([&tree.origin]);
             self.kept.extend(origins.filter_map(key));
             waiting.extend(tree.children());
         }
-        for loss in intent.merged.losses.iter().filter(|loss| loss.value.origin.layer > Layer::Preset) {
+        // A mirror is known by its URL, which may hold a login.
+        let may_be_named = |loss: &&Loss| component.is_some() || !loss.inside_list;
+        for loss in merged.losses.iter().filter(|loss| loss.value.origin.layer > Layer::Preset).filter(may_be_named) {
             let Some(key) = key(&loss.value.origin) else { continue };
             // A value that was carried here, such as a top-level gate, may well have exceptions.
             let is_exception = loss.value.origin.via.is_some()
-                && (intent.merged.tree.at(&loss.pointer).is_some() || intent.merged.unset_at(&loss.pointer).is_some());
+                && (merged.tree.at(&loss.pointer).is_some() || merged.unset_at(&loss.pointer).is_some());
             if loss.whole && !is_exception {
                 self.lost.entry(key).or_insert_with(|| loss.clone());
             } else {
@@ -54,7 +56,7 @@ impl Overrides {
             let name = pointer_keys(&loss.pointer).skip(1).collect::<Vec<_>>().join(".");
             let finding =
                 OVERRIDDEN_EVERYWHERE.warning(&loss.value.origin, format!("`{name}` is overridden on every node"));
-            let finding = finding.component(key.0).setting(name).related(&loss.by, "for example here");
+            let finding = Finding { component: key.0, ..finding }.setting(name).related(&loss.by, "for example here");
             Some(finding.help("delete it, or the overrides"))
         })
     }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{Store, presets, shape};
 use crate::finding::Finding;
 use crate::inputs::cluster::codes::{DUPLICATE_SETTING, INVALID_OPERATOR, WRONG_LAYER};
+use crate::inputs::cluster::host;
 use crate::inputs::cluster::merge::{Merged, mistyped_unset};
 use crate::inputs::cluster::operator::Written;
 use crate::model::Role;
@@ -24,8 +25,10 @@ const CLUSTER_WIDE_KEYS: &[&str] = &[
     "ignore",
     "addons",
     "proxy",
+    "backups",
 ];
-const LAYERED_KEYS: &[&str] = &["components", "files", "kubeadm", "ssh", "rollout", "labels", "taints", "hooks"];
+const LAYERED_KEYS: &[&str] =
+    &["components", "files", "kubeadm", "ssh", "rollout", "labels", "taints", "hooks", "host"];
 
 /// The layered keys of one layer, those of weaker files first.
 pub type Block = Vec<Entry>;
@@ -106,12 +109,13 @@ impl Layout {
         std::iter::once(&mut self.block).chain(pools)
     }
 
-    /// Reads the local side of every layer's own `files` and `hooks`.
+    /// Reads the local side of every layer's own `files`, `hooks` and `host`.
     pub fn read_files(&mut self, store: &mut Store, findings: &mut Vec<Finding>) {
         for entry in self.blocks_mut().flatten() {
             match &*entry.key {
                 "files" => entry.value = store.read_files(&entry.value, findings),
                 "hooks" => store.read_hooks(&entry.value, findings),
+                "host" => host::unify(&mut entry.value, store, findings),
                 _ => {}
             }
         }

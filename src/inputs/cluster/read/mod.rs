@@ -1,6 +1,7 @@
 //! From the text of a cluster file to checked layers.
 
 pub mod addons;
+pub mod backups;
 mod components;
 mod config;
 mod content;

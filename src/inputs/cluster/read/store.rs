@@ -117,7 +117,8 @@ impl<'a> Store<'a> {
         let mut needed = Vec::new();
         for unread in self.contents.values().filter_map(|content| content.unread.as_ref()) {
             let is_it = |file: &&NodeFile| file.unread.as_ref().is_some_and(|it| Arc::ptr_eq(it, unread));
-            let copies = || nodes.iter().flat_map(|node| &node.bundle.files).filter(is_it);
+            let bundles = || nodes.iter().map(|node| &node.bundle);
+            let copies = || bundles().flat_map(|it| it.files.iter().chain(it.host.attachments())).filter(is_it);
             if unread.encrypted.is_none() && !self.called_secret.contains(&unread.path) && !copies().any(|it| it.secret)
             {
                 findings.push(content::missing(unread));
@@ -150,7 +151,8 @@ impl<'a> Store<'a> {
         tree
     }
 
-    fn read_content(&mut self, written: &str, secret: bool, at: &Origin, findings: &mut Vec<Finding>) -> String {
+    /// Gives the whole local path, which is the key in `contents`.
+    pub fn read_content(&mut self, written: &str, secret: bool, at: &Origin, findings: &mut Vec<Finding>) -> String {
         let path = local::path(written, at);
         self.called_secret.extend(secret.then(|| path.clone()));
         findings.extend(self.content(&path, at).err().map(|finding| *finding));

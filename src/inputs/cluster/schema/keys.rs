@@ -40,17 +40,17 @@ impl Level {
     }
 }
 
-type Key = (&'static str, Json);
+pub type Key = (&'static str, Json);
 
-fn key(name: &'static str, description: &str, schema: Json) -> Key {
+pub fn key(name: &'static str, description: &str, schema: Json) -> Key {
     (name, described(description, schema))
 }
 
-fn text(name: &'static str, description: &str) -> Key {
+pub fn text(name: &'static str, description: &str) -> Key {
     key(name, description, reference("text"))
 }
 
-fn texts(name: &'static str, description: &str) -> Key {
+pub fn texts(name: &'static str, description: &str) -> Key {
     key(name, description, reference("texts"))
 }
 
@@ -69,6 +69,11 @@ pub fn cluster(codes: &[&Code]) -> Json {
         key("components", "The components that use the proxy too", one_or_more(choice(proxied))),
     ]);
     let certs = closed([key("autoRenew", "Whether a timer renews the certificates", choice(["monthly", "never"]))]);
+    let interval = matching("^([0-9]+d)?([0-9.]+(ns|[uµμm]?s|m|h))*$", "a duration such as 6h or 1d");
+    let backups = closed([
+        key("every", "The time between two backups, from 1m to 31d", interval),
+        key("keep", "How many each node keeps; by default 8", reference("integer")),
+    ]);
     let mut ignore = map_of(reference("text"));
     codes.iter().for_each(|code| ignore["properties"][code.name] = described(code.summary, reference("text")));
     let own = [
@@ -91,6 +96,7 @@ pub fn cluster(codes: &[&Code]) -> Json {
         key("ignore", "Finding codes to leave out, each with the reason", ignore),
         texts("addons", "Manifests, or folders of them, to apply to the cluster"),
         key("proxy", "An HTTP proxy for the container runtime and the hooks", proxy),
+        key("backups", "A timer that backs etcd up on each control-plane node", backups),
         key("controlPlane", "The control-plane nodes, and their layer", pool(Level::ControlPlane)),
         key("pools", "Groups of workers by name, each a layer", map_of(pool(Level::Worker))),
     ];
@@ -113,7 +119,7 @@ fn layered(level: Level) -> impl Iterator<Item = Key> {
         key("taints", "The Nodes' taints, each as KEY=VALUE:EFFECT or KEY:EFFECT", one_or_more(taint)),
     ]
     .into_iter()
-    .chain(["files", "hooks", "rollout", "ssh"].map(|name| (name, reference(name))))
+    .chain(["files", "hooks", "host", "rollout", "ssh"].map(|name| (name, reference(name))))
 }
 
 /// The sections of a component that are the same in every version.
@@ -130,12 +136,14 @@ pub fn sections(component: Component, mode: Mode) -> impl Iterator<Item = Key> {
 
 pub fn definitions() -> impl Iterator<Item = (String, Json)> {
     let duration = |name, description| key(name, description, reference("duration"));
+    let unit = matching(r"\.(service|socket|timer|path|mount)$", "a component, or a unit such as containerd.service");
+    let restart = one_or_more(json!({"anyOf": [unit, choice(Component::ALL.map(Component::name))]}));
     let file = closed([
         text("from", "A local path, relative to this file"),
         text("to", "The whole path on the node"),
         text("mode", "Permissions in octal, such as 0644"),
         key("secret", "Whether it is for root alone, and hidden in output", reference("bool")),
-        key("restart", "What to restart when it changes", one_or_more(choice(Component::ALL.map(Component::name)))),
+        key("restart", "The components and systemd units to restart when it changes", restart),
     ]);
     let volume = closed([
         text("name", "The volume's name, by which layers merge"),
@@ -173,6 +181,7 @@ pub fn definitions() -> impl Iterator<Item = (String, Json)> {
         key("files", "Local files to place on the nodes", list_of(file)),
         key("volumes", "Paths of the node to mount in the pod", list_of(volume)),
         key("hooks", "Scripts that are run on a node, as root", hooks),
+        key("host", "The nodes' sysctls, kernel modules and registry mirrors", super::host::host()),
         key("rollout", "How changes go through the nodes", rollout),
         key("ssh", "How to reach the nodes", ssh),
     ];

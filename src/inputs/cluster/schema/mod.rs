@@ -3,6 +3,7 @@
 //! It must pass every file that `check` passes, and it sees one file at a time. So no key is required, since a file
 //! that is extended may give it, and the catalog's names are enforced only on a file of the catalog's own minor.
 
+mod host;
 mod keys;
 mod settings;
 mod shapes;
