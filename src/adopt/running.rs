@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::node::{self, ON_NODE, with_origin};
-use super::{Discovered, Error, images, proxy};
+use super::{Discovered, Error, host, images, proxy};
 use crate::catalog::{Catalogs, Component, Version, go};
 use crate::import::{self, Imported};
 use crate::inputs::kubeadm::{self, Documents};
@@ -53,9 +53,11 @@ pub fn describe(discovered: &Discovered, output: &Path, catalogs: Catalogs) -> R
     let mut groups = Vec::new();
     for (name, registered) in &discovered.api.nodes {
         let details = running.details(name, registered);
-        groups.push(running.group(name, registered, &details));
-        handover.nodes.insert(name.clone(), details);
+        let group = running.group(name, registered, &details);
+        handover.nodes.insert(name.clone(), NodeDetails { host: running.host(name, &group), ..details });
+        groups.push(group);
     }
+    host::fill_skipped(&mut handover.nodes, &groups, &discovered.machines);
     groups.sort_by_key(|group| group.role);
     let first = groups.first().and_then(|group| group.node_configuration.clone()).unwrap_or_default();
     let mut shared = running.as_configured(&first, Role::ControlPlane, Vec::new());
@@ -65,6 +67,9 @@ pub fn describe(discovered: &Discovered, output: &Path, catalogs: Catalogs) -> R
     }
     if discovered.machines.values().any(|machine| machine.files.contains_key(TIMER_PATH)) {
         handover.settings.set("/certs/autoRenew", Tree::string("monthly", IN_THE_API));
+    }
+    if let Some(backups) = host::backups(discovered.machines.values()) {
+        handover.settings.set("/backups", backups);
     }
     running.recover_proxy(&mut handover, groups.first());
     let unread =
@@ -119,7 +124,17 @@ impl<'a> Running<'a> {
         {
             self.leave(name, format!("the taint `{}`", taint.key), "to manage it, write it under `taints`");
         }
-        NodeDetails { addresses, ssh: self.discovered.ssh[name].clone(), labels, taints }
+        NodeDetails { addresses, ssh: self.discovered.ssh[name].clone(), labels, taints, host: Tree::default() }
+    }
+
+    fn host(&mut self, name: &'a str, group: &Group) -> Tree {
+        let Some(machine) = self.discovered.machines.get(name) else { return Tree::default() };
+        let found = host::recover(machine, group);
+        for registry in found.with_headers {
+            let help = "the file has `***` in its URL; write the login there, or take that out and write `headers`";
+            self.leave(name, format!("the login or the headers for the registry {registry}"), help);
+        }
+        found.setting
     }
 
     /// What the API's objects alone would give a node.

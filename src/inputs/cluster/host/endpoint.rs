@@ -126,7 +126,7 @@ impl Reader<'_> {
     /// containerd fails every pull from the registry if it cannot load one.
     fn certificate(&mut self, entry: &Entry) -> Option<Named> {
         let file = self.file(entry)?;
-        if file.text.as_deref().is_some_and(|text| public_keys(text).is_empty()) {
+        if file.text.as_deref().is_some_and(|text| public_keys(text).iter().all(Option::is_none)) {
             let message = format!("the file of `{}` holds no certificate in PEM", entry.key);
             return self.refuse(entry, message, "`openssl x509 -inform der -in FILE` converts one that is binary");
         }
