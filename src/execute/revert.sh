@@ -20,6 +20,11 @@ if [ -d "$claimed" ]; then
   for entry in "$claimed"/saved/*; do
     if [ -e "$entry/path" ] && ! is_there "$entry/content"; then rm -f "$(cat "$entry/path")"; fi
   done
+  # One that fails must keep neither the rest from being undone, nor the node from taking another change.
+  for script in "$claimed"/undo/*; do
+    # shellcheck disable=SC1090 # the change has brought it
+    if [ -e "$script" ]; then (. "$script") >&2 || true; fi
+  done
   for component in "$claimed"/restarted/*; do
     [ -e "$component" ] || continue
     stop_process "${component##*/}"

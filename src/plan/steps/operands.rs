@@ -27,6 +27,11 @@ pub struct Arm {
     pub files: BTreeMap<String, String>,
     #[serde(skip)]
     pub undo: Vec<ObjectPatch>,
+    /// Shell text for what putting the files back does not undo, by a file name that starts with its owner's, as
+    /// `unit.containerd.service`. A revert runs each once the files are back, in the order of the names, and may run
+    /// it again. Of two with one name, that of the interrupted change stands.
+    #[serde(skip)]
+    pub undo_scripts: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Serialize)]

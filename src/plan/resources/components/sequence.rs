@@ -214,7 +214,7 @@ impl<'a> Sequencer<'a> {
             components: Component::ALL.into_iter().filter(|&component| self.update(component).is_some()).collect(),
             checkpoints: checkpoints.map(|(_, name)| format!("{root}/{name}")).collect(),
             files: placed.into_iter().collect(),
-            undo: Vec::new(),
+            ..Arm::default()
         }
     }
 
