@@ -19,6 +19,9 @@ impl Run<'_> {
         for ObjectPatch { kind, name, patch } in &arm.undo {
             call = call.input(format!("change/objects/{kind}.{name}"), patch.to_string());
         }
+        for (name, script) in &arm.undo_scripts {
+            call = call.input(format!("change/undo/{name}"), script.as_str());
+        }
         let answer = self.ask(&call);
         self.armed = answer.as_ref().err().is_none_or(may_have_run);
         self.deadline = std::time::Instant::now() + self.task.timeout;

@@ -1,6 +1,6 @@
 //! Builds the task that disturbs a node: spare it, drain it, change it under its revert timer, and bring it back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::peers::Peers;
@@ -74,12 +74,18 @@ impl<'a> NodeTask<'a> {
 
     /// Runs steps under the revert timer. With `resumes`, it takes over the change of a run that was interrupted.
     pub fn undoable(self, steps: Vec<Action>, resumes: bool) -> Self {
+        self.undoable_with(steps, BTreeMap::new(), resumes)
+    }
+
+    /// Likewise, for steps that change more than files. See [`Arm::undo_scripts`].
+    pub fn undoable_with(self, steps: Vec<Action>, undo_scripts: BTreeMap<String, String>, resumes: bool) -> Self {
         let components: BTreeSet<Component> = steps.iter().filter_map(Action::restarted).collect();
         // Only what worked before is waited for, and a revert always restarts the kubelet.
         let had_api = self.at.readiness(self.node) != Readiness::Silent;
         let disturbed = Component::ALL.into_iter().filter(|it| *it == Kubelet || components.contains(it));
         let after_revert = disturbed.filter(|it| had_api && self.machine.is_healthy(*it)).map(Action::check).collect();
-        let arm = Arm { revert_after_seconds: Some(timer_seconds(self.node)), resumes, components, ..Arm::default() };
+        let revert_after_seconds = Some(timer_seconds(self.node));
+        let arm = Arm { revert_after_seconds, resumes, components, undo_scripts, ..Arm::default() };
         self.armed(arm, steps, Vec::new(), after_revert)
     }
 
