@@ -1,9 +1,11 @@
 //! A node's kernel: the sysctls and modules that it has, and those that its next boot gives it.
 
+mod earlier;
 mod next_boot;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::earlier::{EARLIER_PATH, Earlier, WayBack};
 pub use self::next_boot::{Assignment, BootSysctls, Line};
 use super::Machine;
 use crate::model::cluster::{Host, MODULES_FILE, SYSCTL_FILE, Sysctl};
@@ -11,8 +13,6 @@ use crate::remote::{Call, Error, Fleet, Records, Script};
 
 /// May follow another script. [`Kernel::asking`] tells it which sysctls to read.
 pub const SCRIPT: &str = include_str!("read.sh");
-/// What the sysctls were before burgee first set them.
-pub const EARLIER_PATH: &str = "/var/lib/burgee/sysctls.json";
 
 /// To set one of a pair makes the other 0.
 const COUNTERPARTS: [[&str; 2]; 3] = [
@@ -71,12 +71,12 @@ impl Kernel {
 
     /// `None`, without a call, for a node that neither has nor is to get any sysctl or module of burgee's.
     pub fn for_plan(fleet: &Fleet, node: &str, host: &Host, machine: &Machine) -> Result<Option<Self>, Error> {
-        let has_files = [SYSCTL_FILE, MODULES_FILE].iter().any(|path| machine.files.contains_key(*path));
+        let has_files = [SYSCTL_FILE, MODULES_FILE, EARLIER_PATH].iter().any(|path| machine.files.contains_key(*path));
         if host.sysctls.is_empty() && host.modules.is_empty() && !has_files {
             return Ok(None);
         }
-        let (written, _) = adopted(machine);
-        let keys = host.sysctls.keys().chain(written.keys()).map(String::as_str);
+        let (written, earlier) = (adopted(machine).0, Earlier::of(machine).sysctls);
+        let keys = host.sysctls.keys().chain(written.keys()).chain(earlier.keys()).map(String::as_str);
         Self::read(fleet, node, keys.flat_map(|key| [key, counterpart(key).unwrap_or(key)])).map(Some)
     }
 

@@ -17,7 +17,7 @@
     done
     # It has no parameters, so where it is built in, it has no folder there.
     if [ -d /proc/sys/net/bridge ]; then echo module br_netfilter; fi
-    if [ -f "$listed" ]; then echo listed built-in && sed -E 's|.*\/||; s|(.*)\.ko$|module \1|' "$listed"; fi
+    if [ -f "$listed" ]; then echo listed built-in && sed -E 's|.*/||; s|(.*)\.ko$|module \1|' "$listed"; fi
     if [ -c /etc/systemd/system/systemd-sysctl.service ]; then echo masked sysctl; fi
     if [ -c /etc/systemd/system/systemd-modules-load.service ]; then echo masked modules; fi
   } | emit kernel-has
