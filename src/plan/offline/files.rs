@@ -8,7 +8,7 @@ use crate::catalog::Component;
 use crate::model::cluster::{Bundle, Cluster, FILES_DIR, NodeFile};
 use crate::observe::digest;
 use crate::plan::resources::components::work::{describe_file, describe_new_secret};
-use crate::plan::{Change, Reader, Subject, Values};
+use crate::plan::{Change, Reader, SettingName, Subject, Values};
 
 /// Content that either cluster file takes for secret, under whatever name.
 pub struct Secrets<'a>(BTreeSet<&'a [u8]>);
@@ -62,16 +62,34 @@ pub fn listed(old: &Bundle, new: &Bundle, secrets: &Secrets) -> (Vec<Change>, BT
         if was.secret != file.secret {
             changes.push(Change::new(Subject::Node, format!("secrecy of {setting}"), was.secret, file.secret));
         }
-        if was.restart != file.restart {
-            let [from, to] = [was, file].map(|it| json!(it.restart));
+        let [from, to] = [was, file].map(restarted_by);
+        if from != to {
             changes.push(Change::new(Subject::Node, format!("restart for {setting}"), from, to));
         }
     }
     let dropped = items(old).filter(|was| at_path(new, &was.path).is_none());
-    changes.extend(
-        dropped.map(|was| Change::new(Subject::Node, format!("file {}", was.path), "listed", "left on the node")),
-    );
+    // Only the node knows whether it had the file before, or has edited it since.
+    let fate = "deleted, if it is still burgee's";
+    changes.extend(dropped.map(|was| Change::new(Subject::Node, format!("file {}", was.path), "listed", fate)));
     (changes, restarts)
+}
+
+/// The systemd units that restart for a file with new content.
+pub fn unit_restarts(old: &Bundle, new: &Bundle) -> Vec<Change> {
+    let mut told = BTreeSet::new();
+    let mut changes = Vec::new();
+    for file in items(new).filter(|file| at_path(old, &file.path).is_none_or(|was| was.differs_from(file))) {
+        for unit in file.restart_units.iter().filter(|unit| told.insert(*unit)) {
+            let (unit, from) = (unit.trim_end_matches(".service").to_owned(), format!("older than {}", file.path));
+            let change = Change::new(Subject::Service(unit), SettingName::Process, from, "restarted");
+            changes.push(Change { origin: Some(file.origin.clone()), ..change });
+        }
+    }
+    changes
+}
+
+fn restarted_by(file: &NodeFile) -> Json {
+    file.restart.iter().map(|it| json!(it)).chain(file.restart_units.iter().map(|it| json!(it))).collect()
 }
 
 pub fn edits_of_listed<'a>(old: &'a Bundle, new: &'a Bundle, secrets: &Secrets) -> Vec<FileEdit<'a>> {

@@ -73,7 +73,7 @@ fn hooks(old: &Hooks, new: &Hooks) -> Vec<Change> {
 }
 
 /// Names the settings that differ, where their values may be secret.
-fn unquoted(from: &Values, to: &Values) -> Vec<Change> {
+pub fn unquoted(from: &Values, to: &Values) -> Vec<Change> {
     let change = |name: &str| {
         let word = if from.get(name).is_some() { "changed" } else { "set" };
         Change::new(Subject::Node, name, from.get(name).map(|_| "set"), to.get(name).map(|_| word))

@@ -3,6 +3,7 @@
 mod diff_lines;
 mod diffs;
 mod files;
+mod host;
 mod layout;
 mod nodes;
 mod uncompared;
@@ -61,10 +62,12 @@ pub fn against(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster), selected:
     let stored = from.plain_changes(&to, Subject::ConfigMap(CLUSTER.0));
     draft.changes.extend(stored.into_iter().filter(|change| change.key().is_none_or(|key| !key.contains("/extra"))));
     let [from, to] = [old.1, new.1].map(|cluster| cluster.auto_renew.as_ref().map(|_| "monthly"));
-    let timed =
-        new.1.nodes.iter().filter(|it| from != to && it.role == Role::ControlPlane && selected.contains(&it.name));
-    let timer = Change { origin: new.1.auto_renew.clone(), ..Change::new(Subject::Node, "renewal timer", from, to) };
-    draft.changes.extend(timed.map(|node| timer.clone().on(node)));
+    let renewal = Change { origin: new.1.auto_renew.clone(), ..Change::new(Subject::Node, "renewal timer", from, to) };
+    let backups = host::of_backups(old.1.backups.as_ref(), new.1.backups.as_ref());
+    for timer in (from != to).then_some(renewal).into_iter().chain(backups) {
+        let timed = new.1.nodes.iter().filter(|it| it.role == Role::ControlPlane && selected.contains(&it.name));
+        draft.changes.extend(timed.map(|node| timer.clone().on(node)));
+    }
     let [from, to] = [old.1, new.1].map(|cluster| KubeadmAddon::CoreDns.is_wanted(&cluster.skipped_addons));
     if from != to {
         draft.changes.push(Change::new(Subject::CoreDns, SettingName::Enabled, from, to));

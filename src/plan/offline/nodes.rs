@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::diffs::Diffs;
 use super::files::{self, FileEdit, Secrets};
-use super::layout;
+use super::{host, layout};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::model::cluster::{Bundle, Cluster, Node};
@@ -70,6 +70,7 @@ impl<'a> Comparer<'a> {
             let nothing = Bundle::default();
             let mut given = files::listed(&nothing, &node.bundle, &self.secrets).0;
             given.extend(layout::of_passthrough(&nothing, &node.bundle));
+            given.extend(host::changes(&nothing.host, &node.bundle.host));
             let mut changes = settings_apart(&apart.changes, model, node);
             changes.extend(if in_new_pool { given } else { among(given, &apart.changes) });
             edits.iter_mut().for_each(|edit| edit.old = &[]);
@@ -99,7 +100,7 @@ fn settings_apart(apart: &[Change], model: &Node, node: &Node) -> Vec<Change> {
         addresses.fold(renamed, |text, (old, new)| text.replace(&old.to_string(), &new.to_string())) == to && from != to
     };
     let is_set = |it: &&Change| {
-        it.component != Subject::Node && it.setting != SettingName::Enabled && !it.to.is_null() && !follows(it)
+        !matches!(it.component, Subject::Node | Subject::Service(_)) && it.setting != SettingName::Enabled && !it.to.is_null() && !follows(it)
     };
     apart.iter().filter(is_set).map(|it| Change { from: Json::Null, default: Json::Null, ..it.clone() }).collect()
 }
@@ -151,6 +152,8 @@ fn compare<'a>(
     let (changes, restarts) = files::listed(old_bundle, new_bundle, secrets);
     difference.changes.extend(changes);
     difference.changes.extend(layout::of_passthrough(old_bundle, new_bundle));
+    difference.changes.extend(host::changes(&old_bundle.host, &new_bundle.host));
+    difference.changes.extend(files::unit_restarts(old_bundle, new_bundle));
     difference.restarts.extend(restarts);
     if difference.restarts.contains(&Component::Etcd) {
         difference.findings.push(peers::etcd_restart());

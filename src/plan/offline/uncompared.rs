@@ -10,7 +10,8 @@ pub fn notes(old: &Cluster, new: &Cluster) -> Vec<Finding> {
     let (mut notes, mut told) = (Vec::new(), BTreeSet::new());
     for cluster in [new, old] {
         // Not only those that are marked as secrets: an absent file cannot show that it holds a key.
-        let files = cluster.nodes.iter().chain(&cluster.empty_pools).flat_map(|node| &node.bundle.files);
+        let nodes = cluster.nodes.iter().chain(&cluster.empty_pools);
+        let files = nodes.flat_map(|node| node.bundle.files.iter().chain(node.bundle.host.attachments()));
         for unread in files.filter_map(|file| file.unread.as_deref()).filter(|unread| unread.encrypted.is_none()) {
             if told.insert(unread.path.strip_prefix(&cluster.folder).unwrap_or(&unread.path)) {
                 let mut note = unread.note().help("a change to its content is not in this plan");

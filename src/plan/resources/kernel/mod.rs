@@ -9,7 +9,9 @@ pub use step::shown;
 use self::step::{Step, When};
 use self::work::Work;
 use super::host::{self, HostResource};
+use super::units::node_checks;
 use crate::catalog::Component;
+use crate::finding::Finding;
 use crate::model::cluster::{Node, Sysctl};
 use crate::plan::codes::LEFT_OUT;
 use crate::plan::peers::Health;
@@ -27,9 +29,8 @@ impl HostResource for KernelSettings {
         for (node, machine) in at.members() {
             let Some(kernel) = &machine.kernel else { continue };
             let mut work = Work::new(&node.bundle.host, machine, kernel);
-            work.findings.extend(rivals::of_components(at, node));
             work.findings.extend(rivals::at_boot(&node.bundle.host, kernel));
-            if at.api().is_none() && work.findings.iter().any(|finding| finding.is_error()) {
+            if at.api().is_none() && work.findings.iter().any(Finding::is_error) {
                 // Nothing here may stand in the way of a repair.
                 let note = LEFT_OUT.note(&Origin::default(), "the sysctls and modules are left as they are");
                 draft.report(node, [note.help("plan again once the API is back")]);
@@ -45,6 +46,10 @@ impl HostResource for KernelSettings {
         // A kubelet may restart before the late phase. It needs these values, and any other would set them itself.
         draft.at_once(Phase::Host, urgent);
         draft.node_by_node(phase, at.cluster, tasks);
+        for node in &at.cluster.nodes {
+            let kernel = at.observed.newcomers.get(&node.name).and_then(|it| it.machine.kernel.as_ref());
+            draft.report(node, kernel.into_iter().flat_map(|kernel| rivals::at_boot(&node.bundle.host, kernel)));
+        }
         draft
     }
 
@@ -58,28 +63,36 @@ impl HostResource for KernelSettings {
 
 /// Whether one of kubeadm's preflight checks is of a sysctl that the node gets before kubeadm runs.
 pub fn settles_check(node: &Node, check: &str) -> bool {
-    let (host, is_of) = (&node.bundle.host, |key: &str| {
-        check.strip_prefix("FileContent--proc-sys-") == Some(Sysctl::path(key).replace('/', "-").as_str())
-    });
+    let (host, Some(checked)) = (&node.bundle.host, check.strip_prefix("FileContent--proc-sys-")) else { return false };
     // The module starts with these at 1.
     let has_bridges = host.modules.iter().any(|module| module.name == "br_netfilter");
-    host.sysctls.iter().any(|(key, sysctl)| sysctl.value == "1" && is_of(key))
-        || (has_bridges && check.starts_with("FileContent--proc-sys-net-bridge-"))
+    host.sysctls.iter().any(|(key, sysctl)| sysctl.value == "1" && Sysctl::path(key).replace('/', "-") == checked)
+        || (has_bridges && checked.starts_with("net-bridge-"))
 }
 
 /// A sysctl can cut a node off, so this goes under the revert timer. The next boot gets only what has proved itself.
 fn task(at: Situation, node: &Node, work: Work, health: &mut Health) -> Task {
     let Work { first, step, last, .. } = work;
     let (mut task, mut steps) = (NodeTask::on(at, node), Vec::from_iter(Action::write(first)));
+    let (machine, mut proving) = (&at.observed.machines[&node.name], Vec::new());
     if let Some(action) = step.action(When::Pending) {
-        let runs = |component| at.observed.machines[&node.name].manifest(component).is_some();
+        let runs = |component| machine.manifest(component).is_some();
         task = task.spare(&health.take_away(&node.name, runs(Component::Etcd), runs(Component::ApiServer)));
+        proving.extend([Component::Kubelet].into_iter().chain(Component::STATIC_PODS));
+        proving.retain(|component| machine.is_healthy(*component));
         steps.push(action);
-        steps.extend(host::checks(at, node, [Component::Kubelet].into_iter().chain(Component::STATIC_PODS)));
+        steps.extend(node_checks(at, node));
     }
     steps.extend(Action::write(last));
     if steps.is_empty() {
         return task.unfinished();
     }
-    task.undoable_with(steps, [("kernel".to_owned(), UNDO.to_owned())].into(), false).unfinished()
+    let mut task = task.undoable_with(steps, [("kernel".to_owned(), UNDO.to_owned())].into(), false).unfinished();
+    // A run that takes over an interrupted change waits for these before it confirms that.
+    for action in &mut task.actions {
+        if let Action::Arm(arm) = action {
+            arm.components.extend(&proving);
+        }
+    }
+    task
 }

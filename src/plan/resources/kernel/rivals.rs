@@ -1,16 +1,10 @@
-//! What else on a node has a say in a sysctl or a module: other files, the kubelet and kube-proxy.
-
-use serde_json::Value as Json;
+//! The other files on a node that have a say in a sysctl or a module at the next boot.
 
 use super::step::shown;
-use crate::catalog::Component;
-use crate::catalog::go::{SECOND, parse_duration};
 use crate::finding::Finding;
-use crate::model::Settings;
-use crate::model::cluster::{Host, KUBELET_SYSCTLS, Node, SYSCTL_FILE};
+use crate::model::cluster::{Host, SYSCTL_FILE};
 use crate::observe::kernel::{Kernel, ModuleState};
-use crate::plan::Situation;
-use crate::plan::codes::{LOST_AT_BOOT, SYSCTL_OVERWRITTEN};
+use crate::plan::codes::LOST_AT_BOOT;
 
 /// How the sysctls of a module start. systemd passes over those whose module is not loaded yet.
 const OF_MODULES: [(&str, &str); 4] = [
@@ -18,20 +12,6 @@ const OF_MODULES: [(&str, &str); 4] = [
     ("net.ipv4.vs.", "ip_vs"),
     ("net.netfilter.nf_conntrack_", "nf_conntrack"),
     ("net.nf_conntrack_max", "nf_conntrack"),
-];
-/// kube-proxy's fields below `conntrack`, and their defaults. It leaves a sysctl alone whose field is 0.
-const CONNTRACK_TIMEOUTS: [(&str, &str, &str); 4] = [
-    ("net.netfilter.nf_conntrack_tcp_timeout_close_wait", "tcpCloseWaitTimeout", "1h"),
-    ("net.netfilter.nf_conntrack_tcp_timeout_established", "tcpEstablishedTimeout", "24h"),
-    ("net.netfilter.nf_conntrack_udp_timeout", "udpTimeout", "0s"),
-    ("net.netfilter.nf_conntrack_udp_timeout_stream", "udpStreamTimeout", "0s"),
-];
-/// kube-proxy sets each to 1 in the mode `ipvs`.
-const OF_IPVS: [&str; 4] = [
-    "net.ipv4.ip_forward",
-    "net.ipv4.vs.conntrack",
-    "net.ipv4.vs.expire_nodest_conn",
-    "net.ipv4.vs.expire_quiescent_template",
 ];
 
 /// What the next boot will not give the node, though burgee's files ask for it.
@@ -74,63 +54,4 @@ pub fn at_boot(host: &Host, kernel: &Kernel) -> Vec<Finding> {
         findings.push(LOST_AT_BOOT.note(&module.origin, message).help(help));
     }
     findings
-}
-
-/// The sysctls that a component writes whenever it starts.
-pub fn of_components(at: Situation, node: &Node) -> Vec<Finding> {
-    let components = &at.resolved.groups[node.group].components;
-    let protects = components.get(&Component::Kubelet).is_some_and(|it| *field(it, "/protectKernelDefaults") == true);
-    let mut findings = Vec::new();
-    for (key, sysctl) in &node.bundle.host.sysctls {
-        let kubelets = KUBELET_SYSCTLS.iter().find(|(name, value)| *name == key.as_str() && *value != sysctl.value);
-        if let Some((_, value)) = kubelets {
-            let finding = if protects {
-                let message = format!("with `protectKernelDefaults`, the kubelet starts only if `{key}` is {value}");
-                SYSCTL_OVERWRITTEN.error(&sysctl.origin, message)
-            } else {
-                let message = format!("the kubelet sets `{key}` to {value} whenever it starts");
-                SYSCTL_OVERWRITTEN.note(&sysctl.origin, message)
-            };
-            findings.push(finding.help("take it out of the file; no setting of the kubelet's changes that"));
-        }
-        if let Some(proxy) = components.get(&Component::Proxy)
-            && let Some((value, help)) = of_proxy(proxy, key).filter(|(value, _)| *value != sysctl.value)
-        {
-            let message = format!("kube-proxy sets `{key}` to {value} whenever it starts");
-            findings.push(SYSCTL_OVERWRITTEN.note(&sysctl.origin, message).help(help));
-        }
-    }
-    findings
-}
-
-/// The value that kube-proxy gives a sysctl, and how to keep it from that.
-fn of_proxy(proxy: &Settings, key: &str) -> Option<(String, String)> {
-    let unless = |value: &str, setting: &str| Some((value.to_owned(), format!("give kube-proxy `{setting}`")));
-    if let Some((_, name, default)) = CONNTRACK_TIMEOUTS.iter().find(|(sysctl, ..)| *sysctl == key) {
-        let seconds = parse_duration(field(proxy, &format!("/conntrack/{name}")).as_str().unwrap_or(default))? / SECOND;
-        return if seconds > 0 { unless(&seconds.to_string(), &format!("conntrack.{name}: 0s")) } else { None };
-    }
-    let mode = field(proxy, "/mode").as_str().filter(|mode| !mode.is_empty()).unwrap_or("iptables");
-    let has_strict_arp = mode == "ipvs" && *field(proxy, "/ipvs/strictARP") == true;
-    match key {
-        "net.netfilter.nf_conntrack_max" | "net.nf_conntrack_max" if *field(proxy, "/conntrack/maxPerCore") != 0 => {
-            unless("a value of its own", "conntrack.maxPerCore: 0")
-        }
-        "net.netfilter.nf_conntrack_tcp_be_liberal" if *field(proxy, "/conntrack/tcpBeLiberal") == true => {
-            unless("1", "conntrack.tcpBeLiberal: false")
-        }
-        "net.ipv4.conf.all.route_localnet"
-            if mode == "iptables" && *field(proxy, "/iptables/localhostNodePorts") != false =>
-        {
-            unless("1", "iptables.localhostNodePorts: false")
-        }
-        "net.ipv4.conf.all.arp_ignore" if has_strict_arp => unless("1", "ipvs.strictARP: false"),
-        "net.ipv4.conf.all.arp_announce" if has_strict_arp => unless("2", "ipvs.strictARP: false"),
-        _ if mode == "ipvs" && OF_IPVS.contains(&key) => Some(("1".into(), "the mode `ipvs` needs that".into())),
-        _ => None,
-    }
-}
-
-fn field<'a>(settings: &'a Settings, pointer: &str) -> &'a Json {
-    settings.config.get(pointer).map(|setting| &setting.value).unwrap_or_default()
 }
