@@ -26,7 +26,7 @@ has_module() {
 # KEY PATH SAVED VALUE
 put() {
   [ -f "/proc/sys/$2" ] || die "the kernel has no sysctl $1; if a module brings it, list that in host.modules"
-  old=$(value_of "$3") || [ "${1##*.}" = stable_secret ] || die "$1 cannot be read, so it is no setting to keep"
+  old=$(value_of "$3") || die "$1 cannot be read, so it is no setting to keep"
   printf 'sysctl %s %s\n' "$3" "$old" >>"$journal"
   { printf '%s\n' "$4" >"/proc/sys/$2"; } 2>/dev/null || die "the kernel refuses the new value of $1"
 }
@@ -48,7 +48,6 @@ for _ in first second; do
 done
 while read -r key path saved value; do
   now=$(value_of "$path") || die "$key cannot be read back"
-  case $key in *_key | *_secret) shown='another value' ;; *) shown="\"$now\"" ;; esac
-  [ "$now" = "$value" ] || die "the kernel has $shown for $key once it is set; write it as the kernel prints it"
+  [ "$now" = "$value" ] || die "the kernel has \"$now\" for $key once it is set; write it as the kernel prints it"
 done <wanted
 sync "$journal"

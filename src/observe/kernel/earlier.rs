@@ -11,7 +11,7 @@ pub const EARLIER_PATH: &str = "/var/lib/burgee/sysctls.json";
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Earlier {
     pub version: u32,
-    /// By the sysctl that was changed. The values may be secret.
+    /// By the sysctl that was changed.
     pub sysctls: BTreeMap<String, WayBack>,
 }
 

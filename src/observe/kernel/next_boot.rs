@@ -126,11 +126,12 @@ impl BootSysctls {
         }
     }
 
-    /// Without globs, and without what would lead out of `/proc/sys`.
+    /// Without globs, secrets, and what would lead out of `/proc/sys`.
     pub(super) fn by_key(self) -> BTreeMap<String, String> {
         let is_plain = |it: &Assignment| {
             let is_inside = Sysctl::path(&it.key).split('/').all(|part| !["", ".", ".."].contains(&part));
-            is_inside && !it.is_exclusion && !it.key.contains(GLOB) && !it.key.contains(char::is_whitespace)
+            let is_secret = it.key.ends_with("_key") || it.key.ends_with("_secret");
+            is_inside && !is_secret && !it.is_exclusion && !it.key.contains(GLOB) && !it.key.contains(char::is_whitespace)
         };
         self.0.into_iter().filter(is_plain).map(|it| (it.key, it.value)).collect()
     }

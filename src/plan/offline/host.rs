@@ -15,7 +15,7 @@ pub fn changes(old: &Host, new: &Host) -> Vec<Change> {
     for key in keys(&old.sysctls, &new.sysctls) {
         let [from, to] = [old, new].map(|host| host.sysctls.get(key).map(|sysctl| sysctl.value.as_str()));
         if from != to {
-            let change = Change::new(Subject::Node, format!("sysctl {key}"), shown(key, from), shown(key, to));
+            let change = Change::new(Subject::Node, format!("sysctl {key}"), shown(from), shown(to));
             changes.push(at(change, new.sysctls.get(key).map(|sysctl| &sysctl.origin)));
         }
     }

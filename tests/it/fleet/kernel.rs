@@ -145,12 +145,13 @@ fn a_review_sees_the_host_and_no_secret() {
     };
     let host = |secret: &str| {
         format!(
-            "host: {{sysctls: {{net.ipv4.tcp_fastopen_key: {secret}}}, \
-             registries: {{docker.io: {{mirrors: ['https://me:{secret}@m.example.com']}}}}}}"
+            "host: {{sysctls: {{vm.swappiness: {}}}, \
+             registries: {{docker.io: {{mirrors: ['https://me:{secret}@m.example.com']}}}}}}",
+            secret.len()
         )
     };
-    let edited = review(&host("hunter1"), &host("hunter2"));
+    let edited = review(&host("hunter1"), &host("hunter22"));
     assert_eq!(edited.len(), 2, "{edited:?}");
-    assert!(edited[0].ends_with("tcp_fastopen_key") && edited[1].contains(" header "), "{edited:?}");
+    assert!(edited[0].ends_with("vm.swappiness") && edited[1].contains(" header "), "{edited:?}");
     assert_eq!(review("{}", "host: {modules: [ip-vs]}"), ["w1 node module ip_vs"]);
 }

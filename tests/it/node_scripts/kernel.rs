@@ -3,7 +3,7 @@
 use burgee::observe::kernel::{Kernel, ModuleState};
 use burgee::plan::Action;
 
-use super::harness::{NODE, Scratch};
+use super::harness::{NODE, SOURCES, Scratch};
 use super::steps::connect;
 use crate::fleet::{file, plain, plan_of};
 
@@ -44,6 +44,10 @@ fn change() -> Vec<Action> {
 
 pub fn modules_and_sysctls_are_set_and_the_timer_takes_them_back(node: &Scratch) {
     node.write(MAPS, "65530\n");
+    for program in ["/usr/bin/modprobe", "/usr/bin/rmmod"] {
+        // The stand-in goes by the name that it is called with.
+        node.link(program, "/usr/bin/id");
+    }
     node.refuses("modprobe", "FATAL: not found");
     assert_eq!(node.perform(change()).unwrap_err(), "the module br_netfilter cannot be loaded: FATAL: not found");
     node.perform([Action::Revert]).unwrap();
@@ -55,9 +59,12 @@ pub fn modules_and_sysctls_are_set_and_the_timer_takes_them_back(node: &Scratch)
     assert!(node.perform(change()).unwrap_err().starts_with("the kernel has no sysctl vm.swappiness"));
     assert_eq!(node.read(MAPS), "262144\n");
     node.forget_calls();
+    // A revert that is cut short runs the script a second time.
+    node.sh(&format!("claimed=/var/lib/burgee/pending\n{}", SOURCES["execute/kernel_undo.sh"])).unwrap();
+    node.refuses("rmmod", "it is not loaded");
     node.perform([Action::Revert]).unwrap();
     assert_eq!(node.read(MAPS), "65530\n");
-    assert_eq!(node.calls("rmmod"), ["rmmod br_netfilter"]);
+    assert_eq!(node.calls("rmmod"), ["rmmod br_netfilter"; 2]);
 
     node.write("/proc/sys/vm/swappiness", "60\n");
     node.perform(change()).unwrap();

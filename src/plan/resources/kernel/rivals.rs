@@ -26,11 +26,11 @@ pub fn at_boot(host: &Host, kernel: &Kernel) -> Vec<Finding> {
         if kernel.masks_sysctls {
             lost(format!("no boot sets `{key}`, since systemd-sysctl.service is masked"), "unmask it");
         } else if let Some(other) = winner {
-            lost(format!("{} sets `{key}` to {} at boot", other.line, shown(key, Some(&other.value))), &later);
+            lost(format!("{} sets `{key}` to {} at boot", other.line, shown(Some(&other.value))), &later);
         } else if let Some(line) = next_boot.exclusion(key) {
             lost(format!("{line} keeps `{key}` from being set at boot"), &later);
         } else if let Some(other) = in_conf {
-            let value = shown(key, Some(&other.value));
+            let value = shown(Some(&other.value));
             let message = format!("{} sets `{key}` to {value} whenever `sysctl --system` or tuned runs", other.line);
             lost(message, "take the line out; tuned also runs at boot");
         }

@@ -6,7 +6,6 @@ use serde_json::{Value as Json, json};
 
 use crate::model::cluster::{Host, KUBELET_SYSCTLS, Sysctl};
 use crate::observe::kernel::Kernel;
-use crate::plan::masking::HIDDEN;
 use crate::plan::{Action, NodeScript, pending_call};
 
 #[derive(Default)]
@@ -53,7 +52,7 @@ impl Step {
         Self { wanted: wanted.collect(), ..Self::default() }
     }
 
-    /// `None` if the kernel is as it should be. The values go in inputs, since a few sysctls are keys.
+    /// `None` if the kernel is as it should be.
     pub fn action(&self, when: When) -> Option<Action> {
         let due = self.restored.iter().chain(&self.wanted).filter(|write| write.is_due);
         let keys: Vec<&str> = due.map(|write| write.key.as_str()).collect();
@@ -88,16 +87,8 @@ fn phrase(verb: &str, plural: &str, names: &[&str]) -> Option<String> {
     }
 }
 
-/// Such as `net.ipv4.tcp_fastopen_key`, and each interface's `stable_secret`.
-pub fn is_secret(key: &str) -> bool {
-    key.ends_with("_key") || key.ends_with("_secret")
-}
-
-/// A sysctl's value as a plan shows it.
-pub fn shown(key: &str, value: Option<&str>) -> Json {
-    match value {
-        Some(_) if is_secret(key) => HIDDEN.into(),
-        Some(value) => value.parse::<i64>().ok().filter(|it| it.to_string() == value).map_or(value.into(), Json::from),
-        None => Json::Null,
-    }
+/// A sysctl's value as a plan shows it: a number where it is one.
+pub fn shown(value: Option<&str>) -> Json {
+    let Some(text) = value else { return Json::Null };
+    text.parse::<i64>().ok().filter(|number| number.to_string() == text).map_or(Json::from(text), Json::from)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::step::{Step, Write, is_secret, shown};
+use super::step::{Step, Write, shown};
 use crate::finding::Finding;
 use crate::model::cluster::{Host, KUBELET_SYSCTLS, MODULES_FILE, SYSCTL_FILE};
 use crate::observe::Machine;
@@ -59,13 +59,12 @@ impl Work {
             work.drop_sysctl(kernel, key, written.get(key), of_others.or(stored.sysctls.get(key).cloned()));
         }
 
-        let sysctl_mode = if host.sysctls.keys().any(|key| is_secret(key)) { 0o600 } else { 0o644 };
         let files = [
-            (MODULES_FILE, 0o644, host.modules_file(), of_modules > 0),
-            (SYSCTL_FILE, sysctl_mode, sysctl_file, work.changes.len() > of_modules),
+            (MODULES_FILE, host.modules_file(), of_modules > 0),
+            (SYSCTL_FILE, sysctl_file, work.changes.len() > of_modules),
         ];
-        for (path, mode, text, is_explained) in files {
-            let Some(write) = file_write(machine, path, mode, text) else { continue };
+        for (path, text, is_explained) in files {
+            let Some(write) = file_write(machine, path, text) else { continue };
             if !is_explained {
                 let (from, to) = (machine.files.get(path).map(|_| "out of date"), write.content.as_ref());
                 work.changes.push(Change::new(Subject::Node, format!("file {path}"), from, to.map(|_| "written")));
@@ -103,15 +102,15 @@ impl Work {
     fn sysctls(&mut self, host: &Host, kernel: &Kernel, written: &BTreeMap<String, String>, needs_no_file: bool) {
         for (key, sysctl) in &host.sysctls {
             let (running, value) = (kernel.sysctls.get(key).map(String::as_str), sysctl.value.as_str());
-            let (to, origin) = (shown(key, Some(value)), Some(&sysctl.origin));
+            let (to, origin) = (shown(Some(value)), Some(&sysctl.origin));
             if running != Some(value) {
-                self.note_change(format!("sysctl {key}"), shown(key, running), to, origin);
+                self.note_change(format!("sysctl {key}"), shown(running), to, origin);
             } else if written.get(key) != Some(&sysctl.value) && !needs_no_file {
                 let from = written.get(key).map(String::as_str);
-                self.note_change(format!("sysctl {key} at boot"), shown(key, from), to, origin);
+                self.note_change(format!("sysctl {key} at boot"), shown(from), to, origin);
             }
-            // A module that is yet to be loaded may bring it, and an unset secret cannot be read.
-            if running.is_none() && self.step.modules.is_empty() && !is_secret(key) {
+            // A module that is yet to be loaded may bring it.
+            if running.is_none() && self.step.modules.is_empty() {
                 let error = KERNEL_LACKS.error(&sysctl.origin, format!("the node's kernel has no sysctl `{key}`"));
                 let help = "check its name with `sysctl -a`; if a module brings it, list that in `host.modules`";
                 self.findings.push(error.help(help));
@@ -141,7 +140,7 @@ impl Work {
                 None => "its earlier value is not known; `sysctl -w` on the node sets another",
                 Some(back) => {
                     let from = kernel.sysctls.get(&back.key).map(String::as_str);
-                    let (from, to) = (shown(key, from), shown(key, Some(&back.value)));
+                    let (from, to) = (shown(from), shown(Some(&back.value)));
                     self.note_change(format!("sysctl {}", back.key), from, to, None);
                     self.step.restored.push(Write::new(kernel, &back.key, &back.value));
                     return;
@@ -151,7 +150,7 @@ impl Work {
             self.findings.push(STAYS_IN_KERNEL.note(&Origin::default(), message).help(why));
         }
         if let Some(written) = written {
-            self.note_change(format!("sysctl {key} at boot"), shown(key, Some(written)), Json::Null, None);
+            self.note_change(format!("sysctl {key} at boot"), shown(Some(written)), Json::Null, None);
         }
     }
 
@@ -167,7 +166,7 @@ impl Work {
             }
         }
         let write = |record: &Earlier| match record.text() {
-            Some(text) => FileWrite::new(EARLIER_PATH, 0o600, text),
+            Some(text) => FileWrite::new(EARLIER_PATH, 0o644, text),
             None => FileWrite::removal(EARLIER_PATH),
         };
         if record != *stored {
@@ -186,11 +185,10 @@ impl Work {
 }
 
 /// `None` if the node has that already.
-fn file_write(machine: &Machine, path: &str, mode: u32, text: Option<String>) -> Option<FileWrite> {
-    let there = machine.files.get(path);
+fn file_write(machine: &Machine, path: &str, text: Option<String>) -> Option<FileWrite> {
     match text {
-        Some(text) if there.is_some_and(|file| file.mode == mode) && machine.text(path) == Some(text.as_str()) => None,
-        Some(text) => Some(FileWrite::new(path, mode, text)),
-        None => there.map(|_| FileWrite::removal(path)),
+        Some(text) if machine.text(path) == Some(text.as_str()) => None,
+        Some(text) => Some(FileWrite::new(path, 0o644, text)),
+        None => machine.files.get(path).map(|_| FileWrite::removal(path)),
     }
 }
