@@ -131,7 +131,11 @@ impl BootSysctls {
         let is_plain = |it: &Assignment| {
             let is_inside = Sysctl::path(&it.key).split('/').all(|part| !["", ".", ".."].contains(&part));
             let is_secret = it.key.ends_with("_key") || it.key.ends_with("_secret");
-            is_inside && !is_secret && !it.is_exclusion && !it.key.contains(GLOB) && !it.key.contains(char::is_whitespace)
+            is_inside
+                && !is_secret
+                && !it.is_exclusion
+                && !it.key.contains(GLOB)
+                && !it.key.contains(char::is_whitespace)
         };
         self.0.into_iter().filter(is_plain).map(|it| (it.key, it.value)).collect()
     }

@@ -100,7 +100,10 @@ fn settings_apart(apart: &[Change], model: &Node, node: &Node) -> Vec<Change> {
         addresses.fold(renamed, |text, (old, new)| text.replace(&old.to_string(), &new.to_string())) == to && from != to
     };
     let is_set = |it: &&Change| {
-        !matches!(it.component, Subject::Node | Subject::Service(_)) && it.setting != SettingName::Enabled && !it.to.is_null() && !follows(it)
+        !matches!(it.component, Subject::Node | Subject::Service(_))
+            && it.setting != SettingName::Enabled
+            && !it.to.is_null()
+            && !follows(it)
     };
     apart.iter().filter(is_set).map(|it| Change { from: Json::Null, default: Json::Null, ..it.clone() }).collect()
 }

@@ -1,8 +1,10 @@
 //! What a node has beneath Kubernetes, such as its runtime's HTTP proxy.
 
+use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::model::cluster::{Cluster, Node};
-use crate::plan::{Action, Change, Draft, Phase, Situation};
+use crate::observe::Readiness;
+use crate::plan::{Action, Await, Change, Draft, Phase, Situation};
 
 pub trait HostResource {
     /// For the selected members. Its tasks belong in [`phase`].
@@ -24,4 +26,12 @@ pub trait HostResource {
 
 pub fn phase(at: Situation) -> Phase {
     if at.observed.machines.values().any(|machine| machine.pending.is_some()) { Phase::LateHost } else { Phase::Host }
+}
+
+/// Checks components after a change beneath them. Only what worked before is waited for.
+pub fn checks(at: Situation, node: &Node, components: impl IntoIterator<Item = Component>) -> Vec<Action> {
+    let (readiness, machine) = (at.readiness(node), &at.observed.machines[&node.name]);
+    let worked = components.into_iter().filter(|it| readiness != Readiness::Silent && machine.is_healthy(*it));
+    let ready = readiness == Readiness::Ready;
+    worked.map(|component| Action::Await(Await { component, fresh: false, ready, args: None })).collect()
 }

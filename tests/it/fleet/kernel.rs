@@ -50,7 +50,10 @@ fn a_pool_gets_them_now_and_at_boot_and_drift_is_mended() {
 fn what_leaves_the_file_is_restored_or_named() {
     let sim = plain();
     apply(&sim, &file(WANTED));
-    apply(&sim, &with_sysctls("vm.max_map_count: 300000, vm.dirty_bytes: 8192, vm.swappiness: 1, net.ipv4.ip_forward: 1"));
+    apply(
+        &sim,
+        &with_sysctls("vm.max_map_count: 300000, vm.dirty_bytes: 8192, vm.swappiness: 1, net.ipv4.ip_forward: 1"),
+    );
     sim.world().edit("w1", "/etc/sysctl.d/10-own.conf", |_| "vm.swappiness = 30\n".into());
     let notes = messages(&plan_of(&sim, &file("{}")), "stays-in-kernel");
     assert!(matches!(&notes[..], [note] if note.contains("net.ipv4.ip_forward")), "{notes:?}");

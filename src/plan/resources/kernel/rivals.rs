@@ -20,7 +20,8 @@ pub fn at_boot(host: &Host, kernel: &Kernel) -> Vec<Finding> {
     let later = format!("take the line out, or give its file a name that sorts before that of {SYSCTL_FILE}");
     let mut findings = Vec::new();
     for (key, sysctl) in &host.sysctls {
-        let mut lost = |message: String, help: &str| findings.push(LOST_AT_BOOT.note(&sysctl.origin, message).help(help));
+        let mut lost =
+            |message: String, help: &str| findings.push(LOST_AT_BOOT.note(&sysctl.origin, message).help(help));
         let [winner, in_conf] =
             [&next_boot, &kernel.sysctl_conf].map(|lines| lines.get(key).filter(|it| it.value != sysctl.value));
         if kernel.masks_sysctls {

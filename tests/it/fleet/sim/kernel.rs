@@ -81,7 +81,8 @@ impl Node {
     }
 
     fn kernel_records<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> String {
-        let is_read = |path: &&String| ["/sysctl.", "/modules-load.d/", "/modprobe.d/"].iter().any(|it| path.contains(it));
+        let is_read =
+            |path: &&String| ["/sysctl.", "/modules-load.d/", "/modprobe.d/"].iter().any(|it| path.contains(it));
         let mut files: Vec<(String, String)> =
             self.files.keys().filter(is_read).map(|path| (path.clone(), self.text(path))).collect();
         files.push(("/proc/modules".into(), self.kernel.loaded.iter().map(|name| format!("{name} 1 0\n")).collect()));
