@@ -74,7 +74,7 @@ pub fn settles_check(node: &Node, check: &str) -> bool {
 fn task(at: Situation, node: &Node, work: Work, health: &mut Health) -> Task {
     let Work { first, step, last, .. } = work;
     let (mut task, mut steps) = (NodeTask::on(at, node), Vec::from_iter(Action::write(first)));
-    let (machine, mut proving) = (&at.observed.machines[&node.name], Vec::new());
+    let (machine, mut proving) = (&at.observed.machines[&node.name], Vec::<Component>::new());
     if let Some(action) = step.action(When::Pending) {
         let runs = |component| machine.manifest(component).is_some();
         task = task.spare(&health.take_away(&node.name, runs(Component::Etcd), runs(Component::ApiServer)));
