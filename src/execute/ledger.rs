@@ -94,6 +94,7 @@ fn reach(action: &Action) -> Option<Reach> {
             | UpgradeStep::ApplyRest,
         ) => None,
         Action::Confirm { unused } if unused.is_empty() => None,
+        Action::Script(script) if script.action.starts_with("check-") => None,
         Action::Patch(_)
         | Action::Addon(_)
         | Action::RemoveAddon(_)

@@ -7,6 +7,18 @@ describe() {
   readlink "$1" || digest "$1"
 }
 
+# UNIT running|stopped: for the undo script of a unit, which says how it was. One that only runs once runs again.
+# shellcheck disable=SC2317,SC2329 # those scripts call it
+undo_unit() {
+  systemctl daemon-reload
+  systemctl reset-failed -- "$1" 2>/dev/null
+  if [ "$2" = stopped ] && [ "$(systemctl show -p Type --value -- "$1" 2>/dev/null)" != oneshot ]; then
+    systemctl stop -- "$1"
+  else
+    systemctl restart -- "$1"
+  fi
+}
+
 if [ -d "$pending" ]; then mv -T "$pending" "$claimed"; fi
 if [ -d "$claimed" ]; then
   fact now "$(now_ms)"
@@ -23,7 +35,7 @@ if [ -d "$claimed" ]; then
   # One that fails must keep neither the rest from being undone, nor the node from taking another change.
   for script in "$claimed"/undo/*; do
     # shellcheck disable=SC1090 # the change has brought it
-    if [ -e "$script" ]; then (. "$script") >&2 || true; fi
+    if [ -e "$script" ]; then (set +e && . "$script") >&2 || true; fi
   done
   for component in "$claimed"/restarted/*; do
     [ -e "$component" ] || continue

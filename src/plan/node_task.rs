@@ -114,7 +114,8 @@ impl<'a> NodeTask<'a> {
 
     /// Ends with the `postReady` hook and the uncordon, if the node has been disturbed.
     pub fn finish(self) -> Task {
-        if self.task.restarts().is_empty() && !self.resumes && !self.is_cordoned {
+        let restarts_unit = self.task.actions.iter().any(|it| matches!(it, Action::Script(script) if script.disrupts));
+        if self.task.restarts().is_empty() && !restarts_unit && !self.resumes && !self.is_cordoned {
             return self.task;
         }
         let back = self.back_in_service();

@@ -10,16 +10,17 @@ use serde_json::json;
 pub use stored::{Stored, stored};
 
 use self::stored::{MARK, Variables, paths};
-use super::host::{self, HostResource};
+use super::host::{self, HostResource, checks};
+use super::units::node_checks;
 use crate::catalog::Component;
 use crate::catalog::go::host_of;
 use crate::finding::Finding;
 use crate::model::cluster::{Cluster, HookPoint, HttpProxy, Node};
-use crate::observe::{Machine, Readiness};
+use crate::observe::Machine;
 use crate::plan::codes::{LEFT_OUT, UNSUPPORTED_CHANGE};
 use crate::plan::peers::{self, Health, Peers};
 use crate::plan::{
-    Action, Await, CLUSTER, Change, Draft, FileWrite, NodeScript, NodeTask, Situation, Subject, Task, pending_call,
+    Action, CLUSTER, Change, Draft, FileWrite, NodeScript, NodeTask, Situation, Subject, Task, pending_call,
 };
 use crate::source::Origin;
 
@@ -144,7 +145,7 @@ fn runtime_task(at: Situation, node: &Node, peers: &[Peers], environment: Option
     let task = NodeTask::on(at, node)
         .spare(peers)
         .run([restart(&[RUNTIME], environment)])
-        .run(checks(at, node, [Component::Kubelet].into_iter().chain(Component::STATIC_PODS)))
+        .run(node_checks(at, node))
         .run(at.hook(node, HookPoint::PostReady));
     Task { gateway: at.gateway().name.clone(), ..task.unfinished() }
 }
@@ -163,14 +164,6 @@ fn kubelet_task(at: Situation, node: &Node, environment: Option<String>) -> Task
     steps.push(at.await_new(node, Component::Kubelet));
     steps.extend(checks(at, node, Component::STATIC_PODS));
     NodeTask::on(at, node).change(steps, false).finish()
-}
-
-/// Only what worked before is waited for.
-fn checks(at: Situation, node: &Node, components: impl IntoIterator<Item = Component>) -> Vec<Action> {
-    let (readiness, machine) = (at.readiness(node), &at.observed.machines[&node.name]);
-    let worked = components.into_iter().filter(|it| readiness != Readiness::Silent && machine.is_healthy(*it));
-    let ready = readiness == Readiness::Ready;
-    worked.map(|component| Action::Await(Await { component, fresh: false, ready, args: None })).collect()
 }
 
 fn has_known_runtime(machine: &Machine) -> bool {

@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::catalog::Component;
 use crate::kubeadm::Arg;
 use crate::model::cluster::{Object, Taint};
+use crate::observe::Placed;
 
 /// Saves what is about to change, and starts the revert timer.
 #[derive(Clone, Default, Serialize)]
@@ -28,7 +29,7 @@ pub struct Arm {
     #[serde(skip)]
     pub undo: Vec<ObjectPatch>,
     /// Shell text for what putting the files back does not undo, by a file name that starts with its owner's, as
-    /// `unit.containerd.service`. A revert runs each once the files are back, in the order of the names, and may run
+    /// `unit.000.containerd.service`. A revert runs each once the files are back, in the order of the names, and may run
     /// it again. Of two with one name, that of the interrupted change stands.
     #[serde(skip)]
     pub undo_scripts: BTreeMap<String, String>,
@@ -103,6 +104,10 @@ pub struct RemoveAddon {
     pub objects: Vec<String>,
 }
 
+pub(super) fn shown_files<S: serde::Serializer>(files: &[FileWrite], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(FileWrite::shown(files))
+}
+
 fn is_none<T, S: serde::Serializer>(value: &Option<T>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bool(value.is_none())
 }
@@ -134,6 +139,12 @@ impl Kubeadm {
 impl FileWrite {
     pub fn new(path: impl Into<String>, mode: u32, content: impl AsRef<[u8]>) -> Self {
         Self { path: path.into(), mode, content: Some(content.as_ref().into()) }
+    }
+
+    /// The files that a plan speaks of. The record of a placed file follows from that file, and is left out beside it.
+    pub fn shown(files: &[Self]) -> Vec<&Self> {
+        let others: Vec<&Self> = files.iter().filter(|file| !Placed::is_record(&file.path)).collect();
+        if others.is_empty() { files.iter().collect() } else { others }
     }
 
     pub fn removal(path: impl Into<String>) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod cgroup_driver;
 pub mod etcd_membership;
+mod file_units;
 pub mod former_paths;
 pub mod kubelet;
 pub mod kubelet_flags;
@@ -50,8 +51,9 @@ pub fn roll_out(at: Situation, works: &[Work], keeps_records: bool) -> Draft {
     let (mut in_turn, mut changing, mut in_batches) = (Vec::new(), 0, Vec::new());
     for work in control_plane.into_iter().chain(workers) {
         let node = work.site.node;
+        let disturbs_all = work.remakes_pods() || work.units.has_runtime();
         let disturbs =
-            |component: Component| work.updates.get(&component).is_some_and(|it| it.is_needed() || work.remakes_pods());
+            |component: Component| work.updates.get(&component).is_some_and(|it| it.is_needed() || disturbs_all);
         let peers = health.take_away(&node.name, disturbs(Etcd), disturbs(ApiServer));
         let mut findings = peers::risks(node, &peers);
         // Nothing relies on a cluster yet that is being made.

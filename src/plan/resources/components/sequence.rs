@@ -11,6 +11,7 @@ use crate::model::Role;
 use crate::observe::{Readiness, digest};
 use crate::plan::node_task::timer_seconds;
 use crate::plan::peers::Peers;
+use crate::plan::resources::units::node_checks;
 use crate::plan::{Action, Arm, Await, FileWrite, NodeTask, Situation, Task, risks};
 
 const CPU_POLICY: [&str; 3] = ["/cpuManagerPolicy", "/reservedSystemCPUs", "/cpuManagerPolicyOptions"];
@@ -113,6 +114,11 @@ impl<'a> Sequencer<'a> {
 
     fn change(&self) -> Vec<Action> {
         let mut actions = Vec::from_iter(Action::write(self.work.files.iter().chain(&self.records).cloned().collect()));
+        // The units are beneath the components, and must have proved their files before those restart on them.
+        actions.extend(self.work.units.steps());
+        if !self.work.units.is_empty() && !self.is_repair() {
+            actions.extend(node_checks(self.at, self.work.site.node));
+        }
         if self.is_repair() {
             actions.extend(self.writes(&Component::ALL));
             actions.extend(self.restarts(&ORDER).chain([Action::Restart { component: Kubelet }]));
@@ -214,6 +220,7 @@ impl<'a> Sequencer<'a> {
             components: Component::ALL.into_iter().filter(|&component| self.update(component).is_some()).collect(),
             checkpoints: checkpoints.map(|(_, name)| format!("{root}/{name}")).collect(),
             files: placed.into_iter().collect(),
+            undo_scripts: self.work.units.undo_scripts(),
             ..Arm::default()
         }
     }
@@ -237,7 +244,7 @@ impl<'a> Sequencer<'a> {
         };
         let worked =
             self.work.static_pods().chain([Kubelet]).filter(|&it| machine.is_healthy(it) || self.is_pending(it));
-        worked.map(restored).collect()
+        self.work.units.after_revert().into_iter().chain(worked.map(restored)).collect()
     }
 
     fn kubelet_changes(&self, settings: &[&str]) -> bool {

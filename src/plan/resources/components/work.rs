@@ -6,12 +6,14 @@ use serde_json::Value as Json;
 
 use super::site::Site;
 use super::update::Update;
-use super::{cgroup_driver, etcd_membership, kubelet, kubelet_secrets, runtime_socket, static_pod};
+use super::{cgroup_driver, etcd_membership, file_units, kubelet, kubelet_secrets, runtime_socket, static_pod};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::model::cluster::{FILES_DIR, Node, NodeFile, PATCHES_DIR};
-use crate::observe::{RECORD_PATH, Record, digest};
+use crate::observe::{Placed, RECORD_PATH, Record, digest};
 use crate::plan::codes::STAGING_FAILED;
+use crate::plan::resources::placed;
+use crate::plan::resources::units::Restarts;
 use crate::plan::{Change, Draft, FileWrite, SettingName, Situation, Subject};
 use crate::render;
 use crate::source::Origin;
@@ -20,9 +22,11 @@ pub struct Work<'a> {
     pub site: Site<'a>,
     /// Every component on the node, changed or not.
     pub updates: BTreeMap<Component, Update>,
-    /// The cluster file's own files that are missing or different.
+    /// The cluster file's own files that are missing or different, each after its record.
     pub files: Vec<FileWrite>,
     pub file_changes: Vec<Change>,
+    /// The systemd units that restart for those files.
+    pub units: Restarts<'a>,
     /// What must be there before kubeadm next runs on the node, such as patches. They change nothing that runs.
     pub patches: Vec<FileWrite>,
     pub unused: Vec<String>,
@@ -52,8 +56,9 @@ impl<'a> Work<'a> {
             };
             updates.insert(component, update);
         }
-        let (files, file_changes, unused) = Default::default();
-        let mut work = Self { patches: patches(&site), site, updates, files, file_changes, unused };
+        let (files, unused) = Default::default();
+        let (units, file_changes) = file_units::compare(&site);
+        let mut work = Self { patches: patches(&site), site, updates, files, file_changes, units, unused };
         work.place_files();
         work.restart_stale_processes();
         if let Some(update) = work.updates.get_mut(&Component::Kubelet) {
@@ -88,6 +93,21 @@ impl<'a> Work<'a> {
             let mut differing = update.before.differing(&update.after).filter(|name| SETTINGS.contains(name));
             differing.any(|name| name != runtime_socket::FIELD || runtime_socket::moves(&self.site, update))
         })
+    }
+
+    /// Those of `files` that an upgrade places for good. One that is only for a unit waits for the `apply` that
+    /// follows, which can undo it.
+    pub fn files_for_upgrade(&self) -> impl Iterator<Item = &FileWrite> {
+        let can_wait = |file: &&NodeFile| {
+            !file.restart_units.is_empty()
+                && file.restart.is_empty()
+                && !self.site.unit_files_after().contains(&file.path)
+                && self.site.paths.iter().all(|named| named.path != file.path)
+        };
+        let waiting = self.site.node.bundle.files.iter().filter(can_wait);
+        let waiting: BTreeSet<String> =
+            waiting.flat_map(|it| [it.path.clone(), Placed::record_path(&it.path)]).collect();
+        self.files.iter().filter(move |write| !waiting.contains(&write.path))
     }
 
     /// A secret that is to be overwritten while a static pod's manifest names it.
@@ -140,7 +160,11 @@ impl<'a> Work<'a> {
             self.files
                 .extend(former.into_iter().filter(is_open).map(|path| FileWrite::new(path, file.mode, &file.content)));
             let there = self.site.machine.files.get(&file.path);
-            if there.is_some_and(|there| there.digest == digest(&file.content) && there.mode == file.mode) {
+            let is_there = there.is_some_and(|there| there.digest == digest(&file.content) && there.mode == file.mode);
+            if !file.path.starts_with(FILES_DIR) && (!is_there || self.site.machine.placed(&file.path).is_some()) {
+                self.files.extend(placed::record(self.site.machine, file, None));
+            }
+            if is_there {
                 continue;
             }
             self.files.push(FileWrite::new(&file.path, file.mode, &file.content));
