@@ -3,6 +3,7 @@
 mod error;
 mod nodes;
 mod operations;
+mod reboot;
 mod review;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 pub use error::Error;
 pub use nodes::Nodes;
 pub use operations::{Apply, ApproveCerts, Operation, Remove, RenewCerts, Upgrade};
+pub use reboot::Reboot;
 
 use crate::execute::{self, Executor, Failure, Ledger};
 use crate::finding::{Finding, Severity};

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+emit boot </proc/sys/kernel/random/boot_id
