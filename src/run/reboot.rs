@@ -25,7 +25,8 @@ impl Operation for Reboot {
             fleet.rest(name);
             Ok((boot, asks))
         })?;
-        let asking: BTreeSet<String> = read.iter().filter(|(_, (_, asks))| *asks).map(|(name, _)| name.clone()).collect();
+        let asking: BTreeSet<String> =
+            read.iter().filter(|(_, (_, asks))| *asks).map(|(name, _)| name.clone()).collect();
         let boots: BTreeMap<String, Boot> = read.into_iter().map(|(name, (boot, _))| (name, boot)).collect();
         Ok(reboot::plan(nodes.situation(&observed), &boots, &asking, request))
     }

@@ -20,8 +20,10 @@ impl Service {
         let properties: BTreeMap<&str, &str> = shown.lines().filter_map(|line| line.split_once('=')).collect();
         let get = |name: &str| properties.get(name).copied().unwrap_or_default();
         // A socket, another service or a vendor's own link may start a unit that is not enabled.
-        let starters: Vec<&str> =
-            ["WantedBy", "RequiredBy", "TriggeredBy"].into_iter().flat_map(|name| get(name).split_whitespace()).collect();
+        let starters: Vec<&str> = ["WantedBy", "RequiredBy", "TriggeredBy"]
+            .into_iter()
+            .flat_map(|name| get(name).split_whitespace())
+            .collect();
         let obstacle = match get("UnitFileState") {
             "masked" => Some("masked"),
             "disabled" | "linked" if starters.is_empty() => Some("disabled"),

@@ -2,16 +2,8 @@
 
 use crate::finding::Code;
 
-pub static CODES: &[&Code] = &[
-    &BOOT_CERTIFICATE,
-    &BOOT_CONFIG,
-    &BOOT_HOST,
-    &BOOT_KERNEL,
-    &BOOT_MOUNT,
-    &BOOT_SWAP,
-    &BOOT_UNIT,
-    &BOOT_UNLOADED,
-];
+pub static CODES: &[&Code] =
+    &[&BOOT_CERTIFICATE, &BOOT_CONFIG, &BOOT_HOST, &BOOT_KERNEL, &BOOT_MOUNT, &BOOT_SWAP, &BOOT_UNIT, &BOOT_UNLOADED];
 
 pub static BOOT_CERTIFICATE: Code = Code {
     name: "boot-certificate",

@@ -13,7 +13,8 @@ use crate::source::Origin;
 const SELF_MOUNTING: [&str; 3] = ["autofs", "overlay", "zfs"];
 
 pub fn check(kubelet: &NextKubelet, boot: &Boot) -> Vec<Finding> {
-    let mut findings = if kubelet.switch("fail-swap-on", "failSwapOn") == Some(false) { Vec::new() } else { swap(boot) };
+    let mut findings =
+        if kubelet.switch("fail-swap-on", "failSwapOn") == Some(false) { Vec::new() } else { swap(boot) };
     findings.extend(boot.fstab.iter().filter_map(|entry| lost_device(entry, boot)));
     let folders: BTreeSet<&str> = boot.folders.iter().map(String::as_str).chain(kubelet.flag("root-dir")).collect();
     let mut judged = BTreeSet::new();
@@ -73,9 +74,8 @@ fn lost_folder(folder: &str, mount: &Mount, boot: &Boot) -> Option<Finding> {
 }
 
 fn is_mounted_again(mount: &Mount, boot: &Boot) -> bool {
-    let is_listed = |entry: &FstabEntry| {
-        entry.target == mount.target && (!entry.has("noauto") || entry.has("x-systemd.automount"))
-    };
+    let is_listed =
+        |entry: &FstabEntry| entry.target == mount.target && (!entry.has("noauto") || entry.has("x-systemd.automount"));
     // The kubelet binds its folder onto itself, and OSTree binds /var from a folder of that name.
     let is_in_place = |outer: &Mount| {
         let rest = Path::new(&mount.target).strip_prefix(&outer.target);

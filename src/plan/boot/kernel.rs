@@ -20,8 +20,10 @@ pub fn check(node: &Node, kubelet: &NextKubelet, kernel: &Kernel) -> Vec<Finding
             Some(set) => format!("{} makes it {} at a reboot", set.line, set.value),
             None => "no file in sysctl.d sets it at a reboot".to_owned(),
         };
-        let effect = if severity == Severity::Error { ", so the kubelet exits for `protectKernelDefaults`" } else { "" };
-        let finding = BOOT_KERNEL.finding(severity, &Origin::default(), format!("`{key}` is {now}, but {fate}{effect}"));
+        let effect =
+            if severity == Severity::Error { ", so the kubelet exits for `protectKernelDefaults`" } else { "" };
+        let finding =
+            BOOT_KERNEL.finding(severity, &Origin::default(), format!("`{key}` is {now}, but {fate}{effect}"));
         findings.push(finding.help(format!("apply a file with `host: {{sysctls: {{{key}: {now}}}}}`")));
     }
     let written = node.bundle.host.modules.iter().map(|module| module.name.as_str());

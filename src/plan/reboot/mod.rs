@@ -75,7 +75,7 @@ pub fn plan(at: Situation, boots: &BTreeMap<String, Boot>, asking: &BTreeSet<Str
     if earlier.is_some() || draft.has(Phase::Reboot) {
         let listed: BTreeSet<&String> = at.cluster.nodes.iter().map(|node| &node.name).collect();
         record.nodes.retain(|name, _| listed.contains(name) && !at.scope.selected.contains(name));
-        let (rest, has_begun) = (Some(&record).filter(|it| !it.nodes.is_empty()), draft.has(Phase::Reboot));
+        let (rest, has_begun) = ((!record.nodes.is_empty()).then_some(&record), draft.has(Phase::Reboot));
         draft.at_once(Phase::EndReboot, store(at, boots, rest, has_begun));
     }
     at.plan(draft)
@@ -95,8 +95,12 @@ fn store(at: Situation, boots: &BTreeMap<String, Boot>, record: Option<&Unfinish
         Some(record) => FileWrite::new(REBOOT_PATH, 0o600, format!("{}\n", serde_json::json!(record))),
         None => FileWrite::removal(REBOOT_PATH),
     };
-    let differs = |node: &&Node| boots.get(&node.name).is_some_and(|it| always || it.unfinished_reboot.as_ref() != record);
-    at.control_plane().filter(differs).map(|node| at.task(node, [Action::Place { files: vec![file.clone()] }])).collect()
+    let differs =
+        |node: &&Node| boots.get(&node.name).is_some_and(|it| always || it.unfinished_reboot.as_ref() != record);
+    at.control_plane()
+        .filter(differs)
+        .map(|node| at.task(node, [Action::Place { files: vec![file.clone()] }]))
+        .collect()
 }
 
 fn refusals(at: Situation, boots: &BTreeMap<String, Boot>) -> Vec<Finding> {
@@ -126,10 +130,12 @@ fn obstacles(at: Situation, node: &Node, machine: &Machine, boot: &Boot) -> Vec<
         let code = if found.is_error() { &BOOT_FAILS } else { &BOOT_DIFFERS };
         Finding { help: found.help, ..code.warning(&found.origin, found.message) }
     };
-    let mut findings: Vec<Finding> = boot::findings(at.resolved, node, machine, boot).into_iter().map(as_risk).collect();
+    let mut findings: Vec<Finding> =
+        boot::findings(at.resolved, node, machine, boot).into_iter().map(as_risk).collect();
     if machine.pending.is_some() {
         let error = CHANGE_PENDING.error(&Origin::default(), "an interrupted change is pending on the node");
-        findings.push(error.help("finish it with `burgee apply`, or undo it there with `sh /var/lib/burgee/revert.sh`"));
+        findings
+            .push(error.help("finish it with `burgee apply`, or undo it there with `sh /var/lib/burgee/revert.sh`"));
     }
     findings
 }

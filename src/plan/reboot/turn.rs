@@ -56,7 +56,10 @@ impl Turn<'_> {
         let (task, last) = match self.left {
             Left::Checks(last) => (NodeTask::on(self.at, self.node), last.clone()),
             Left::All => {
-                draft.report(self.node, peers::risks(self.node, &peers).into_iter().filter(|it| *it.code != ETCD_RESTART));
+                draft.report(
+                    self.node,
+                    peers::risks(self.node, &peers).into_iter().filter(|it| *it.code != ETCD_RESTART),
+                );
                 self.going_down(&peers)
             }
         };
