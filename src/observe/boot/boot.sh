@@ -66,7 +66,8 @@ judge_containerd() {
   { list_fstab_devices; list_swap_and_mount_units; list_folders; judge_containerd; } | emit boot-has
   { grep -aHsv '^[[:space:]]*#' /proc/sys/kernel/random/boot_id /etc/fstab /etc/hostname /sys/fs/selinux/enforce \
     /etc/selinux/config /var/lib/burgee/reboot.json /var/lib/burgee/last-reboot.json || true; } | emit boot-lines
-  { grep -asvE ' (/run/|/proc/|/sys/|/dev/)[^ ]* r[ow]|[a-z]/pods/' /proc/self/mountinfo || true; } | emit boot-mounts
+  { grep -asvE '^([^ ]+ ){4}(/run/|/proc/|/sys/|/dev/|[^ ]*[a-z]/pods/)' /proc/self/mountinfo || true; } |
+    emit boot-mounts
   { systemctl show -p Id,LoadState,ActiveState,UnitFileState,WantedBy,RequiredBy,TriggeredBy \
     kubelet containerd crio cri-docker ssh sshd haproxy keepalived firewalld || true; } | emit boot-services
 )
