@@ -51,7 +51,7 @@ judge_containerd() {
   edited=$(find -L "${config:-/etc/containerd/config.toml}" /etc/containerd/conf.d \
     /etc/systemd/system/containerd.service /etc/systemd/system/containerd.service.d -type f \
     \( -name '*.toml' -o -name '*.service' -o -name '*.conf' \) \
-    -newermt "@$((began / 1000 + 1))" ! -newermt now -printf 'containerd-edited %p\n' 2>/dev/null) || true
+    -newermt "@$((began/1000 + 1))" ! -newermt now -printf 'containerd-edited %p\n' 2>/dev/null) || true
   [ -n "$edited" ] || [ "$program" != "${program% (deleted)}" ] || return 0
   printf '%s\n' "$edited"
   if ! "${program% (deleted)}" ${config:+--config "$config"} config dump >boot-dump 2>/dev/null; then

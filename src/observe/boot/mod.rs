@@ -10,7 +10,7 @@ pub use self::mounts::{FstabEntry, Mount, unit_name};
 pub use self::progress::{LAST_REBOOT_PATH, LastReboot, REBOOT_PATH, REBOOT_VERSION, UnfinishedReboot};
 pub use self::services::Service;
 use super::kernel::Kernel;
-use crate::model::cluster::Node;
+use crate::model::cluster::{KUBELET_SYSCTLS, Node};
 use crate::remote::{Call, Error, Fleet, Records, Script, script};
 
 /// May follow another script, in a call that has been through [`Boot::asking`].
@@ -19,15 +19,6 @@ pub const SCRIPT: &str = concat!(include_str!("../kernel/read.sh"), include_str!
 pub const IPV4_FORWARDING: &str = "net.ipv4.ip_forward";
 pub const IPV6_FORWARDING: &str = "net.ipv6.conf.all.forwarding";
 pub const BRIDGE_FILTER: &str = "net.bridge.bridge-nf-call-iptables";
-/// A kubelet sets these as it starts. With `protectKernelDefaults` it exits instead.
-pub const PROTECTED_SYSCTLS: [&str; 6] = [
-    "kernel.keys.root_maxbytes",
-    "kernel.keys.root_maxkeys",
-    "kernel.panic",
-    "kernel.panic_on_oops",
-    "vm.overcommit_memory",
-    "vm.panic_on_oom",
-];
 
 #[derive(Clone, Default)]
 pub struct Boot {
@@ -72,7 +63,7 @@ impl Boot {
     pub fn asking(call: Call, node: &Node) -> Call {
         let mut keys: Vec<&str> = node.bundle.host.sysctls.keys().map(String::as_str).collect();
         keys.extend([IPV4_FORWARDING, IPV6_FORWARDING, BRIDGE_FILTER]);
-        keys.extend(PROTECTED_SYSCTLS);
+        keys.extend(KUBELET_SYSCTLS.map(|(key, _)| key));
         Kernel::asking(call, keys)
     }
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::codes::BOOT_KERNEL;
 use super::kubelet::NextKubelet;
 use crate::finding::{Finding, Severity};
-use crate::model::cluster::Node;
-use crate::observe::boot::{BRIDGE_FILTER, IPV4_FORWARDING, IPV6_FORWARDING, PROTECTED_SYSCTLS};
+use crate::model::cluster::{KUBELET_SYSCTLS, Node};
+use crate::observe::boot::{BRIDGE_FILTER, IPV4_FORWARDING, IPV6_FORWARDING};
 use crate::observe::kernel::{Kernel, ModuleState};
 use crate::source::Origin;
 
@@ -62,7 +62,7 @@ fn needed_sysctls<'a>(node: &'a Node, kubelet: &NextKubelet, kernel: &Kernel) ->
         }
     }
     if kubelet.switch("protect-kernel-defaults", "protectKernelDefaults") == Some(true) {
-        for key in PROTECTED_SYSCTLS {
+        for (key, _) in KUBELET_SYSCTLS {
             // Some kernels are built with this one on.
             let is_in_doubt = key == "kernel.panic_on_oops" && kernel.value_at_boot(key).is_none();
             needed.insert(key, if is_in_doubt { Severity::Warning } else { Severity::Error });
