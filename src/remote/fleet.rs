@@ -1,6 +1,7 @@
 //! The connections of one command, and the locks that it holds through them.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -59,6 +60,11 @@ impl<'a> Fleet<'a> {
     /// Runs a script that must succeed and answer in records.
     pub fn ask(&self, node: &str, call: &Call) -> Result<Records, Error> {
         Records::parse(&self.run(node, call)?.success()?)
+    }
+
+    /// Runs a script that must succeed, and writes what it prints to `out`, in bounded memory.
+    pub fn download(&self, node: &str, call: &Call, out: &mut dyn Write) -> Result<(), Error> {
+        self.session(node)?.stream(call, out)?.success().map(drop)
     }
 
     /// Says that a node will not be needed for a while. A large fleet then hangs up, to spare processes.

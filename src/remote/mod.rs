@@ -4,12 +4,15 @@ mod environment;
 mod fleet;
 mod records;
 mod ssh;
+mod upload;
 
+use std::io::Write;
 use std::time::Duration;
 
 pub use fleet::{Fleet, MAX_CONCURRENT, concurrently};
 pub use records::Records;
 pub use ssh::{Logins, OpenSsh, Patience, at_home};
+pub use upload::Upload;
 
 use crate::model::cluster::Ssh;
 
@@ -25,10 +28,21 @@ pub trait Transport: Sync {
 pub trait Session: Send + Sync {
     fn run(&self, call: &Call) -> Result<Output, Error>;
 
+    /// As `run`, but the standard output goes to `out`. Over ssh it is written as it comes, and may have any size.
+    fn stream(&self, call: &Call, out: &mut dyn Write) -> Result<Output, Error> {
+        let output = self.run(call)?;
+        store(out, &output.stdout)?;
+        Ok(Output { stdout: Vec::new(), ..output })
+    }
+
     /// Takes the node's lock for as long as this session lives.
     fn lock(&self, holder: &str) -> Result<(), Error>;
 
     fn is_alive(&self) -> bool;
+}
+
+fn store(out: &mut dyn Write, part: &[u8]) -> Result<(), Error> {
+    out.write_all(part).map_err(|error| Error::Local(format!("cannot store what the node sends: {error}")))
 }
 
 #[derive(Clone, Debug)]
@@ -135,6 +149,9 @@ pub enum Error {
     Flooded(&'static str, usize),
     #[error("the answer cannot be read: {0}")]
     Garbled(String),
+    /// A file on this machine is at fault, and not the node.
+    #[error("{0}")]
+    Local(String),
     /// A script ran and failed, with these words.
     #[error("{0}")]
     Failed(String),

@@ -3,13 +3,13 @@
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::failure::diagnose;
-use super::wire;
-use crate::remote::{Call, Error, Output, Session, script};
+use super::wire::{self, Response};
+use crate::remote::{Call, Error, Output, Session, script, store};
 
 /// A login has four at most.
 const MAX_LOGIN_MARKERS: usize = 8;
@@ -42,7 +42,8 @@ struct Request {
     bytes: Vec<u8>,
     /// Dropped when the request's turn comes.
     waiting: Sender<()>,
-    reply: Sender<Output>,
+    /// Holds one part at most, so a slow disk slows the node down.
+    reply: SyncSender<Response>,
 }
 
 struct Pipes {
@@ -87,22 +88,32 @@ impl Connection {
         }
     }
 
-    fn exchange(&self, verb: &str, call: &Call) -> Result<Output, Error> {
-        let ((waiting, turn), (reply, replies)) = (mpsc::channel(), mpsc::channel());
+    /// Only a stream has somewhere for parts to go.
+    fn exchange(&self, verb: &str, call: &Call, mut out: Option<&mut dyn Write>) -> Result<Output, Error> {
+        let ((waiting, turn), (reply, replies)) = (mpsc::channel(), mpsc::sync_channel(1));
         self.requests.send(Request { bytes: wire::request(verb, call)?, waiting, reply }).map_err(|_| Error::Lost)?;
         let _ = turn.recv();
         let timed_out = Error::TimedOut(call.script.name, call.timeout.as_secs());
-        match replies.recv_timeout(call.timeout + self.patience.travel) {
-            Ok(output) if output.stdout.len() > wire::MAX_OUTPUT => {
-                Err(Error::Flooded(call.script.name, wire::MAX_OUTPUT_MIB))
+        let (began, patience) = (Instant::now(), call.timeout + self.patience.travel);
+        let error = loop {
+            match replies.recv_timeout(patience.saturating_sub(began.elapsed())) {
+                Ok(Response::Part(part)) => {
+                    let Some(out) = out.as_mut() else { break Error::Lost };
+                    if let Err(error) = store(&mut **out, &part) {
+                        break error;
+                    }
+                }
+                Ok(Response::End(output)) if output.stdout.len() > wire::MAX_OUTPUT => {
+                    return Err(Error::Flooded(call.script.name, wire::MAX_OUTPUT_MIB));
+                }
+                Ok(Response::End(output)) if STOPPED.contains(&output.status) => return Err(timed_out),
+                Ok(Response::End(output)) => return Ok(output),
+                Err(RecvTimeoutError::Timeout) => break timed_out,
+                Err(RecvTimeoutError::Disconnected) => break Error::Lost,
             }
-            Ok(output) if STOPPED.contains(&output.status) => Err(timed_out),
-            Ok(output) => Ok(output),
-            Err(error) => {
-                self.hang_up();
-                Err(if error == RecvTimeoutError::Timeout { timed_out } else { Error::Lost })
-            }
-        }
+        };
+        self.hang_up();
+        Err(error)
     }
 
     fn hang_up(&self) {
@@ -114,11 +125,15 @@ impl Connection {
 
 impl Session for Connection {
     fn run(&self, call: &Call) -> Result<Output, Error> {
-        self.exchange("run", call)
+        self.exchange("run", call, None)
+    }
+
+    fn stream(&self, call: &Call, out: &mut dyn Write) -> Result<Output, Error> {
+        self.exchange("stream", call, Some(out))
     }
 
     fn lock(&self, holder: &str) -> Result<(), Error> {
-        let other = self.exchange("lock", &Call::new(script!("lock")).arg(holder))?.success()?;
+        let other = self.exchange("lock", &Call::new(script!("lock")).arg(holder), None)?.success()?;
         if other.is_empty() { Ok(()) } else { Err(Error::Locked(String::from_utf8_lossy(&other).trim().to_owned())) }
     }
 
@@ -149,13 +164,25 @@ impl Pipes {
         Err(io::ErrorKind::InvalidData.into())
     }
 
+    fn pass_on(&mut self, reply: &SyncSender<Response>) -> io::Result<()> {
+        loop {
+            let response = wire::response(&mut self.from_node)?;
+            let is_last = matches!(response, Response::End(_));
+            // A caller that has left has also hung up.
+            reply.send(response).map_err(|_| io::ErrorKind::BrokenPipe)?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
     fn serve(&mut self, queue: &Receiver<Request>) -> io::Result<()> {
         loop {
             match queue.recv_timeout(HEARTBEAT_INTERVAL) {
                 Ok(Request { bytes, waiting, reply }) => {
                     drop(waiting);
                     self.to_node.write_all(&bytes)?;
-                    let _ = reply.send(wire::response(&mut self.from_node)?);
+                    self.pass_on(&reply)?;
                 }
                 Err(RecvTimeoutError::Timeout) => self.to_node.write_all(wire::HEARTBEAT)?,
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),

@@ -12,6 +12,14 @@ pub const MAX_OUTPUT_MIB: usize = 64;
 pub const MAX_OUTPUT: usize = MAX_OUTPUT_MIB << 20;
 pub const MAX_STDERR: usize = 64 << 10;
 pub const HEARTBEAT: &[u8] = b"beat\n";
+/// As in `serve.sh`.
+const MAX_PART: usize = 4 << 20;
+
+pub enum Response {
+    /// Some of a stream's standard output.
+    Part(Vec<u8>),
+    End(Output),
+}
 
 /// What the login shell reads. It is one block, so the shell reads no further before it runs it.
 pub fn login(has_password: bool) -> String {
@@ -20,7 +28,7 @@ pub fn login(has_password: bool) -> String {
     format!("{{\nset -- {serve} {has_password}\n{}}}\n", include_str!("login.sh"))
 }
 
-/// `verb` is `run`, or `lock` to have the lock file open first.
+/// `verb` is `run`, `lock` to have the lock file open first, or `stream` to get the standard output in parts.
 pub fn request(verb: &str, call: &Call) -> Result<Vec<u8>, Error> {
     let mut text = PRELUDE.to_owned();
     for (path, content) in &call.inputs {
@@ -47,9 +55,15 @@ pub fn next_marker(reader: &mut impl BufRead, skipped: &mut Vec<u8>) -> io::Resu
     }
 }
 
-pub fn response(reader: &mut impl BufRead) -> io::Result<Output> {
-    let numbers: Vec<usize> =
-        next_marker(reader, &mut Vec::new())?.split_whitespace().map_while(|word| word.parse().ok()).collect();
+pub fn response(reader: &mut impl BufRead) -> io::Result<Response> {
+    let marker = next_marker(reader, &mut Vec::new())?;
+    if let Some(size) = marker.strip_prefix("part ") {
+        let size = size.trim().parse::<usize>().ok().filter(|size| *size <= MAX_PART);
+        let mut part = vec![0; size.ok_or(io::ErrorKind::InvalidData)?];
+        reader.read_exact(&mut part)?;
+        return Ok(Response::Part(part));
+    }
+    let numbers: Vec<usize> = marker.split_whitespace().map_while(|word| word.parse().ok()).collect();
     let &[status @ ..=255, stdout, stderr @ ..=MAX_STDERR] = &numbers[..] else {
         return Err(io::ErrorKind::InvalidData.into());
     };
@@ -59,5 +73,5 @@ pub fn response(reader: &mut impl BufRead) -> io::Result<Output> {
     let (mut stdout, mut stderr) = (vec![0; stdout], vec![0; stderr]);
     reader.read_exact(&mut stdout)?;
     reader.read_exact(&mut stderr)?;
-    Ok(Output { status: status as i32, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+    Ok(Response::End(Output { status: status as i32, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() }))
 }
