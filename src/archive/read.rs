@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
 
 use serde::Deserialize;
-use tar::Header;
+use tar::{EntryType, Header};
 
 use super::{Archive, Error, Hashed, MANIFEST, Manifest, REQUIRED, SNAPSHOT, SUMS, Snapshot, VERSION};
 
@@ -132,7 +132,7 @@ fn next_header(source: &mut impl Read) -> Result<Option<(String, u64)>, Error> {
     let is_whole = header.cksum().is_ok_and(|sum| summed.cksum().ok() == Some(sum));
     let size = header.entry_size().ok().filter(|_| is_whole).ok_or_else(|| damaged("a header cannot be read"))?;
     let name = String::from_utf8_lossy(&header.path_bytes()).into_owned();
-    if !header.entry_type().is_file() || !is_plain(&name) {
+    if header.entry_type() != EntryType::Regular || !is_plain(&name) {
         return Err(damaged("it holds something that is not a plain file below its own folder"));
     }
     Ok(Some((name, size)))

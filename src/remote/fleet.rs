@@ -57,6 +57,11 @@ impl<'a> Fleet<'a> {
         self.session(node)?.run(call)
     }
 
+    /// Connects, unless that has been done.
+    pub fn reach(&self, node: &str) -> Result<(), Error> {
+        self.session(node).map(drop)
+    }
+
     /// Runs a script that must succeed and answer in records.
     pub fn ask(&self, node: &str, call: &Call) -> Result<Records, Error> {
         Records::parse(&self.run(node, call)?.success()?)
