@@ -83,7 +83,8 @@ copy_named_files() {
     name=files/$number-${flag#--}
     cat "$source" >"$name"
     echo "$name" >>contents
-    named="$named${named:+, }{\"name\": \"$name\", \"component\": \"$2\", \"flag\": \"${flag#--}\", \"path\": $(json_text "$path")}"
+    named=$named${named:+, }$(printf '{"name": "%s", "component": "%s", "flag": "%s", "path": %s}' \
+      "$name" "$2" "${flag#--}" "$(json_text "$path")")
     if [ "$flag" = --encryption-provider-config ]; then
       encryption=$name unloaded=''
       if is_unloaded "$source" "$process"; then unloaded=$path; fi
@@ -120,7 +121,8 @@ make_backup() {
   status=$(member_etcdctl endpoint status --write-out json --command-timeout 30s 2>said) || die "$(tail -n 1 said)"
   created=$(date +%s)
   member_etcdctl snapshot save snapshot.db >said 2>&1 || die "etcd gives no snapshot: $(tail -n 1 said)"
-  summary=$(etcdutl snapshot status snapshot.db --write-out json 2>said) || die "the snapshot is damaged: $(tail -n 1 said)"
+  summary=$(etcdutl snapshot status snapshot.db --write-out json 2>said) ||
+    die "the snapshot is damaged: $(tail -n 1 said)"
   revision=$(echo "$summary" | field_of revision)
   [ "${revision:-0}" -gt 0 ] || die "the snapshot is empty"
   # This comes first, since etcd may forget that revision within minutes.
@@ -128,7 +130,8 @@ make_backup() {
   if [ -s keys ] && [ -n "$unloaded" ]; then
     die "$unloaded was changed after the API server had read it, so its keys may not be those in use; restart the API server"
   fi
-  etcdutl snapshot restore snapshot.db --data-dir restored >said 2>&1 || die "the snapshot cannot be restored: $(tail -n 1 said)"
+  etcdutl snapshot restore snapshot.db --data-dir restored >said 2>&1 ||
+    die "the snapshot cannot be restored: $(tail -n 1 said)"
   [ -s restored/member/snap/db ] || die "the snapshot was restored to nothing"
   rm -rf restored
 

@@ -45,5 +45,5 @@ check_keys() {
   keys_in_use "$2" >used
   lost=$(sort -u used | grep -vxFf held | head -n 5 | tr '\n' ' ')
   [ -z "$lost" ] ||
-    die "etcd holds objects whose key the API server's encryption configuration lacks, so no backup could read them: ${lost% }"
+    die "etcd holds objects whose key the API server lacks, so no backup could read them: ${lost% }"
 }

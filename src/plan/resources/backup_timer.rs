@@ -1,12 +1,10 @@
 //! Installs and removes the timer of `backups`.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::model::Role;
 use crate::model::cluster::{Cluster, Node};
 use crate::observe::Machine;
 use crate::plan::{Action, Change, Draft, FileWrite, NodeScript, Phase, Situation, Subject, Task};
@@ -67,13 +65,6 @@ pub fn draft(at: Situation) -> Draft {
         at.members().map(|(node, machine)| at.task(node, steps(at, node, machine, &mut draft))).collect();
     draft.at_once(Phase::BackupTimer, tasks);
     draft
-}
-
-pub fn against(old: &Cluster, new: &Cluster, selected: &BTreeSet<String>) -> Vec<Change> {
-    let [from, to] = [old, new].map(|cluster| Schedule::wanted(cluster).map(Schedule::words));
-    let timed =
-        new.nodes.iter().filter(|it| from != to && it.role == Role::ControlPlane && selected.contains(&it.name));
-    timed.map(|node| change(new, node, from.clone(), to.clone())).collect()
 }
 
 fn steps(at: Situation, node: &Node, machine: &Machine, draft: &mut Draft) -> Vec<Action> {

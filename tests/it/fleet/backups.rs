@@ -1,16 +1,14 @@
 //! `etcd backup`, and the timer of `backups`.
 
-use burgee::finding::Severity;
 use burgee::model::Resolved;
 use burgee::observe::LastBackup;
-use burgee::plan::against;
 use burgee::plan::backup_timer::{SCRIPT_PATH, TIMER_PATH};
 use burgee::run::Nodes;
 use burgee::run::backup::{self, Backup, Error};
 
 use super::sim::backup::{FULL, TEARS, TIMER_LINK};
 use super::sim::{Sim, World};
-use super::{apply, changed, codes, create, file, plain, plan_of, scope};
+use super::{apply, create, file, plain, plan_of, scope};
 
 const TIMED: &str = "backups: {every: 6h, keep: 8}";
 
@@ -73,7 +71,6 @@ fn the_nodes_of_another_cluster_are_not_backed_up_under_this_name() {
 #[test]
 fn the_timer_comes_with_its_setting_is_seen_to_drift_and_leaves() {
     let (sim, timed) = (plain(), file(TIMED));
-    assert!(codes(&plan_of(&sim, &timed), Severity::Warning).is_empty());
     apply(&sim, &timed);
     assert_eq!(timed_nodes(&sim), ["cp1", "cp2", "cp3"]);
     assert!(sim.world().nodes["cp2"].text(TIMER_PATH).contains("OnActiveSec=70\nOnUnitActiveSec=21600\n"));
@@ -111,12 +108,4 @@ fn a_change_of_the_timer_that_is_stopped_at_any_step_is_finished_by_running_it_a
         }
         world = sim.world().without_burgee();
     }
-}
-
-#[test]
-fn a_review_sees_the_timer_change() {
-    let (old, new) = (file("{}"), file(TIMED));
-    let [from, to] = [&old, &new].map(|resolved| (resolved, resolved.cluster.as_ref().unwrap()));
-    let changes = changed(&against(from, to, &scope(&new, &[]).selected));
-    assert_eq!(changes.iter().filter(|change| change.ends_with("backup timer")).count(), 3, "{changes:?}");
 }

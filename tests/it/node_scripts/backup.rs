@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use burgee::archive::{self, Archive};
 use burgee::observe::{LastBackup, Machine, digest};
 use burgee::plan::backup_timer::{FETCH, SCHEDULED, TIMER_PATH, switch};
-use burgee::remote::{Call, Upload};
+use burgee::remote::{Call, Script, Upload};
 
 use super::harness::{NODE, SOURCES, Scratch, script};
 use super::steps::connect;
@@ -123,9 +123,10 @@ fn a_backup_that_has_lost_its_reader_leaves_nothing() {
     set_up(&node);
     // More than a pipe holds.
     etcd_saves(&node, &"x".repeat(1 << 20));
-    let call = Call::new(script("observe/clock.sh"))
+    let text = "sh fetch.sh lab cp1 /etc/kubernetes/pki | head -c 11 >/var/start";
+    let call = Call::new(Script { name: "trial", text })
         .input("fetch.sh", format!("#!/bin/sh\n{}{}", SOURCES["remote/prelude.sh"], FETCH.text));
-    node.sh_then("sh fetch.sh lab cp1 /etc/kubernetes/pki | head -c 11 >/var/start; exit", &call).unwrap();
+    node.sh_then("", &call).unwrap();
     assert_eq!(node.read("/var/start"), "backup.json");
     assert!(node.names(BACKUPS).is_empty());
 }
