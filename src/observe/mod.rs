@@ -4,6 +4,7 @@ mod addons;
 mod api;
 mod certificates;
 mod configz;
+pub mod etcd;
 mod installed;
 mod kubeconfig;
 mod machine;
