@@ -141,6 +141,13 @@ impl Etcd {
     }
 }
 
+impl MemberStatus {
+    /// Whether that many bytes are four fifths of its quota, or more.
+    pub fn is_near_quota(&self, bytes: u64) -> bool {
+        self.quota.is_some_and(|quota| bytes >= quota / 5 * 4)
+    }
+}
+
 impl EtcdMember {
     fn complete(&mut self, entry: Listed) {
         // A member has no name until it has started.
