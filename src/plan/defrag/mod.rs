@@ -44,8 +44,9 @@ pub fn plan(cluster: &Cluster, scope: &Scope, etcd: &Etcd, has_defragmented: boo
     }
     let voters: Vec<Voter> = etcd.members.iter().filter_map(|member| Voter::of(cluster, member)).collect();
     let is_full = etcd.has_alarm(NOSPACE);
-    // The API servers compact by a write, which the alarm refuses.
-    let needs_compaction = is_full && voters.iter().any(|it| it.status.is_near_quota(it.status.size_in_use));
+    // The API servers compact by a write, which the alarm refuses. With little room, it would soon be back.
+    let stays_large = |it: &Voter| it.status.quota.is_some_and(|quota| it.status.size_in_use >= quota / 2);
+    let needs_compaction = is_full && voters.iter().any(stays_large);
     let compact_to = etcd.revision().filter(|_| needs_compaction);
     let is_due = |voter: &&Voter| {
         let MemberStatus { size, size_in_use, .. } = *voter.status;
@@ -63,8 +64,7 @@ pub fn plan(cluster: &Cluster, scope: &Scope, etcd: &Etcd, has_defragmented: boo
         draft.in_turn(Phase::Defragment, [voter.task(&voters, compact_to)]);
     }
     if is_full {
-        let stays = |voter: &&Voter| due.iter().all(|other| other.node.name != voter.node.name);
-        draft.add(disarm(scope, &voters, voters.iter().filter(stays)));
+        draft.add(disarm(scope, &voters, &due));
         if !due.is_empty() && draft.has(Phase::Disarm) {
             draft.round_ends_with = Some(Phase::Defragment);
         }
@@ -118,8 +118,9 @@ fn outage(etcd: &Etcd, voters: &[Voter]) -> Option<Finding> {
     }
 }
 
-/// `staying` are the voters whose size this round does not change.
-fn disarm<'a>(scope: &Scope, voters: &[Voter], staying: impl Iterator<Item = &'a Voter<'a>>) -> Draft {
+/// The sizes of those that are `due` are judged in the next round.
+fn disarm(scope: &Scope, voters: &[Voter], due: &[&Voter]) -> Draft {
+    let staying = voters.iter().filter(|voter| due.iter().all(|other| other.node.name != voter.node.name));
     let over = staying.filter(|voter| voter.status.quota.is_some_and(|quota| voter.status.size >= quota));
     let (chosen, others): (Vec<&Voter>, Vec<&Voter>) = over.partition(|it| scope.selected.contains(&it.node.name));
     let mut draft = Draft::default();

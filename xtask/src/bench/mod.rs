@@ -18,7 +18,7 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Time this binary, and build nothing; `plan` is then timed in this xtask's own build
+    /// Time this binary, and build nothing; `plan` and `status` are then timed in this xtask's own build
     #[arg(long, value_name = "PATH")]
     burgee: Option<PathBuf>,
     /// Only this part
@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Result<()> {
         speed::rows(&burgee, args.runs)?.into_iter().for_each(&mut report);
     }
     if is_asked(Part::Plan) {
-        report(fleet::row()?);
+        fleet::rows()?.into_iter().for_each(&mut report);
         report(review::row(&burgee)?);
     }
     if is_asked(Part::Limits) {
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// `plan` is timed inside xtask, so xtask is built for release too.
+/// `plan` and `status` are timed inside xtask, so xtask is built for release too.
 fn in_release_build() -> Result<()> {
     let cargo = std::env::var_os("CARGO").unwrap_or("cargo".into());
     let built = Command::new(cargo).args(["build", "--release", "--workspace"]).current_dir(ROOT).status()?;

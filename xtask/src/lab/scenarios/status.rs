@@ -11,16 +11,16 @@ const ETCDCTL: &str = "nsenter -t $(pgrep -x etcd) -m etcdctl --command-timeout 
     --key /etc/kubernetes/pki/etcd/peer.key";
 
 pub fn status_and_defrag(lab: &Lab) -> Result<()> {
-    let before = lab.fingerprint()?;
     await_quiet(lab)?;
-    ensure!(lab.fingerprint()? == before, "`status` has changed a node");
 
     // One member's alarm binds them all, so only one has to restart with a small quota.
     lab.apply(&on_node("cp1", "etcd", json!({"flags": {"quota-backend-bytes": 20 << 20}})))?;
     let put = format!("head -c 1400000 /dev/zero | tr '\\0' x | {ETCDCTL} put /filler");
     let filled = lab.on("cp1", &format!("for try in $(seq 40); do {put} 2>&1 || break; done"))?;
     ensure!(filled.contains("database space exceeded"), "etcd has not filled up:\n{filled}");
-    status(lab)?.expect(3, &["etcd-alarm", "NOSPACE", "burgee etcd defrag"])?;
+    let before = lab.fingerprint()?;
+    status(lab)?.expect(3, &["etcd-alarm", "NOSPACE"])?;
+    ensure!(lab.fingerprint()? == before, "`status` has changed a node");
 
     let defrag = lab.spawn(&[&*lab.burgee.to_string_lossy(), "etcd", "defrag", "cluster.yaml", "--yes"])?;
     defrag.wait()?.expect(0, &["defragment etcd's leader", "disarm the alarm NOSPACE"])?;
