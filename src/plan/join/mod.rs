@@ -8,10 +8,10 @@ mod local_proxy;
 mod preflight;
 mod tasks;
 
-use self::tasks::Entrant;
+pub(super) use self::tasks::Entrant;
 use super::codes::LEFT_OUT;
 use super::resources::{self, addons};
-use super::{Action, Draft, Phase, Plan, Situation, Subject, apply};
+use super::{Action, Draft, Phase, Plan, Situation, Subject, apply, risks};
 use crate::finding::{Finding, Severity};
 use crate::model::Role;
 use crate::model::cluster::{HookPoint, Node};
@@ -45,8 +45,12 @@ impl Joins {
 /// The plan for the cluster's members, and after it the joins.
 pub fn apply_and_join(asked: Situation, joins: Joins) -> Plan {
     let Situation { cluster, observed, scope, .. } = asked;
-    let outsiders = &observed.outsiders;
-    let members = Scope { selected: &scope.selected - outsiders, skipped: &scope.skipped | outsiders };
+    // Without this, `create` would take a control plane that is being restored for none.
+    let unfinished = risks::restore::unfinished(asked);
+    if !unfinished.is_empty() {
+        return Draft::with_findings(unfinished).into_plan(cluster);
+    }
+    let members = members_of(asked);
     let at = Situation { scope: &members, ..asked };
     let exists = at.control_plane().any(|node| observed.machines.contains_key(&node.name));
     let mut draft = if exists { apply::draft(at) } else { Draft::default() };
@@ -67,23 +71,30 @@ pub fn apply_and_join(asked: Situation, joins: Joins) -> Plan {
     at.plan(draft)
 }
 
-fn add_joins(at: Situation, exists: bool, joins: Joins, draft: &mut Draft) {
-    let entrant = |node| Entrant::new(at, node);
-    let mut entrants: Vec<Entrant> = at.cluster.nodes.iter().filter_map(entrant).collect();
+/// The scope without the nodes that have not joined.
+pub(super) fn members_of(Situation { observed, scope, .. }: Situation) -> Scope {
+    Scope { selected: &scope.selected - &observed.outsiders, skipped: &scope.skipped | &observed.outsiders }
+}
+
+/// The selected nodes that have not joined, in the order in which they are to.
+pub(super) fn entrants(at: Situation<'_>) -> Vec<Entrant<'_>> {
+    let mut entrants: Vec<Entrant> = at.cluster.nodes.iter().filter_map(|node| Entrant::new(at, node)).collect();
     // A member that is half added to etcd keeps any other from being added.
     entrants.sort_by_key(|it| (it.node.role, it.resumed.as_ref().is_none_or(|it| !it.founds), it.resumed.is_none()));
-    let Some(first) = entrants.first_mut() else { return };
-    first.founds = !exists;
-    draft.findings.extend(resources::HOST.iter().filter_map(|resource| resource.obstacle_to_joins(at)));
-    let gateway = if exists { at.gateway() } else { first.node };
+    entrants
+}
 
+/// Names all that keeps these nodes from joining. Unless they are prepared, it also drafts their `prepare` hooks.
+pub(super) fn examine(at: Situation, entrants: &[Entrant], is_prepared: bool, draft: &mut Draft) {
+    if entrants.is_empty() {
+        return;
+    }
+    draft.findings.extend(resources::HOST.iter().filter_map(|resource| resource.obstacle_to_joins(at)));
     let mut preparations = Vec::new();
-    for entrant in &entrants {
+    for entrant in entrants {
         let mut lacks = preflight::check(at, entrant);
         lacks.extend(local_proxy::check(at, entrant));
-        if !joins.is_prepared
-            && let Some(hook) = at.hook(entrant.node, HookPoint::Prepare)
-        {
+        if !is_prepared && let Some(hook) = at.hook(entrant.node, HookPoint::Prepare) {
             preparations.push(at.task(entrant.node, [hook]));
             lacks.iter_mut().for_each(leave_to_hook);
         }
@@ -91,10 +102,18 @@ fn add_joins(at: Situation, exists: bool, joins: Joins, draft: &mut Draft) {
         draft.changes.extend(entrant.changes());
         draft.basis.insert(entrant.node.name.clone(), entrant.basis(at));
     }
-    draft.findings.extend(admission::duplicates(at, &entrants));
-
-    draft.round_ends_with = Some(if preparations.is_empty() { Phase::Join } else { Phase::Prepare });
+    draft.findings.extend(admission::duplicates(at, entrants));
     draft.at_once(Phase::Prepare, preparations);
+}
+
+fn add_joins(at: Situation, exists: bool, joins: Joins, draft: &mut Draft) {
+    let mut entrants = entrants(at);
+    let Some(first) = entrants.first_mut() else { return };
+    first.founds = !exists;
+    let gateway = if exists { at.gateway() } else { first.node };
+
+    examine(at, &entrants, joins.is_prepared, draft);
+    draft.round_ends_with = Some(if draft.has(Phase::Prepare) { Phase::Prepare } else { Phase::Join });
     join(at, &entrants, gateway, draft);
     if exists {
         postpone_addons(at, joins, draft);

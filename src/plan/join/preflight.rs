@@ -161,7 +161,12 @@ impl Preflight<'_> {
     /// What the node's kubeadm stages must hold every written setting, as on a member.
     fn settings(&mut self) {
         let (newcomer, cluster) = (self.entrant.newcomer, &self.at.cluster.cluster_configuration);
-        let is_coming = |path: &str| newcomer.copies.shared.contains_key(path) || is_made_by_kubeadm(cluster, path);
+        let heritage = self.entrant.heritage.unwrap_or_default();
+        let is_coming = |path: &str| {
+            newcomer.copies.shared.contains_key(path)
+                || is_made_by_kubeadm(cluster, path)
+                || heritage.iter().any(|file| file.path == path)
+        };
         match (&newcomer.staged, &self.entrant.work) {
             (Some(Err(said)), _) => self.findings.push(staging_failed(said)),
             (_, Some(Err(finding))) => self.findings.push((**finding).clone()),

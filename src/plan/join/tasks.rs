@@ -31,6 +31,8 @@ pub struct Entrant<'a> {
     pub resumed: Option<Joining>,
     /// `None` if nothing could be staged.
     pub work: Option<Result<Work<'a>, Box<Finding>>>,
+    /// Where the cluster is founded on a backup: that backup's keys, which every control-plane node is to get.
+    pub heritage: Option<&'a [FileWrite]>,
 }
 
 impl<'a> Entrant<'a> {
@@ -50,6 +52,7 @@ impl<'a> Entrant<'a> {
             founds: false,
             resumed: machine.joining().filter(|joining| joining.cluster == at.cluster.name && has_begun),
             work: staged.map(|staged| Work::new(Site::new(at.resolved, node, machine, staged))),
+            heritage: None,
         })
     }
 
@@ -93,7 +96,10 @@ impl<'a> Entrant<'a> {
         if self.is_already_ready(at) {
             skipped_phases.push("kubelet-start");
         }
-        if self.founds {
+        if self.founds && self.heritage.is_some() {
+            // The restored data has them, as their users left them.
+            skipped_phases.push("addon");
+        } else if self.founds {
             skipped_phases.extend(&at.cluster.skipped_addons);
         }
         // etcd's folder has been looked at. kubeadm would take the `lost+found` of a disk of its own for data.
@@ -107,6 +113,21 @@ impl<'a> Entrant<'a> {
     }
 
     pub fn task(&self, at: Situation, gateway: &Node) -> Task {
+        let actions = self.preparation(at).into_iter().chain(self.enrolment(at, gateway));
+        Task { gateway: gateway.name.clone(), ..at.task(self.node, actions) }
+    }
+
+    /// The steps before kubeadm.
+    pub fn preparation(&self, at: Situation) -> Vec<Action> {
+        let mut actions =
+            Vec::from_iter(self.needs_binding(at).then_some(Action::Membership(Membership::BindKubeletClient)));
+        actions.extend(resources::HOST.iter().flat_map(|it| it.on_new_node(at, self.node)));
+        actions.push(Action::Place { files: self.files(at) });
+        actions
+    }
+
+    /// kubeadm, and the steps after it.
+    pub fn enrolment(&self, at: Situation, gateway: &Node) -> Vec<Action> {
         let (node, timeout_seconds) = (self.node, (self.node.rollout.timeout * KUBEADM_PATIENCE).as_secs());
         let kubeadm = if self.founds {
             let mut documents = render::init_documents(at.resolved, node, &self.registration(at));
@@ -122,18 +143,14 @@ impl<'a> Entrant<'a> {
             let server = Signing::new(at.resolved, gateway).endpoint().url();
             Membership::Join { document: self.document(at), server, upload, timeout_seconds }
         };
-        let mut actions: Vec<Action> = resources::HOST.iter().flat_map(|it| it.on_new_node(at, node)).collect();
-        actions.extend([Action::Place { files: self.files(at) }, Action::Membership(kubeadm)]);
+        let mut actions = vec![Action::Membership(kubeadm)];
         let runs = at.resolved.groups[node.group].components.keys().copied().filter(|it| it.is_static_pod());
         actions.extend(runs.map(Action::check));
         if node.role == Role::Worker {
             actions.push(Action::check(Component::Kubelet));
         }
         actions.extend(self.marks(at).map(Action::Mark));
-        if self.needs_binding(at) {
-            actions.insert(0, Action::Membership(Membership::BindKubeletClient));
-        }
-        Task { gateway: gateway.name.clone(), ..at.task(node, actions) }
+        actions
     }
 
     fn needs_binding(&self, at: Situation) -> bool {
@@ -157,6 +174,7 @@ impl<'a> Entrant<'a> {
     /// Everything that must be there before kubeadm starts. The note comes last, when all of it is.
     fn files(&self, at: Situation) -> Vec<FileWrite> {
         let mut files: Vec<FileWrite> = self.newcomer.host.torn.iter().map(FileWrite::removal).collect();
+        files.extend(self.heritage.unwrap_or_default().iter().cloned());
         if let Some(Ok(work)) = &self.work {
             let kubelet = work.updates.get(&Component::Kubelet);
             let is_kubeadms = |path: &str| {
