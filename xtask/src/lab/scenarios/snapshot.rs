@@ -1,4 +1,4 @@
-//! The snapshot that `upgrade` saves, restored as the manual says. Nothing is upgraded.
+//! The snapshot that `upgrade` saves, restored from where it lies. Nothing is upgraded.
 
 use std::fs;
 use std::path::Path;
@@ -11,11 +11,12 @@ use burgee::inputs::{Input, Options, resolve};
 use burgee::observe::Scope;
 use burgee::plan::{Action, Plan, Task};
 use burgee::plan::{SNAPSHOTS, UpgradeStep};
-use burgee::remote::{OpenSsh, concurrently};
+use burgee::remote::OpenSsh;
 use burgee::run::{self, Ending, Nodes, Operation, Policy};
 use burgee::source::MemoryFiles;
 
-use crate::lab::harness::{Lab, eventually, root};
+use super::restore::start_restore;
+use crate::lab::harness::{Lab, eventually};
 
 pub fn snapshot(lab: &Lab) -> Result<()> {
     let nodes: Vec<&str> = lab.control_plane().collect();
@@ -29,17 +30,8 @@ pub fn snapshot(lab: &Lab) -> Result<()> {
     lab.kubectl(&["delete", "configmap", "before"])?;
     lab.kubectl(&["create", "configmap", "after"])?;
 
-    for node in &nodes {
-        let copy = format!("ssh root@cp1 cat {path} | ssh root@{node} 'cat >/root/snapshot.db'");
-        lab.spawn(&["sh", "-c", &copy])?.wait()?.expect(0, &[])?;
-    }
-    let members: Vec<String> = nodes.iter().map(|node| format!("{node}=https://{}:2380", lab.address(node))).collect();
-    for block in restore_blocks()? {
-        let script = format!("MEMBERS={}\n{block}", members.join(","));
-        concurrently(&nodes, |node| lab.on(node, &script)).into_iter().try_for_each(|ran| ran.map(drop))?;
-    }
+    start_restore(lab, &format!("cp1:{path}"))?.wait()?.expect(0, &["history-lost"])?;
     eventually("every API server is back", || Ok(nodes.iter().all(|node| lab.is_serving(node))))?;
-    lab.nodes.iter().try_for_each(|node| lab.on(node, "systemctl restart kubelet").map(drop))?;
 
     lab.kubectl(&["create", "configmap", "restored"])?;
     for node in &nodes {
@@ -49,15 +41,6 @@ pub fn snapshot(lab: &Lab) -> Result<()> {
     }
     lab.kubectl(&["delete", "configmap", "before", "restored"])?;
     eventually("the plan is empty", || lab.expect_no_changes().map(|()| true))
-}
-
-fn restore_blocks() -> Result<Vec<String>> {
-    let manual = fs::read_to_string(root().join("docs/upgrading.md"))?;
-    let section = manual.split("\n## ").find(|section| section.starts_with("Restoring")).context("no such section")?;
-    let blocks: Vec<String> =
-        section.split("```").filter_map(|it| it.strip_prefix("sh\n")).map(str::to_owned).collect();
-    ensure!(blocks.len() == 3, "the manual has {} blocks to run", blocks.len());
-    Ok(blocks)
 }
 
 /// Has only `upgrade`'s snapshot step.
