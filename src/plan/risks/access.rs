@@ -7,6 +7,7 @@ use crate::model::{Content, HostFiles};
 use crate::observe::Machine;
 use crate::plan::codes::{AUDIT_LOG_OFF, AUTHORIZATION_OPEN, NODE_AUTHORIZER, OIDC_ISSUER_DROPPED};
 use crate::plan::{Reader, Values};
+use crate::report::{count, name_list};
 use crate::source::{Origin, Tree, read_documents};
 
 const MODE: &str = "authorization-mode";
@@ -85,14 +86,19 @@ fn issuers(reader: Reader, before: Server, after: Server) -> Vec<Finding> {
     let flag = if is_by_file { AUTHENTICATION } else { ISSUER };
     let mut findings = Vec::new();
     for (index, old) in from.iter().enumerate() {
-        let shares_audience = |new: &Issuer| old.audiences.iter().any(|it| new.audiences.contains(it));
         let loss = match to.iter().find(|new| new.url == old.url) {
-            None => "is no longer trusted",
-            Some(new) if !old.audiences.is_empty() && !shares_audience(new) => "keeps none of its audiences",
-            Some(_) => continue,
+            None => "is no longer trusted: its users would get 401".to_owned(),
+            Some(new) => {
+                let lost: Vec<&String> = old.audiences.iter().filter(|it| !new.audiences.contains(it)).collect();
+                if lost.is_empty() {
+                    continue;
+                }
+                let names = if old.is_from_secret { String::new() } else { format!(" ({})", name_list(&lost)) };
+                format!("loses {}{names}: tokens that have no other would get 401", count(lost.len(), "audience"))
+            }
         };
         let name = if old.is_from_secret { format!("number {}", index + 1) } else { old.url.clone() };
-        let message = format!("the OIDC issuer {name} {loss}: its users would get 401");
+        let message = format!("the OIDC issuer {name} {loss}");
         findings.push(risk(reader, &OIDC_ISSUER_DROPPED, flag, None, message));
     }
     findings

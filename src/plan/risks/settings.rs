@@ -104,6 +104,10 @@ pub fn check(reader: Reader, before: &Values, after: &Values) -> Vec<Finding> {
             if is_written && !from.is_empty() && from.iter().all(|audience| !to.contains(audience)) {
                 let message = format!("the API's audiences no longer include {}: pods' tokens would get 401", from[0]);
                 findings.push(risk(&ISSUER_REPLACED, AUDIENCES, message));
+            } else if let Some(lost) = from.iter().find(|audience| is_written && !to.contains(audience)) {
+                let message =
+                    format!("the API's audiences no longer include {lost}: tokens for it alone would get 401");
+                findings.push(risk(&ISSUER_REPLACED, AUDIENCES, message));
             }
         }
         Etcd => {
@@ -153,7 +157,7 @@ fn is_risky(reader: Reader, setting: &str, when: When, before: &Values, after: &
     }
 }
 
-/// A pod's token is made for all of them, and needs one.
+/// A pod's usual token is made for all of them, and needs one. Another token may have been asked for with just one.
 fn audiences(values: &Values) -> Vec<&str> {
     Some(values.items(AUDIENCES)).filter(|it| !it.is_empty()).unwrap_or_else(|| values.items("service-account-issuer"))
 }
