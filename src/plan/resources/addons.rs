@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::kubeadm_addons::{self, KubeadmAddon};
-use super::{addon_changes, kube_proxy_shelf};
+use super::{addon_changes, dropped_objects, kube_proxy_shelf};
 use crate::catalog::Component;
 use crate::finding::Severity;
 use crate::model::cluster::{Addon, Cluster, Object, ObjectId};
 use crate::observe::{Addons, Trial};
 use crate::plan::codes::{ADDON_REFUSED, NO_CLUSTER_DNS};
-use crate::plan::{Action, ApplyAddon, Change, Draft, Phase, Situation, Subject, Work};
+use crate::plan::{Action, ApplyAddon, Change, Draft, Phase, Situation, Subject, Work, risks};
 use crate::source::{Origin, Place};
 
 /// `earlier` holds kube-proxy's task, if it has one.
@@ -22,7 +22,9 @@ pub fn draft(at: Situation, works: &[Work], earlier: &Draft) -> Draft {
         added.extend(kubeadm_addons::switch_on(at, addon, &mut draft));
     }
     let api_changes = works.iter().any(|work| work.restarts(Component::ApiServer));
-    added.extend(update(at.cluster, &gateway.addons, api_changes, &mut draft));
+    let mut applying = update(at.cluster, &gateway.addons, api_changes, &mut draft);
+    removed.extend(dropped_objects::draft(at.cluster, &gateway.addons, &mut applying, &mut draft));
+    added.extend(applying.into_iter().map(Action::Addon));
     if let Some(note) = at.left_out("an addon") {
         // The other findings are about the changes, which are left out.
         draft.findings.retain(|finding| *finding.code == NO_CLUSTER_DNS);
@@ -39,11 +41,11 @@ pub fn draft(at: Situation, works: &[Work], earlier: &Draft) -> Draft {
 
 /// For a cluster of which nothing has been read. The task's gateway must be a control-plane node that serves.
 pub fn apply_all(cluster: &Cluster) -> Vec<Action> {
-    steps(cluster, |_| true)
+    steps(cluster, |_| true).into_iter().map(Action::Addon).collect()
 }
 
 /// Adds the changes and findings, and gives the steps. `api_changes` if the API servers get new settings first.
-fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, draft: &mut Draft) -> Vec<Action> {
+fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, draft: &mut Draft) -> Vec<ApplyAddon> {
     let mut differing: Vec<(&Object, Option<&String>)> = Vec::new();
     for (addon, object) in objects_of(cluster) {
         let Some(Trial { stored, applied }) = observed.trials.get(&object.id) else { continue };
@@ -79,7 +81,12 @@ fn update(cluster: &Cluster, observed: &Addons, api_changes: bool, draft: &mut D
         draft.findings.push(note.help("those are shown as new"));
     }
     let chosen: BTreeSet<&ObjectId> = differing.iter().map(|(object, _)| &object.id).collect();
-    steps(cluster, |object| chosen.contains(&object.id))
+    let mut steps = steps(cluster, |object| chosen.contains(&object.id));
+    for step in &mut steps {
+        let marks = step.objects.iter().filter_map(|it| Some((it.id.clone(), observed.marks.get(&it.id)?.clone())));
+        step.marks = marks.collect();
+    }
+    steps
 }
 
 fn comes_first(object: &Object) -> bool {
@@ -94,13 +101,9 @@ fn is_at_fault(object: &Object, said: &str) -> bool {
         "failed to convert",
         "error validating",
     ];
-    const BUILT_IN: [&str; 5] =
-        ["rbac.authorization", "networking", "storage", "apiextensions", "admissionregistration"];
-    let group = &object.id.group;
-    // No operator will define a kind in one of Kubernetes' own groups.
-    let is_built_in = !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
     FAULTS.iter().any(|words| said.contains(words))
-        || (is_built_in && said.contains("no matches for kind"))
+        // No operator will define a kind in one of Kubernetes' own groups.
+        || (object.id.is_built_in() && said.contains("no matches for kind"))
         || object.id.namespace.as_ref().is_some_and(|it| said.contains(&format!("namespaces \"{it}\" not found")))
 }
 
@@ -115,15 +118,18 @@ pub fn against(old: &Cluster, new: &Cluster) -> Vec<Change> {
             None => vec![addon_changes::whole(addon, object, None::<&str>, "created")],
         });
     }
-    let dropped = unmatched.into_values();
-    changes.extend(dropped.map(|(addon, was)| addon_changes::whole(addon, was, "listed", "left in the cluster")));
+    for (addon, was) in unmatched.into_values() {
+        let may_go = risks::dropped::may_go(addon, was, new);
+        let outcome = if may_go { "deleted, if burgee created it" } else { "left in the cluster" };
+        changes.push(addon_changes::whole(addon, was, "listed", outcome));
+    }
     let [from, to] = [old, new].map(|cluster| -> BTreeMap<_, _> {
         cluster.addons.iter().filter_map(|it| Some((it.name(), &it.unread.as_ref()?.encrypted))).collect()
     });
     for name in from.keys().chain(to.keys().filter(|name| !from.contains_key(*name))) {
         let (before, after) = (from.get(name), to.get(name));
         let outcome = match (before, after) {
-            (_, None) => "gone, and its objects left in the cluster",
+            (_, None) => "gone, and the objects that burgee created deleted",
             (None, _) => "encrypted",
             _ => "encrypted anew",
         };
@@ -140,13 +146,15 @@ fn objects_of(cluster: &Cluster) -> impl Iterator<Item = (&Addon, &Arc<Object>)>
 }
 
 /// Namespaces and definitions come first, whichever file holds them. Then each file, in the order written.
-fn steps(cluster: &Cluster, is_chosen: impl Fn(&Object) -> bool) -> Vec<Action> {
-    let mut steps = vec![ApplyAddon { addon: "the addons' namespaces and definitions".into(), objects: Vec::new() }];
+fn steps(cluster: &Cluster, is_chosen: impl Fn(&Object) -> bool) -> Vec<ApplyAddon> {
+    let mut steps =
+        vec![ApplyAddon { addon: "the addons' namespaces and definitions".into(), ..ApplyAddon::default() }];
     for addon in &cluster.addons {
         let chosen = addon.objects.iter().filter(|object| is_chosen(object)).cloned();
         let (first, objects): (Vec<_>, _) = chosen.partition(|it| comes_first(it));
         steps[0].objects.extend(first);
-        steps.push(ApplyAddon { addon: addon.name(), objects });
+        steps.push(ApplyAddon { addon: addon.name(), objects, ..ApplyAddon::default() });
     }
-    steps.into_iter().filter(|step| !step.objects.is_empty()).map(Action::Addon).collect()
+    steps.retain(|step| !step.objects.is_empty());
+    steps
 }

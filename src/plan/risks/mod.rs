@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod cluster;
+pub mod dropped;
 pub mod encryption;
 pub mod node;
 pub mod offline;

@@ -4,7 +4,7 @@
 
 use super::cluster::FIXED;
 use super::node::{TOKEN_KEYS, overwritten_token_key, static_pod_folder};
-use super::on;
+use super::{dropped, on};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::model::cluster::{Bundle, Cluster, Node};
@@ -27,7 +27,7 @@ pub fn of_cluster(old: (&Resolved, &Cluster), new: (&Resolved, &Cluster)) -> Vec
     let refusals = fixed.map(|pointer| {
         refused(&origin(pointer), &format!("`{}`", pointer_keys(pointer).collect::<Vec<_>>().join(".")))
     });
-    removals.chain(refusals).chain(version(old.0, new.0)).collect()
+    removals.chain(refusals).chain(version(old.0, new.0)).chain(dropped::between(old.1, new.1)).collect()
 }
 
 pub fn of_node(old: &Node, new: &Node) -> Vec<Finding> {
