@@ -3,12 +3,14 @@
 #![doc(hidden)]
 
 pub mod adopt;
+pub mod archive;
 pub mod catalog;
 pub mod check;
 pub mod cli;
 pub mod execute;
 pub mod explain;
 pub mod finding;
+pub mod images;
 pub mod import;
 pub mod inputs;
 pub mod kubeadm;
@@ -21,3 +23,4 @@ pub mod report;
 pub mod run;
 pub mod secrecy;
 pub mod source;
+pub mod status;

@@ -4,8 +4,7 @@ use serde_json::json;
 
 use super::output::{self, CannotRun, Format, Outcome};
 use crate::finding::{Code, MALFORMED, did_you_mean};
-use crate::inputs;
-use crate::report;
+use crate::{inputs, plan, report, status};
 
 /// List the finding codes, or say what one means
 #[derive(clap::Args)]
@@ -18,6 +17,10 @@ pub struct Args {
     format: Format,
 }
 
+/// These come from the nodes, so they have no line on which to accept them.
+static OF_NODES: [&[&Code]; 5] =
+    [plan::CODES, plan::upgrade::CODES, plan::boot::CODES, plan::defrag::CODES, status::CODES];
+
 /// The codes of every stage, by name.
 pub fn all_codes() -> Vec<&'static Code> {
     let mut codes = [
@@ -25,9 +28,8 @@ pub fn all_codes() -> Vec<&'static Code> {
         &inputs::codes(),
         &Vec::from_iter(crate::check::codes()),
         crate::import::CODES,
-        crate::plan::CODES,
-        crate::plan::upgrade::CODES,
-        crate::plan::RISKS,
+        &OF_NODES.concat(),
+        plan::RISKS,
         report::CODES,
     ]
     .concat();
@@ -56,8 +58,8 @@ pub fn run(args: &Args) -> Outcome {
 fn describe(code: &Code) -> String {
     let bold = anstyle::Style::new().bold();
     let way_out = match code.name {
-        name if crate::plan::RISKS.contains(&code) => format!("To accept it, give `--allow {name}`.\n"),
-        _ if crate::plan::CODES.contains(&code) || crate::plan::upgrade::CODES.contains(&code) => String::new(),
+        name if plan::RISKS.contains(&code) => format!("To accept it, give `--allow {name}`.\n"),
+        _ if OF_NODES.concat().contains(&code) => String::new(),
         name => format!("To accept it, put `# burgee: ignore[{name}]` on or above the line.\n"),
     };
     format!(

@@ -98,16 +98,21 @@ pub fn name_of(path: &Path) -> &Path {
 
 /// A cluster file that has no errors and whose secrets are all at hand. Its findings are shown on standard error.
 pub fn load_cluster_file(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
-    load_with(path, secrets, true)
+    load_with(path, secrets, None, true)
 }
 
 /// Likewise, for a command that needs no secret's content.
 pub fn load_without_secrets(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
-    load_with(path, secrets, false)
+    load_for_version(path, secrets, None)
 }
 
-fn load_with(path: &Path, secrets: &SecretArgs, needs_secrets: bool) -> Result<Option<Resolved>, CannotRun> {
-    let input = InputArgs { files: secrets.read()?, ..InputArgs::default() };
+/// Likewise, with another version of Kubernetes in place of the file's.
+pub fn load_for_version(path: &Path, secrets: &SecretArgs, version: Option<Version>) -> Result<Option<Resolved>, CannotRun> {
+    load_with(path, secrets, version, false)
+}
+
+fn load_with(path: &Path, secrets: &SecretArgs, kubernetes: Option<Version>, needs_secrets: bool) -> Result<Option<Resolved>, CannotRun> {
+    let input = InputArgs { kubernetes, files: secrets.read()?, ..InputArgs::default() };
     let Resolution { resolved, mut findings } = input.load(path)?;
     if let Some(cluster) = resolved.as_ref().and_then(|resolved| resolved.cluster.as_ref()) {
         input.files.check_all_used()?;

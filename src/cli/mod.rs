@@ -12,8 +12,10 @@ mod create;
 mod destination;
 mod discover;
 pub mod disk;
+mod etcd;
 mod explain;
 mod handed_over;
+mod images;
 mod import;
 mod init;
 mod input;
@@ -23,11 +25,13 @@ mod output;
 mod plan;
 mod plan_markdown;
 mod plan_text;
+mod reboot;
 mod remove;
 mod render;
 mod rendered_folder;
 mod rollout;
 mod schema;
+mod status;
 mod trace;
 mod unused_options;
 mod upgrade;
@@ -59,7 +63,7 @@ Exit status:
   0  fine
   1  an error finding, or a failed or refused change
   2  the command could not run
-  3  differences, under --exit-code";
+  3  differences, or findings of `status`, under --exit-code";
 
 #[derive(Subcommand)]
 enum Command {
@@ -69,6 +73,7 @@ enum Command {
     Render(render::Args),
     Import(import::Args),
     Adopt(adopt::Args),
+    Status(status::Args),
     Plan(plan::Args),
     Apply(apply::Args),
     Create(create::Args),
@@ -76,6 +81,9 @@ enum Command {
     Certs(certs::Args),
     Kubeconfig(kubeconfig::Args),
     Upgrade(upgrade::Args),
+    Reboot(reboot::Args),
+    Etcd(etcd::Args),
+    Images(images::Args),
     Catalog(catalog::Args),
     Codes(codes::Args),
     Schema(schema::Args),
@@ -92,6 +100,7 @@ pub fn run() -> ExitCode {
         Command::Render(args) => render::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Adopt(args) => adopt::run(&args),
+        Command::Status(args) => status::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Apply(args) => apply::run(&args),
         Command::Create(args) => create::run(&args),
@@ -99,6 +108,9 @@ pub fn run() -> ExitCode {
         Command::Certs(args) => certs::run(&args),
         Command::Kubeconfig(args) => kubeconfig::run(&args),
         Command::Upgrade(args) => upgrade::run(&args),
+        Command::Reboot(args) => reboot::run(&args),
+        Command::Etcd(args) => etcd::run(&args),
+        Command::Images(args) => images::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Codes(args) => codes::run(&args),
         Command::Schema(args) => schema::run(&args),

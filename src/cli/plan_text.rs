@@ -8,8 +8,9 @@ use serde_json::Value as Json;
 
 use super::{output, upgrade_text};
 use crate::finding::{Finding, Severity};
-use crate::observe::PROGRESS_PATH;
-use crate::plan::{Action, CertificateStep, Change, FileDiff, IdleEdit, Plan, Subject, Task, UpgradeStep, own_edits};
+use crate::observe::boot::{LAST_REBOOT_PATH, REBOOT_PATH};
+use crate::observe::{PROGRESS_PATH, RESTORING_PATH};
+use crate::plan::{Action, CertificateStep, Change, FileDiff, IdleEdit, Plan, RebootStep, Subject, Task, UpgradeStep, own_edits};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 
@@ -19,6 +20,8 @@ pub const DIM: Style = Style::new().dimmed();
 const ONE_LINE: usize = 70;
 const MAX_IDLE_EDITS: usize = 20;
 const DEFAULT_CHANGED: &str = "default-changes";
+/// The records by which an interrupted command goes on.
+const PROGRESS: [&str; 4] = [PROGRESS_PATH, REBOOT_PATH, LAST_REBOOT_PATH, RESTORING_PATH];
 
 pub fn to_text(plan: &Plan) -> String {
     plan.discretion.hide_in(&whole_text(plan))
@@ -199,9 +202,14 @@ fn summary(task: &Task) -> String {
             {
                 format!("restart {}", restarts.join(", "))
             }
-            Action::Place { files } if task.actions.len() > 1 && files.iter().all(|it| it.path == PROGRESS_PATH) => {
-                continue;
+            Action::Place { files } if files.iter().all(|it| PROGRESS.contains(&it.path.as_str())) => {
+                if task.actions.len() > 1 {
+                    continue;
+                }
+                "record the progress".to_owned()
             }
+            Action::Script(script) if script.action.starts_with("check-") => continue,
+            Action::Reboot(RebootStep::AwaitBoot) => continue,
             Action::Upgrade(UpgradeStep::StartNewKubelet | UpgradeStep::CheckRoom { .. }) => continue,
             Action::Write { .. } | Action::Place { .. } => "write files".to_owned(),
             Action::Await(awaited) if awaited.ready && !awaited.fresh => "wait until Ready".to_owned(),

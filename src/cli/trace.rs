@@ -1,6 +1,8 @@
 //! Between the nodes and the terminal: makes their complaints plain text, and shows each command for `--verbose`.
 //! Inputs and answers may be secret, so they are never shown.
 
+use std::io::Write;
+
 use super::output;
 use crate::execute::without_escapes;
 use crate::remote::{Call, Error, OpenSsh, Output, Session, Target, Transport};
@@ -25,17 +27,27 @@ impl Transport for Traced {
     }
 }
 
-impl Session for TracedSession {
-    fn run(&self, call: &Call) -> Result<Output, Error> {
+impl TracedSession {
+    fn traced(&self, call: &Call, run: impl FnOnce() -> Result<Output, Error>) -> Result<Output, Error> {
         let name = call.script.name;
         if output::is_verbose() {
             show(&self.node, &command_line(std::iter::once(name).chain(call.args.iter().map(String::as_str))));
         }
-        let output = self.session.run(call)?;
+        let output = run()?;
         if output.status != 0 {
             show(&self.node, &format!("  {name} ended with status {}", output.status));
         }
         Ok(Output { stderr: without_escapes(&output.stderr), ..output })
+    }
+}
+
+impl Session for TracedSession {
+    fn run(&self, call: &Call) -> Result<Output, Error> {
+        self.traced(call, || self.session.run(call))
+    }
+
+    fn stream(&self, call: &Call, out: &mut dyn Write) -> Result<Output, Error> {
+        self.traced(call, || self.session.stream(call, out))
     }
 
     fn lock(&self, holder: &str) -> Result<(), Error> {

@@ -34,7 +34,7 @@ impl Run<'_> {
         let lines: Vec<&str> = said.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
         Err(Fault::Failed {
-            reason: format!("the {} hook `{}` {how}", hook.hook.name(), hook.script.path.display()),
+            reason: format!("{} `{}` {how}", hook.title(), hook.script.path.display()),
             last_words: last.iter().map(|line| mask_line(line).into_owned()).collect(),
         })
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::plan::{Action, CertificateStep, Membership, Plan, UpgradeStep};
+use crate::plan::{Action, CertificateStep, Membership, Plan, RebootStep, UpgradeStep};
 
 /// The steps of one task that change something, by what became of them.
 #[derive(Debug, Default)]
@@ -79,6 +79,7 @@ fn reach(action: &Action) -> Option<Reach> {
         | Action::AwaitProxy { .. }
         | Action::Arm(_)
         | Action::Revert
+        | Action::Reboot(RebootStep::AwaitBoot)
         | Action::Membership(Membership::AwaitStopped { .. })
         | Action::Certs(CertificateStep::AwaitCertificate { .. } | CertificateStep::AwaitEndpoint { .. }) => None,
         // These leave the node's programs and settings, and the cluster's objects, as they were.
@@ -98,6 +99,7 @@ fn reach(action: &Action) -> Option<Reach> {
         Action::Patch(_)
         | Action::Addon(_)
         | Action::RemoveAddon(_)
+        | Action::DeleteObjects(_)
         | Action::Membership(Membership::BindKubeletClient)
         | Action::Upgrade(UpgradeStep::KeepClusterInfoReaders { .. } | UpgradeStep::KeepProxyKubeconfig { .. })
         | Action::Certs(CertificateStep::RepointClusterInfo { .. } | CertificateStep::Approve { .. }) => {

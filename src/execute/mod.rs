@@ -11,6 +11,8 @@ mod last_words;
 mod ledger;
 mod membership;
 mod proxy;
+mod reboot;
+mod restore;
 mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
-pub use last_words::without_escapes;
+pub use last_words::{failed_checks, without_escapes};
 pub use ledger::{Ledger, Progress, Steps, Trail, Unfinished};
 
 use crate::catalog::Component;
@@ -232,10 +234,13 @@ impl Run<'_> {
             Action::Membership(step) => self.membership(step),
             Action::Certs(step) => self.certs(step),
             Action::Upgrade(step) => self.upgrade_step(step),
+            Action::Reboot(step) => self.reboot_step(step),
+            Action::SendSnapshot(step) => self.send_snapshot(step),
             Action::Revert => self.revert(),
             Action::Mark(marks) => self.mark(marks),
             Action::Hook(hook) => self.hook(hook),
             Action::Addon(step) => self.apply_addon(step),
+            Action::DeleteObjects(step) => self.delete_objects(step),
             Action::RemoveAddon(step) => self.run(&pending_call!("remove_addon").args(&step.objects)),
             Action::Script(script) => self.run(&script.call),
         }

@@ -209,5 +209,6 @@ fn client_probes(extra: &[Arg], port: &str) -> Probes {
 }
 
 fn image(inputs: &Inputs, component: Component) -> Field {
-    inputs.image_repository().map(|repository| format!("{repository}/{component}:v{}", inputs.version))
+    let tag = super::image_names::kubernetes_tag(inputs.cluster, inputs.version);
+    inputs.image_repository().map(|repository| format!("{repository}/{component}:{tag}"))
 }

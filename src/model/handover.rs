@@ -54,6 +54,8 @@ pub struct NodeDetails {
     pub labels: BTreeMap<String, String>,
     /// `None` keeps kubeadm's taint on the control plane.
     pub taints: Option<Vec<Taint>>,
+    /// The value of its `host`.
+    pub host: Tree,
 }
 
 /// Something that has no counterpart in a cluster file.

@@ -1,4 +1,4 @@
-//! The programs that an input can give settings to.
+//! What an input can give settings to.
 
 use std::fmt;
 
@@ -7,11 +7,13 @@ use serde::{Serialize, Serializer};
 use crate::catalog::Component;
 use crate::finding::Finding;
 
-/// A component, or another program that an input has flags for. That one has no catalog.
+/// Only a component has a catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
     Component(Component),
     CloudControllerManager,
+    /// The kernel and the container runtime.
+    Host,
 }
 
 impl Target {
@@ -21,13 +23,14 @@ impl Target {
     pub const KUBELET: Self = Self::Component(Component::Kubelet);
 
     pub fn all() -> impl Iterator<Item = Self> {
-        Component::ALL.into_iter().map(Self::Component).chain([Self::CloudControllerManager])
+        Component::ALL.into_iter().map(Self::Component).chain([Self::CloudControllerManager, Self::Host])
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Component(component) => component.name(),
             Self::CloudControllerManager => "cloud-controller-manager",
+            Self::Host => "host",
         }
     }
 
@@ -38,7 +41,7 @@ impl Target {
     pub fn mark(self, finding: Finding) -> Finding {
         match self {
             Self::Component(component) => finding.component(component),
-            Self::CloudControllerManager => Finding { other_program: Some(self.name()), ..finding },
+            Self::CloudControllerManager | Self::Host => Finding { other_program: Some(self.name()), ..finding },
         }
     }
 }

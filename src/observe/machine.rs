@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::kernel::Kernel;
 use super::unit::Unit;
-use super::{Certificates, JOINING_PATH, Joining, digest, document};
+use super::{Certificates, Daemons, JOINING_PATH, Joining, digest, document};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::{Arg, command_line, parse_words};
 use crate::model::HostFiles;
@@ -60,6 +61,11 @@ pub struct Machine {
     /// An interrupted change of kube-proxy has been set aside here.
     pub has_shelved_proxy: bool,
     pub certificates: Certificates,
+    /// The timer of `backups` is enabled and running.
+    pub has_backup_timer: bool,
+    /// Read only where a plan has a sysctl or a module to compare.
+    pub kernel: Option<Kernel>,
+    pub daemons: Daemons,
 }
 
 #[derive(Clone)]
@@ -92,10 +98,17 @@ pub struct Record {
 }
 
 impl Machine {
+    pub(super) const SCRIPT: Script = Script {
+        name: "machine",
+        text: concat!(include_str!("binaries.sh"), include_str!("machine.sh"), include_str!("certificates.sh")),
+    };
+
     pub fn read(fleet: &Fleet, node: &str) -> Result<Self, Error> {
-        let text = concat!(include_str!("binaries.sh"), include_str!("machine.sh"), include_str!("certificates.sh"));
-        let records = fleet.ask(node, &Call::new(Script { name: "machine", text }))?;
-        let process = |component| Some((component, Process::of(&records, component)?));
+        Self::of(&fleet.ask(node, &Call::new(Self::SCRIPT))?)
+    }
+
+    pub(super) fn of(records: &Records) -> Result<Self, Error> {
+        let process = |component| Some((component, Process::of(records, component)?));
         let unconfirmed = records.all("unconfirmed").filter_map(|(name, _)| Component::named(name));
         let latest = |kind| records.text(kind)?.lines().filter_map(|time| time.parse::<u64>().ok()).max();
         let mut machine = Self {
@@ -120,10 +133,11 @@ impl Machine {
             pending: records.text("pending").map(|_| unconfirmed.collect()),
             pending_is_manual: records.text("manual").is_some(),
             has_shelved_proxy: records.text("shelved").is_some(),
+            has_backup_timer: records.text("backup-timer").is_some(),
             ..Self::default()
         };
-        machine.add_files(&records);
-        machine.certificates = Certificates::of(&records, &machine);
+        machine.add_files(records);
+        machine.certificates = Certificates::of(records, &machine);
         Ok(machine)
     }
 
@@ -302,7 +316,7 @@ pub fn last_value<'a>(args: &'a [Arg], name: &str) -> Option<&'a str> {
     args.iter().rfind(|arg| arg.name.replace('_', "-") == name)?.value.as_deref()
 }
 
-fn certificates(bundle: &[u8]) -> Vec<String> {
+pub(super) fn certificates(bundle: &[u8]) -> Vec<String> {
     let text: String = String::from_utf8_lossy(bundle).split_whitespace().collect();
     text.split_terminator("-----ENDCERTIFICATE-----").map(digest).collect()
 }

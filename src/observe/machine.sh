@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2094 # emit is given a name, and writes no file
 # Reads what a node runs and the files that it runs from. Changes nothing, and prints no key.
-# A proxy's URL may hold a password, which the caller must not show.
+# A proxy's URL and a registry's hosts.toml may hold a password, which the caller must not show.
 NL='
 '
 IFS=$NL
@@ -85,7 +85,19 @@ for folder in $({ kubelet_paths pod-manifest-path && config_paths staticPodPath 
 done
 
 for file in /etc/kubernetes/burgee/patches/* /var/lib/burgee/applied.json /var/lib/burgee/joining.json \
-  /var/lib/burgee/not-yet-ready /var/lib/kubelet/instance-config.yaml; do emit_file "$file"; done
+  /var/lib/burgee/not-yet-ready /var/lib/kubelet/instance-config.yaml /var/lib/burgee/restoring.json \
+  /var/lib/burgee/sysctls.json /etc/sysctl.d/99-zz-burgee.conf /etc/modules-load.d/burgee.conf \
+  /etc/systemd/system/burgee-backup.* /etc/kubernetes/burgee/backup.sh; do emit_file "$file"; done
+if [ -e /etc/systemd/system/burgee-backup.timer ] && systemctl is-enabled --quiet burgee-backup.timer &&
+  systemctl is-active --quiet burgee-backup.timer; then
+  fact backup-timer yes
+fi
+for record in /var/lib/burgee/placed/*; do
+  if [ -f "$record" ] && read -r file <"$record"; then
+    emit_file "$record"
+    case $file in */hosts.toml) emit_file "$file" ;; *) emit_file "$file" unread ;; esac
+  fi
+done
 { find /etc/cni/net.d/ -name '*.conf*' -o -name '*.json' 2>/dev/null || true; } | emit network
 for unit in $(runtime_units) kubelet; do
   fact service '' "$unit"

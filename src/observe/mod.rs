@@ -2,19 +2,28 @@
 
 mod addons;
 mod api;
+pub mod boot;
 mod certificates;
 mod configz;
+mod daemons;
+mod dropped;
 pub mod etcd;
 mod installed;
+pub mod kernel;
 mod kubeconfig;
+mod last_backup;
 mod machine;
 mod members;
 mod named_files;
 mod newcomer;
 mod paths;
+mod placed;
+mod placed_objects;
 pub mod pods;
 mod requests;
+mod restore;
 mod stage;
+pub mod status;
 pub mod unit;
 pub mod workloads;
 mod x509;
@@ -26,16 +35,23 @@ use sha2::{Digest, Sha256};
 pub use addons::{Addons, Trial};
 pub use api::{Api, ApiNode, Readiness};
 pub use certificates::{CertificateFile, Certificates, Holder};
+pub use daemons::{Containerd, Daemons, RegistrySettings, placed_registries, read_hosts_toml};
+pub use dropped::{Contents, Dropped, Held};
 pub use installed::{Installed, PROGRESS_PATH, Progress, Reached, UpgradeState};
 pub use kubeconfig::{Kubeconfig, User};
+pub use last_backup::LastBackup;
 pub use machine::{File, Machine, Process, RECORD_PATH, Record, last_value};
 pub use members::Member;
 pub use newcomer::{JOINING_PATH, Joining, NEW_PATH, Newcomer, find_newcomers};
 pub use paths::{NamedPath, etcd_folder, named_paths};
+pub use placed::Placed;
+pub use placed_objects::PlacedObjects;
 pub use requests::ServingRequest;
+pub use restore::{OpenFile, RESTORING_PATH, RestorePoint, Restoring, find_stopped_members};
 pub use stage::{Shared, Staged, kubeadm_input};
 pub use x509::{Certificate, Name, Request};
 
+use self::kernel::Kernel;
 use crate::catalog::Component;
 use crate::model::cluster::{Cluster, Node};
 use crate::model::{Resolved, Role};
@@ -81,6 +97,13 @@ pub struct Observed {
     pub newcomers: BTreeMap<String, Newcomer>,
 }
 
+impl Observed {
+    /// That of a member, or of a selected node that has not joined.
+    pub fn any_machine(&self, node: &str) -> Option<&Machine> {
+        self.machines.get(node).or_else(|| Some(&self.newcomers.get(node)?.machine))
+    }
+}
+
 /// The control-plane node through which the API was read.
 pub struct Gateway {
     pub node: String,
@@ -100,11 +123,7 @@ pub fn observe(
     let names: Vec<String> = nodes.keys().map(ToString::to_string).collect();
     let seen = fleet.each(&names, |name| {
         let mut machine = Machine::read(fleet, name)?;
-        let wanted = scope.selected.contains(name) && machine.is_member() && machine.kubeadm.is_some();
-        let staged = wanted.then(|| refusal(stage::node(fleet, resolved, nodes[name], &mut machine))).transpose()?;
-        if !wanted {
-            stage::files_in_use(fleet, name, &mut machine)?;
-        }
+        let staged = examine(fleet, resolved, scope, nodes[name], &mut machine)?;
         fleet.rest(name);
         Ok((machine, staged))
     })?;
@@ -120,14 +139,39 @@ pub fn observe(
     });
     if let Some((node, machine)) = serving {
         let failed = |error: Error| vec![error.on(&node.name)];
-        let api = Api::read(fleet, &node.name).map_err(failed)?;
-        let shared = refusal(stage::shared(fleet, resolved, node, machine)).map_err(failed)?;
-        let shared = shared.map(|shared| shared.with_timeout_of(&api));
-        let addons = Addons::read(fleet, cluster, node).map_err(failed)?;
-        configz::read(fleet, &node.name, &api, &mut observed.machines).map_err(failed)?;
-        observed.gateway = Some(Gateway { node: node.name.clone(), api, addons, shared });
+        let gateway = read_gateway(fleet, resolved, cluster, node, machine).map_err(failed)?;
+        configz::read(fleet, &node.name, &gateway.api, &mut observed.machines).map_err(failed)?;
+        observed.gateway = Some(gateway);
     }
     Ok(observed)
+}
+
+/// Adds to `machine` what only the cluster file tells to ask for. Only a selected member stages its files.
+fn examine(
+    fleet: &Fleet,
+    resolved: &Resolved,
+    scope: &Scope,
+    node: &Node,
+    machine: &mut Machine,
+) -> Result<Option<Result<Staged, String>>, Error> {
+    if !scope.selected.contains(&node.name) || !machine.is_member() || machine.kubeadm.is_none() {
+        return stage::files_in_use(fleet, &node.name, machine).map(|()| None);
+    }
+    machine.kernel = Kernel::for_plan(fleet, &node.name, &node.bundle.host, machine)?;
+    refusal(stage::node(fleet, resolved, node, machine)).map(Some)
+}
+
+fn read_gateway(
+    fleet: &Fleet,
+    resolved: &Resolved,
+    cluster: &Cluster,
+    node: &Node,
+    machine: &Machine,
+) -> Result<Gateway, Error> {
+    let api = Api::read(fleet, &node.name)?;
+    let shared = refusal(stage::shared(fleet, resolved, node, machine))?.map(|shared| shared.with_timeout_of(&api));
+    let addons = Addons::read(fleet, cluster, node, &api)?;
+    Ok(Gateway { node: node.name.clone(), api, addons, shared })
 }
 
 /// Tells kubeadm's refusal of a configuration from a failure to reach it.

@@ -9,12 +9,13 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use self::copies::Copies;
+use super::kernel::Kernel;
 use super::paths::etcd_folder;
 use super::{Machine, Observed, Scope, Staged, named_files, refusal, stage};
 use crate::catalog::{Component, Version};
 use crate::kubeadm::certificates_folder;
 use crate::model::cluster::{Cluster, Node};
-use crate::model::{Content, Resolved};
+use crate::model::{Content, Resolved, Role};
 use crate::remote::{Call, Error, Fleet, NodeError, script};
 use crate::render;
 
@@ -89,7 +90,9 @@ pub fn find_newcomers(
     if nodes.is_empty() {
         return Ok(());
     }
-    let founder = || cluster.nodes.iter().find(|node| scope.reads(node)).map(|node| &node.name);
+    let is_member = |node: &&Node| node.role == Role::ControlPlane && observed.machines.contains_key(&node.name);
+    let read = || cluster.nodes.iter().filter(|node| scope.reads(node));
+    let founder = || read().find(is_member).or(read().next()).map(|node| &node.name);
     let Some(first) = observed.gateway.as_ref().map(|it| &it.node).or_else(founder) else {
         return Ok(());
     };
@@ -102,6 +105,7 @@ pub fn find_newcomers(
     let names: Vec<String> = nodes.keys().map(ToString::to_string).collect();
     let newcomers = fleet.each(&names, |name| {
         let (node, mut machine) = (nodes[name], outside[name].clone());
+        machine.kernel = Kernel::for_plan(fleet, name, &node.bundle.host, &machine)?;
         let has_kubeadm = machine.kubeadm.is_some();
         let staged = has_kubeadm.then(|| refusal(stage::node(fleet, resolved, node, &mut machine))).transpose()?;
         let mut host = Host::read(fleet, resolved, node, &machine)?;

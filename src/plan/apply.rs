@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::codes::ETCD_CAN_SPLIT;
 use super::peers::Health;
 use super::resources::{
-    self, addons, certificates, components, kube_proxy, kube_proxy_shelf, labels, renewal_timer, stored_configuration,
+    self, addons, backup_timer, certificates, components, dropped_files, kube_proxy, kube_proxy_shelf, labels, renewal_timer, stored_configuration,
 };
 use super::{Draft, Phase, Situation, named_files, reasons, risks};
 use crate::observe::{Machine, Observed, digest};
@@ -18,6 +18,7 @@ pub fn draft(at: Situation) -> Draft {
         draft.add(settings(at));
         draft.add(certificates::draft(at, &draft));
         draft.add(renewal_timer::draft(at));
+        draft.add(backup_timer::draft(at));
         kube_proxy_shelf::make_room(at, &mut draft);
         draft.findings.extend(risks::node::replaced_kubelets(at, &draft));
         draft.findings.extend(named_files::of_members(at, &draft));
@@ -50,6 +51,7 @@ fn compare(at: Situation, is_managed: bool, can_spare_etcd: bool) -> (Draft, boo
     for resource in resources::HOST {
         draft.add(resource.draft(at));
     }
+    draft.add(dropped_files::draft(at, &works));
     draft.add(addons::draft(at, &works, &draft));
 
     let is_changed = !draft.changes.is_empty();

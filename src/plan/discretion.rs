@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::cluster::{Cluster, FILES_DIR};
-use crate::observe::{Machine, Observed, digest};
+use crate::observe::{Observed, digest};
 use crate::secrecy::MASK;
 
 #[derive(Default)]
@@ -16,11 +16,8 @@ pub struct Discretion {
 
 impl Discretion {
     pub fn of(cluster: &Cluster, observed: &Observed) -> Self {
-        let machine = |name: &String| -> Option<&Machine> {
-            observed.machines.get(name).or_else(|| Some(&observed.newcomers.get(name)?.machine))
-        };
         let mut found = Self::default();
-        for (node, machine) in cluster.nodes.iter().filter_map(|node| Some((node, machine(&node.name)?))) {
+        for (node, machine) in cluster.nodes.iter().filter_map(|node| Some((node, observed.any_machine(&node.name)?))) {
             if found.salt.is_empty() {
                 found.salt.clone_from(&machine.salt);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Action, Arm, CertificateStep, Membership, Plan, Task, UpgradeStep};
+use super::{Action, Arm, CertificateStep, Membership, Plan, RebootStep, Task, UpgradeStep};
 use crate::finding::Finding;
 use crate::model::Role;
 use crate::model::cluster::Cluster;
@@ -80,6 +80,7 @@ fn disrupts(action: &Action) -> bool {
     match action {
         Action::Drain { .. }
         | Action::Kubeadm(_)
+        | Action::Reboot(RebootStep::Reboot { .. })
         | Action::Membership(Membership::Init { .. } | Membership::Join { .. } | Membership::RemoveMember { .. })
         | Action::Certs(CertificateStep::BootstrapKubelet { .. })
         | Action::Upgrade(UpgradeStep::StartNewKubelet | UpgradeStep::RepointKubelet(_)) => true,

@@ -28,7 +28,8 @@ fn reasons_for(action: &Action, shows_records: bool) -> Vec<Change> {
         Action::Mark(_) if shows_records => one("record of labels and taints", "out of date", "written"),
         Action::Confirm { unused } => unused.iter().map(unused_file).collect(),
         Action::Write { files } => {
-            files.iter().filter(|file| shows_records || file.path != RECORD_PATH).map(reason_to_write).collect()
+            let files = FileWrite::shown(files).into_iter();
+            files.filter(|file| shows_records || file.path != RECORD_PATH).map(reason_to_write).collect()
         }
         _ => Vec::new(),
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::codes::STALE_PLAN;
-use super::{Action, CertificateStep, Change, Membership, Plan};
+use super::{Action, CertificateStep, Change, FileWrite, Membership, Plan};
 use crate::finding::{Finding, Severity};
 use crate::observe::digest;
 use crate::report::{SCHEMA_VERSION, name_list};
@@ -101,6 +101,7 @@ impl Unshown {
         let Self { content, configuration } = self;
         match action {
             Action::Write { files } | Action::Place { files } => {
+                let files = FileWrite::shown(files);
                 content.extend(files.iter().filter_map(|file| file.content.as_ref().map(digest)));
                 configuration.extend(files.iter().map(|file| format!("{:04o}", file.mode)));
             }
@@ -111,6 +112,7 @@ impl Unshown {
                 content.push(digest(step.objects.iter().map(|it| it.json.to_string()).collect::<String>()))
             }
             Action::Script(script) => content.extend(script.call.inputs.iter().map(|(_, input)| digest(input))),
+            Action::SendSnapshot(step) => content.push(step.snapshot.sha256.clone()),
             Action::Membership(step) => content.push(match step {
                 Membership::Init { config, .. } => digest(config),
                 Membership::Join { document, upload, .. } => {
@@ -151,6 +153,8 @@ impl Unshown {
             | Action::Revert
             | Action::Mark(_)
             | Action::RemoveAddon(_)
+            | Action::DeleteObjects(_)
+            | Action::Reboot(_)
             | Action::Upgrade(_) => {}
         }
     }

@@ -69,6 +69,11 @@ impl<'a> Situation<'a> {
         self.cluster.nodes.iter().filter_map(move |node| Some((node, machines.get(&node.name)?)))
     }
 
+    /// Whether or not the node has joined.
+    pub fn any_machine(&self, node: &Node) -> Option<&'a Machine> {
+        self.observed.any_machine(&node.name)
+    }
+
     /// The selected nodes that are in the cluster.
     pub fn members(&self) -> impl Iterator<Item = (&'a Node, &'a Machine)> + use<'a> {
         let scope = self.scope;

@@ -74,8 +74,14 @@ impl<'a> Fleet<'a> {
 
     /// Says that a node will not be needed for a while. A large fleet then hangs up, to spare processes.
     pub fn rest(&self, node: &str) {
-        let hangs_up = self.links.len() > 2 * MAX_CONCURRENT && !self.anchors.iter().any(|anchor| anchor == node);
-        if hangs_up && let Some(link) = self.links.get(node) {
+        if self.links.len() > 2 * MAX_CONCURRENT && !self.anchors.iter().any(|anchor| anchor == node) {
+            self.hang_up(node);
+        }
+    }
+
+    /// The next call logs in anew, and takes the node's lock again.
+    pub fn hang_up(&self, node: &str) {
+        if let Some(link) = self.links.get(node) {
             link.session.lock().expect("no thread panicked").take();
         }
     }

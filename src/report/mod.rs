@@ -6,6 +6,7 @@ mod json;
 mod quote;
 mod sarif;
 mod select;
+mod size;
 mod text;
 
 pub use checked::Checked;
@@ -13,4 +14,5 @@ pub use github::to_github;
 pub use json::{SCHEMA_VERSION, to_json};
 pub use sarif::to_sarif;
 pub use select::{CODES, select};
-pub use text::{count, name_list, summary, to_text};
+pub use size::size;
+pub use text::{count, name_list, safe, summary, to_text};

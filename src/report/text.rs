@@ -38,7 +38,8 @@ pub fn name_list(names: &[impl AsRef<str>]) -> String {
     }
 }
 
-pub(super) fn safe(text: &str) -> String {
+/// Text that may come from a user or a node, as it may be printed.
+pub fn safe(text: &str) -> String {
     printable(&mask_secrets(&unknown::spell_out(text))).into_owned()
 }
 

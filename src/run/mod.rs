@@ -1,19 +1,26 @@
 //! Takes an operation from the lock to its end: read and plan, refuse or ask, execute, and plan again.
 
+pub mod backup;
+mod defrag;
 mod error;
 mod nodes;
 mod operations;
 mod reboot;
+mod restore;
 mod review;
+mod status;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+pub use defrag::Defrag;
 pub use error::Error;
 pub use nodes::Nodes;
 pub use operations::{Apply, ApproveCerts, Operation, Remove, RenewCerts, Upgrade};
 pub use reboot::Reboot;
+pub use restore::{BackupAt, Restore};
+pub use status::status;
 
 use crate::execute::{self, Executor, Failure, Ledger};
 use crate::finding::{Finding, Severity};

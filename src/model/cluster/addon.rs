@@ -73,6 +73,21 @@ impl ObjectId {
     pub fn is_namespace(&self) -> bool {
         self.group.is_empty() && self.kind == "Namespace"
     }
+
+    pub fn is_claim(&self) -> bool {
+        self.group.is_empty() && self.kind == "PersistentVolumeClaim"
+    }
+
+    pub fn is_volume(&self) -> bool {
+        self.group.is_empty() && self.kind == "PersistentVolume"
+    }
+
+    /// Whether its group is one of Kubernetes' own, as opposed to one that a definition may bring.
+    pub fn is_built_in(&self) -> bool {
+        const GROUPS: [&str; 5] =
+            ["rbac.authorization", "networking", "storage", "apiextensions", "admissionregistration"];
+        !self.group.contains('.') || self.group.strip_suffix(".k8s.io").is_some_and(|it| GROUPS.contains(&it))
+    }
 }
 
 impl Object {

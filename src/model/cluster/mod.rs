@@ -7,6 +7,7 @@ mod http_proxy;
 mod named_files;
 mod node_file;
 mod registry;
+pub mod when_dropped;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;

@@ -8,7 +8,7 @@ use crate::model::Role;
 use crate::model::cluster::Node;
 use crate::observe::{Holder, Machine};
 use crate::plan::codes::{
-    CANNOT_RENEW, CHANGE_PENDING, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, UNMANAGEABLE_NODE, WRONG_NODE,
+    CANNOT_RENEW, CHANGE_PENDING, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE, WRONG_NODE,
 };
 use crate::plan::peers::{self, Health};
 use crate::plan::resources::certificates::inventory::{Entry, Renewal, State, inventory};
@@ -35,7 +35,7 @@ struct Renewals<'a> {
 pub fn renew(at: Situation) -> Plan {
     let mut draft = Draft::with_findings(risks::cluster::check(at));
     // How else the file differs from the cluster is `apply`'s concern, and must not stand in a renewal's way.
-    draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE].contains(&it.code));
+    draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE, &RESTORE_UNFINISHED].contains(&it.code));
     let can_sign =
         at.observed.machines.values().any(|it| it.certificates.in_folder("ca.crt").is_some_and(|ca| ca.has_key));
     let renewals =
@@ -129,7 +129,9 @@ impl<'a> Renewals<'a> {
     fn findings(&self) -> Vec<Finding> {
         let (machine, nowhere) = (self.machine, &Origin::default());
         let mut findings = Vec::new();
-        if machine.pending_is_manual && self.renewed().next().is_some() {
+        // A renewal would confirm the change without proving the units that it was to restart.
+        let needs_apply = machine.pending_is_manual || !machine.daemons.interrupted.is_empty();
+        if needs_apply && self.renewed().next().is_some() {
             let error = CHANGE_PENDING.error(nowhere, "an interrupted change is pending on the node");
             findings.push(
                 error.help("finish it with `burgee apply`, or undo it there with `sh /var/lib/burgee/revert.sh`"),

@@ -42,6 +42,15 @@ listed! {
         example: "v: 2\n",
     };
 
+    pub static BAD_BACKUP: Code = Code {
+        name: "bad-backup",
+        summary: "a backup cannot be restored on these nodes",
+        details: "It is damaged or cut short, is another cluster's, or is of a version that the nodes cannot read. \
+                  Or it needs a key that they lack. All of this is found before anything is stopped, and no option \
+                  overrides it.",
+        example: "burgee etcd restore cluster.yaml half.tar\n",
+    };
+
     pub static CANNOT_RENEW: Code = Code {
         name: "cannot-renew",
         summary: "a certificate cannot be signed on the node",
@@ -61,8 +70,8 @@ listed! {
     pub static CHANGE_PENDING: Code = Code {
         name: "change-pending",
         summary: "an interrupted change must be settled first",
-        details: "A node has one pending change at a time. Only `apply` may confirm one to encryption, etcd's data or \
-                  kube-proxy.",
+        details: "A node has one pending change at a time. Only `apply` may confirm one to encryption, etcd's data, a \
+                  systemd unit or kube-proxy.",
         example: "burgee certs renew cluster.yaml\n",
     };
 
@@ -93,12 +102,36 @@ listed! {
         example: "snapshot-count: 5000\n",
     };
 
+    pub static FILE_KEPT: Code = Code {
+        name: "file-kept",
+        summary: "a file that has left `files` stays on the node",
+        details: "burgee deletes only a file that it put there, that nobody has edited since, and that no setting \
+                  names any more.",
+        example: "files: []\n",
+    };
+
     pub static HOLDS_DATA: Code = Code {
         name: "holds-data",
         summary: "a node that is to join holds what is left of a cluster",
         details: "It has etcd data, control-plane manifests or a CA that this cluster's own join did not put there. \
                   burgee never resets such a node: look at it, and run `kubeadm reset` yourself if nothing is needed.",
         example: "cp4: {address: 192.0.2.14}\n",
+    };
+
+    pub static KERNEL_LACKS: Code = Code {
+        name: "kernel-lacks",
+        summary: "a node's kernel has no such sysctl, or does not tell of a module",
+        details: "The name may be misspelt, or belong to a module that is not loaded. A kernel that loads no modules \
+                  may not say which are built in, and that is only a note.",
+        example: "host: {sysctls: {vm.swapiness: 1}}\n",
+    };
+
+    pub static LEFT_IN_CLUSTER: Code = Code {
+        name: "left-in-cluster",
+        summary: "an object that has left the addons is not deleted",
+        details: "Something else has taken it over or made it anew, it holds an object that stays, or it cannot be \
+                  read.",
+        example: "addons: []\n",
     };
 
     pub static LEFT_OUT: Code = Code {
@@ -108,6 +141,14 @@ listed! {
                   `--pool` leave them as they are. The proxy is left out while no API server answers, and for a \
                   runtime that is neither containerd nor CRI-O.",
         example: "burgee apply cluster.yaml --pool gpu\n",
+    };
+
+    pub static LOST_AT_BOOT: Code = Code {
+        name: "lost-at-boot",
+        summary: "the next boot does not keep a sysctl or a module of `host`",
+        details: "Another file on the node has the last word on it, or the unit that would set it is masked. The \
+                  message names that file and its line. burgee edits no file there but its own.",
+        example: "host: {sysctls: {vm.swappiness: 1}}\n",
     };
 
     pub static MISSING_PATH: Code = Code {
@@ -166,6 +207,13 @@ listed! {
         example: "addons: []\n",
     };
 
+    pub static NO_REBOOT_NEEDED: Code = Code {
+        name: "no-reboot-needed",
+        summary: "a node does not ask for a reboot, and is left out",
+        details: "A node asks for one through /run/reboot-required, /run/reboot-needed or `needs-restarting`.",
+        example: "burgee reboot cluster.yaml --if-needed\n",
+    };
+
     pub static NO_REVERT: Code = Code {
         name: "no-revert",
         summary: "a change will not be undone if it fails",
@@ -180,6 +228,22 @@ listed! {
         details: "`apply` moves the kubeconfigs that kubeadm wrote on the nodes. It cannot move copies of them, a node \
                   that it does not reach, or a pod that has the endpoint among its settings.",
         example: "endpoint: api.example.com:6443\n",
+    };
+
+    pub static REBOOT_UNFINISHED: Code = Code {
+        name: "reboot-unfinished",
+        summary: "a reboot of several nodes has begun, and not ended",
+        details: "The control-plane nodes keep the list of its nodes. Running the command again leaves out those \
+                  that are finished.",
+        example: "burgee reboot cluster.yaml\n",
+    };
+
+    pub static REGISTRIES_UNREAD: Code = Code {
+        name: "registries-unread",
+        summary: "a node's runtime would not read `host.registries`",
+        details: "Only containerd reads hosts.toml, and only below its `config_path`. It refuses that setting beside \
+                  the old `registry.mirrors` table.",
+        example: "host: {registries: {docker.io: {mirrors: [mirror.example.com]}}}\n",
     };
 
     pub static REJECTED_FLAG: Code = Code {
@@ -206,6 +270,21 @@ listed! {
         example: "burgee certs approve cluster.yaml\n",
     };
 
+    pub static RESTORE_REFUSED: Code = Code {
+        name: "restore-refused",
+        summary: "etcd cannot be restored on these nodes as they are",
+        details: "Every member must be kubeadm's own, of 3.5.10 or later, and able to start afterwards. No member \
+                  that burgee cannot stop may keep a quorum with the old data.",
+        example: "burgee etcd restore cluster.yaml backup.tar --node cp1\n",
+    };
+
+    pub static RESTORE_UNFINISHED: Code = Code {
+        name: "restore-unfinished",
+        summary: "a restore of etcd has broken off",
+        details: "Its members may be stopped, or have different data. Only `etcd restore` goes on from there.",
+        example: "burgee apply cluster.yaml\n",
+    };
+
     pub static SECRET_LEFT: Code = Code {
         name: "secret-left",
         summary: "a node that is removed keeps secret files",
@@ -227,6 +306,13 @@ listed! {
         summary: "the node's kubeadm refuses the configuration",
         details: "The message has kubeadm's own words.",
         example: "kubeadm: {cluster: {featureGates: {Unknown: true}}}\n",
+    };
+
+    pub static STAYS_IN_KERNEL: Code = Code {
+        name: "stays-in-kernel",
+        summary: "a sysctl or a module stays as it is until the next boot",
+        details: "A module may be in use, pods may need forwarding, and a few sysctls cannot go back at all.",
+        example: "host: {modules: []}\n",
     };
 
     pub static UNLISTED_NODE: Code = Code {

@@ -34,6 +34,31 @@ listed! {
         example: "authorization-mode: {$unset: true}\n",
     };
 
+    pub static BACKUP_IN_DOUBT: Code = Code {
+        name: "backup-in-doubt",
+        summary: "a bare snapshot may not suit this cluster",
+        details: "It shows no CA, or names an encryption key that the nodes lack. A snapshot also holds values that \
+                  were replaced, so that key may not be needed.\n\nMake sure that it is this cluster's, and give the \
+                  API servers each key that was in use then; then use `--allow`.",
+        example: "burgee etcd restore cluster.yaml snapshot.db\n",
+    };
+
+    pub static BOOT_DIFFERS: Code = Code {
+        name: "boot-differs",
+        summary: "a node would come back from a reboot with other settings",
+        details: "Its next boot loses something that runs now, or loads something that has not run yet.\n\nMend what \
+                  `burgee status` names, or use `--allow` if the change is meant.",
+        example: "burgee reboot cluster.yaml\n",
+    };
+
+    pub static BOOT_FAILS: Code = Code {
+        name: "boot-fails",
+        summary: "a node would not come back from a reboot",
+        details: "Its next boot loads something that keeps the kubelet, its runtime or the control plane from \
+                  starting.\n\nMend what `burgee status` names, or leave the node out with `--skip`.",
+        example: "burgee reboot cluster.yaml\n",
+    };
+
     pub static CGROUP_DRIVER: Code = Code {
         name: "cgroup-driver-changed",
         summary: "the kubelet's cgroup driver changes",
@@ -60,6 +85,15 @@ listed! {
         example: "name: staging\n",
     };
 
+    pub static CONTENTS_DELETED: Code = Code {
+        name: "contents-deleted",
+        summary: "deleting an object takes other objects or data with it",
+        details: "A Namespace takes all that is in it, a CustomResourceDefinition every object of its kind, and a \
+                  claim may take the data on its volume.\n\nSave what is needed and use `--allow`; to keep the \
+                  object, annotate it with `burgee/when-dropped=keep`.",
+        example: "addons: []\n",
+    };
+
     pub static DRAIN_BLOCKED: Code = Code {
         name: "drain-blocked",
         summary: "a drain would not finish",
@@ -70,6 +104,14 @@ listed! {
                   time, such as a `preDrain` hook or an operator that acts on the cordon; the drain then waits for \
                   `rollout.drainTimeout`, and never overrides a budget.",
         example: "rollout: {drain: always}\n",
+    };
+
+    pub static DROPPED_FROM_FILE: Code = Code {
+        name: "dropped-from-file",
+        summary: "a file or an object that has left the cluster file is deleted",
+        details: "burgee deletes only what it placed or created itself, and what nothing else has taken over. It \
+                  cannot see who else uses that.\n\nList it again to keep it; to delete it, use `--allow`.",
+        example: "addons: []\n",
     };
 
     pub static DUPLICATE_MACHINE: Code = Code {
@@ -157,6 +199,24 @@ listed! {
         details: "Every pod that does not tolerate the taint is deleted at once, whatever its disruption budget \
                   says.\n\nAdd the taint as NoSchedule, drain the nodes, and then allow NoExecute.",
         example: "taints: [\"example.com/gpu=true:NoExecute\"]\n",
+    };
+
+    pub static FOREIGN_FILE: Code = Code {
+        name: "foreign-file",
+        summary: "a file of containerd's that burgee did not write is changed",
+        details: "`host.registries` needs containerd's `config_path`, and owns the folder of each registry that it \
+                  names. Whatever else wrote those files may write them again.\n\nMove what the file says to the \
+                  cluster file, stop any other tool from managing it, and use `--allow`.",
+        example: "host: {registries: {docker.io: {mirrors: [mirror.example.com]}}}\n",
+    };
+
+    pub static HISTORY_LOST: Code = Code {
+        name: "history-lost",
+        summary: "a restore drops all that was written since the backup",
+        details: "Objects go back to what they were, and those that were made since are gone. The old data stays in \
+                  etcd's folder on each node.\n\nIf etcd still has its quorum, replace the dead node instead; \
+                  otherwise use `--allow`.",
+        example: "burgee etcd restore cluster.yaml backup.tar\n",
     };
 
     pub static ISSUER_REPLACED: Code = Code {
@@ -252,11 +312,20 @@ listed! {
     pub static OIDC_ISSUER_DROPPED: Code = Code {
         name: "oidc-issuer-dropped",
         summary: "the tokens of an identity provider would be refused",
-        details: "An issuer, or each of its audiences, is gone from the `oidc-*` flags or from the file that \
+        details: "An issuer, or one of its audiences, is gone from the `oidc-*` flags or from the file that \
                   `authentication-config` names. People and programs that log in through it get 401, while the \
                   cluster stays healthy.\n\nList the old issuer and audience beside the new ones in \
                   `authentication-config` and apply; once nobody uses them, remove them, with `--allow`.",
         example: "oidc-issuer-url: {$unset: true}\n",
+    };
+
+    pub static OLD_MEMBER: Code = Code {
+        name: "old-member",
+        summary: "a member of etcd with the old data cannot be stopped",
+        details: "Its node is skipped, or is no longer in the file. If it comes back, its API server may serve the \
+                  old data to whoever reaches it.\n\nSwitch that machine off for good or wipe it; then use \
+                  `--allow`.",
+        example: "burgee etcd restore cluster.yaml backup.tar --skip cp3\n",
     };
 
     pub static OLD_RUNTIME: Code = Code {

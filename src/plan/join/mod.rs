@@ -138,8 +138,9 @@ fn join(at: Situation, entrants: &[Entrant], gateway: &Node, draft: &mut Draft) 
 fn postpone_addons(at: Situation, joins: Joins, draft: &mut Draft) {
     let has_workers = at.api().is_some_and(|api| api.nodes.values().any(|node| !node.is_control_plane()));
     let has_addons = draft.changes.iter().any(|change| matches!(change.component, Subject::Addon(_)));
-    if has_addons && (joins.creates || !has_workers) && !draft.has(Phase::RemoveAddons) {
-        for phase in [Phase::Addons, Phase::LateAddons] {
+    let replaces = draft.tasks().flat_map(|task| &task.actions).any(|it| matches!(it, Action::RemoveAddon(_)));
+    if has_addons && (joins.creates || !has_workers) && !replaces {
+        for phase in [Phase::Addons, Phase::LateAddons, Phase::RemoveAddons] {
             let tasks = draft.take(phase);
             draft.in_turn(Phase::AddonsAfterJoin, tasks);
         }

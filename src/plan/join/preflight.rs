@@ -11,6 +11,7 @@ use crate::observe::{NamedPath, Newcomer};
 use crate::plan::codes::{CLOCK_SKEW, MISSING_PATH, NOT_PREPARED};
 use crate::plan::resources::components::verify;
 use crate::plan::resources::components::work::staging_failed;
+use crate::plan::resources::{kernel, registries};
 use crate::plan::{Situation, named_files, risks};
 use crate::source::Origin;
 
@@ -38,6 +39,7 @@ pub fn check(at: Situation, entrant: &Entrant) -> Vec<Finding> {
     // kubeadm cannot stage on a machine that lacks its basics, and its words for that would only repeat these.
     if !preflight.findings.iter().any(Finding::is_error) {
         preflight.settings();
+        preflight.findings.extend(registries::of_new_node(entrant.node, entrant.newcomer));
     }
     preflight.findings
 }
@@ -141,6 +143,7 @@ impl Preflight<'_> {
         for ((check, said), is_error) in all {
             let is_moot = JUDGED_HERE.iter().any(|start| check.starts_with(start))
                 || (node.role == Role::Worker && CONTROL_PLANE_ONLY.contains(&&**check))
+                || kernel::settles_check(node, check)
                 || (["CRI", "ContainerRuntimeVersion"].contains(&&**check) && host.sockets.is_empty())
                 || (said.starts_with("couldn't get kubelet version") && host.kubelet.is_none());
             if is_moot || self.ignores(check) {

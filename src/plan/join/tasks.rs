@@ -10,7 +10,7 @@ use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{ApiNode, JOINING_PATH, Joining, NEW_PATH, Newcomer, Readiness, digest, etcd_folder, last_value};
 use crate::plan::codes::NO_POD_NETWORK;
 use crate::plan::resources::components::runtime_socket;
-use crate::plan::resources::{self, labels};
+use crate::plan::resources::{self, labels, units};
 use crate::plan::{Action, Await, Change, Draft, FileWrite, Marks, Membership, Site, Situation, Subject, Task, Work};
 use crate::render::{self, Registration, Signing};
 use crate::source::Origin;
@@ -123,6 +123,7 @@ impl<'a> Entrant<'a> {
             Vec::from_iter(self.needs_binding(at).then_some(Action::Membership(Membership::BindKubeletClient)));
         actions.extend(resources::HOST.iter().flat_map(|it| it.on_new_node(at, self.node)));
         actions.push(Action::Place { files: self.files(at) });
+        actions.extend(units::on_new_node(&self.newcomer.machine, self.node));
         actions
     }
 

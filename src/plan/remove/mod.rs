@@ -6,7 +6,7 @@ mod secrets;
 use serde_json::Value as Json;
 
 use super::codes::{
-    API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NODE_ALIVE, REMOVAL_REFUSED, UNMANAGEABLE_NODE, WRONG_NODE,
+    API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NODE_ALIVE, REMOVAL_REFUSED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE, WRONG_NODE,
 };
 use super::resources::certificates::endpoint::endpoints_in_use;
 use super::{Action, CLUSTER, Change, Draft, FileWrite, Membership, Phase, Plan, Situation, Subject, Task, risks};
@@ -92,7 +92,7 @@ impl Removal<'_> {
         let mut findings = risks::cluster::check(self.at);
         let is_of_node = |finding: &Finding| finding.nodes.iter().any(|node| node == self.name);
         findings.retain(|finding| {
-            [&CLUSTER_NAME, &MIXED_CLUSTERS, &WRONG_NODE].contains(&finding.code)
+            [&CLUSTER_NAME, &MIXED_CLUSTERS, &RESTORE_UNFINISHED, &WRONG_NODE].contains(&finding.code)
                 || (*finding.code == UNMANAGEABLE_NODE && is_of_node(finding) && self.needs_reset())
         });
         for foreign in findings.iter_mut().filter(|finding| *finding.code == MIXED_CLUSTERS) {
@@ -203,7 +203,8 @@ impl Removal<'_> {
         actions.extend(self.registered.map(|_| Action::Membership(Membership::DeleteNode)));
         if self.is_reset() || self.needs_reset() {
             let files = self.node.iter().flat_map(|node| &node.bundle.files);
-            let secrets = files.filter(|file| file.secret).map(|file| file.path.clone()).collect();
+            let secrets = files.filter(|file| file.secret).map(|file| file.path.clone());
+            let secrets = secrets.chain(self.machine.into_iter().flat_map(Machine::registry_secrets)).collect();
             actions.push(Action::Membership(Membership::Forget { secrets }));
         }
         let gateway = self.gateway()?.name.clone();

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::kubeadm_addons::KubeadmAddon;
 use crate::finding::Finding;
 use crate::model::cluster::{Cluster, Object, ObjectId, when_dropped};
-use crate::observe::{Addons, Dropped, Placed};
+use crate::observe::{Addons, Dropped, PlacedObjects};
 use crate::plan::codes::LEFT_IN_CLUSTER;
 use crate::plan::{Action, ApplyAddon, Change, DeleteObjects, Doomed, Draft, Subject, risks};
 use crate::source::{Origin, mask_line};
@@ -33,7 +33,7 @@ enum Fate<'a> {
 pub fn draft(cluster: &Cluster, observed: &Addons, applying: &mut Vec<ApplyAddon>, draft: &mut Draft) -> Vec<Action> {
     let Some(placed) = &observed.placed else {
         let message =
-            format!("the ConfigMap kube-system/{} cannot be read, so no object is deleted", Placed::CONFIG_MAP);
+            format!("the ConfigMap kube-system/{} cannot be read, so no object is deleted", PlacedObjects::CONFIG_MAP);
         let help = "use the release of burgee that wrote it; or delete it, and `apply` writes it anew";
         draft.findings.push(LEFT_IN_CLUSTER.note(&Origin::default(), message).help(help));
         return Vec::new();
@@ -83,7 +83,7 @@ pub fn draft(cluster: &Cluster, observed: &Addons, applying: &mut Vec<ApplyAddon
 }
 
 /// The file's objects that belong on record, with what is on it and was not looked at.
-fn listed(cluster: &Cluster, observed: &Addons, placed: &Placed) -> Placed {
+fn listed(cluster: &Cluster, observed: &Addons, placed: &PlacedObjects) -> PlacedObjects {
     let mut lasting = placed.clone();
     for dropped in &observed.dropped {
         lasting.0.remove(&dropped.id);

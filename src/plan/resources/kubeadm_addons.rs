@@ -6,6 +6,7 @@ use super::kube_proxy::{self, KubeProxy};
 use crate::catalog::Component;
 use crate::finding::Finding;
 use crate::kubeadm::release;
+use crate::model::cluster::ObjectId;
 use crate::observe::{Api, Shared, kubeadm_input};
 use crate::plan::codes::{ADDON_SWITCHED, NO_CLUSTER_DNS};
 use crate::plan::{Action, CLUSTER, Change, Draft, Kubeadm, RemoveAddon, SettingName, Situation, Subject, risks};
@@ -55,6 +56,12 @@ impl KubeadmAddon {
                 ("Deployment", "coredns"),
             ],
         }
+    }
+
+    /// Whether kubeadm makes an object of that name for it.
+    pub fn has(self, id: &ObjectId) -> bool {
+        id.namespace.as_deref().is_none_or(|it| it == "kube-system")
+            && self.objects().iter().any(|(kind, name)| id.kind == *kind && id.name == *name)
     }
 
     fn workload(self) -> (&'static str, &'static str) {

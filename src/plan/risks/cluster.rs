@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{on, risk};
+use super::{on, restore, risk};
 use crate::catalog::{Component, Version};
 use crate::finding::{Code, Finding};
 use crate::kubeadm::container;
@@ -33,7 +33,7 @@ const OWNED: [(&str, &str); 5] = [
 
 pub fn check(at: Situation) -> Vec<Finding> {
     let reference = at.machines().find(|(_, machine)| !machine.authorities.is_empty());
-    let mut findings = Vec::new();
+    let mut findings = restore::unfinished(at);
     for (node, machine) in at.machines() {
         let has_authority = machine.joined && !machine.authorities.is_empty();
         let foreign =

@@ -88,6 +88,13 @@ impl Key {
     }
 }
 
+/// Each key of an EncryptionConfiguration as `PROVIDER:NAME`, with its secret.
+pub fn named_secrets(content: &[u8]) -> Vec<(String, String)> {
+    let keys = Keys::of(Some(FLAG), |_| Some(content)).unwrap_or_default().0.into_iter().flat_map(|(_, keys)| keys);
+    let named = |key: Key| (format!("{}:{}", key.provider.split(' ').next().unwrap_or_default(), key.name), key.secret);
+    keys.map(named).collect()
+}
+
 fn keys_after(work: &Work, update: &Update) -> Option<Keys> {
     let named = work.site.paths.iter().find(|it| it.component == ApiServer && it.setting == FLAG);
     Keys::of(update.after.text(FLAG), |_| work.site.content_after(&named?.path))

@@ -6,6 +6,7 @@ pub mod dropped;
 pub mod encryption;
 pub mod node;
 pub mod offline;
+pub mod restore;
 pub mod settings;
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! The step that runs one of the cluster file's hooks.
+//! The step that runs one of the cluster file's hooks, or the script of `reboot --run`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use crate::source::looks_secret;
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hook {
-    pub hook: HookPoint,
+    /// `None` for the script of `reboot`.
+    pub hook: Option<HookPoint>,
     pub timeout_seconds: u64,
     #[serde(skip)]
     pub script: Arc<HookScript>,
@@ -27,9 +28,14 @@ pub struct Hook {
 impl Hook {
     /// `None` if no layer of the node has that hook. The target version is the file's.
     pub fn of(resolved: &Resolved, node: &Node, point: HookPoint) -> Option<Self> {
-        let (cluster, script) = (resolved.cluster.as_ref()?, node.hooks.scripts.get(&point)?);
+        Self::running(resolved, node, Some(point), node.hooks.scripts.get(&point)?)
+    }
+
+    /// Gives any script the node's variables and time limit.
+    pub fn running(resolved: &Resolved, node: &Node, point: Option<HookPoint>, script: &Arc<HookScript>) -> Option<Self> {
+        let cluster = resolved.cluster.as_ref()?;
         let own = [
-            ("BURGEE_HOOK", point.name().to_owned()),
+            ("BURGEE_HOOK", point.map_or("reboot", HookPoint::name).to_owned()),
             ("BURGEE_CLUSTER", cluster.name.clone()),
             ("BURGEE_NODE", node.name.clone()),
             ("BURGEE_ROLE", if node.role == Role::ControlPlane { "control-plane" } else { "worker" }.to_owned()),
@@ -59,6 +65,10 @@ impl Hook {
             secrets: secrets.collect(),
             env,
         })
+    }
+
+    pub fn title(&self) -> String {
+        self.hook.map_or("the script".into(), |point| format!("the {} hook", point.name()))
     }
 
     /// The program and its one argument, as Linux reads them from a `#!` line.

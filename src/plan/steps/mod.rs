@@ -1,9 +1,12 @@
 //! The steps that a task can have.
 
 pub mod certificates;
+pub mod delete_objects;
 pub mod hook;
 pub mod membership;
 pub mod operands;
+pub mod reboot;
+pub mod restore;
 pub mod script;
 pub mod upgrade;
 
@@ -13,9 +16,12 @@ use std::fmt;
 use serde::Serialize;
 
 use self::certificates::CertificateStep;
+use self::delete_objects::DeleteObjects;
 use self::hook::Hook;
 use self::membership::Membership;
 use self::operands::{ApplyAddon, Arm, Await, FileWrite, Kubeadm, Marks, ObjectPatch, RemoveAddon};
+use self::reboot::RebootStep;
+use self::restore::SendSnapshot;
 use self::script::NodeScript;
 use self::upgrade::UpgradeStep;
 use crate::catalog::Component;
@@ -37,10 +43,12 @@ pub enum Action {
     Uncordon,
     Arm(Arm),
     Write {
+        #[serde(serialize_with = "operands::shown_files")]
         files: Vec<FileWrite>,
     },
     /// Writes files outside any pending change, so that nothing reverts them.
     Place {
+        #[serde(serialize_with = "operands::shown_files")]
         files: Vec<FileWrite>,
     },
     Kubeadm(Kubeadm),
@@ -74,6 +82,8 @@ pub enum Action {
     Hook(Hook),
     Addon(ApplyAddon),
     RemoveAddon(RemoveAddon),
+    DeleteObjects(DeleteObjects),
+    SendSnapshot(SendSnapshot),
     #[serde(untagged)]
     Script(NodeScript),
     #[serde(untagged)]
@@ -82,6 +92,8 @@ pub enum Action {
     Certs(CertificateStep),
     #[serde(untagged)]
     Upgrade(UpgradeStep),
+    #[serde(untagged)]
+    Reboot(RebootStep),
 }
 
 impl Action {
@@ -128,10 +140,10 @@ impl fmt::Display for Action {
             }
             Self::Arm(_) => f.write_str("save the old state and start the revert timer"),
             Self::Kubeadm(kubeadm) => write!(f, "run kubeadm {}", kubeadm.subcommand()),
-            Self::Write { files } | Self::Place { files } => match &files[..] {
+            Self::Write { files } | Self::Place { files } => match &FileWrite::shown(files)[..] {
                 [FileWrite { path, content: None, .. }] => write!(f, "remove {path}"),
                 [FileWrite { path, .. }] => write!(f, "write {path}"),
-                _ => write!(f, "update {} files", files.len()),
+                several => write!(f, "update {} files", several.len()),
             },
             Self::Patch(ObjectPatch { kind, name, .. }) => write!(f, "update {kind} {name}"),
             Self::Restart { component } => write!(f, "restart {component}"),
@@ -146,9 +158,12 @@ impl fmt::Display for Action {
             Self::Membership(step) => step.fmt(f),
             Self::Certs(step) => step.fmt(f),
             Self::Upgrade(step) => step.fmt(f),
+            Self::Reboot(step) => step.fmt(f),
+            Self::DeleteObjects(step) => step.fmt(f),
+            Self::SendSnapshot(_) => f.write_str("receive the snapshot"),
             Self::Revert => f.write_str("put the old state back"),
             Self::Mark(_) => f.write_str("update labels and taints"),
-            Self::Hook(hook) => write!(f, "run the {} hook", hook.hook.name()),
+            Self::Hook(hook) => write!(f, "run {}", hook.title()),
             Self::Addon(step) => write!(f, "apply {}", step.addon),
             Self::RemoveAddon(step) => write!(f, "remove {}", step.addon),
             Self::Script(script) => f.write_str(&script.summary),

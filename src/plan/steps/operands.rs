@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::catalog::Component;
 use crate::kubeadm::Arg;
-use crate::model::cluster::{Object, Taint};
+use crate::model::cluster::{Object, ObjectId, Taint};
 use crate::observe::Placed;
 
 /// Saves what is about to change, and starts the revert timer.
@@ -89,12 +89,18 @@ pub struct Marks {
 }
 
 /// Applies objects server-side, and waits until the definitions among them are served.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct ApplyAddon {
     /// A file's name, or what the objects have in common.
     pub addon: String,
     #[serde(serialize_with = "names")]
     pub objects: Vec<Arc<Object>>,
+    /// The annotation `burgee/when-dropped` that each object is to keep or get.
+    #[serde(skip)]
+    pub marks: BTreeMap<ObjectId, String>,
+    /// The ConfigMap that lists burgee's objects. It is applied before them.
+    #[serde(skip)]
+    pub record: Option<Json>,
 }
 
 /// Deletes objects of kube-system or of the cluster, each as `kind/name`, and keeps a copy on the node.

@@ -29,7 +29,7 @@ pub(super) use foresight::foresee;
 use self::codes::{NO_SNAPSHOT, UPGRADE_BLOCKED};
 use self::progress::Upgrade;
 use self::tried::Tried;
-use super::{Draft, Phase, Plan, Situation, apply};
+use super::{Draft, Phase, Plan, Situation, apply, risks};
 use crate::finding::Finding;
 use crate::model::Resolved;
 use crate::model::cluster::Cluster;
@@ -61,7 +61,10 @@ impl Rounds {
 
 impl Upgrade<'_> {
     fn draft(&self) -> Draft {
-        if let Some(draft) = self.repair_alone() {
+        let unfinished = risks::restore::unfinished(self.at);
+        if !unfinished.is_empty() {
+            return Draft::with_findings(unfinished);
+        } else if let Some(draft) = self.repair_alone() {
             return draft;
         }
         let mut draft = Draft::with_findings(self.check_versions());

@@ -163,7 +163,7 @@ impl Upgrade<'_> {
         // kubeadm writes its own config file, and none that the unit may name in its place.
         let unit = work.updates[&Kubelet].writes.iter().filter(|write| write.path != KUBEADM_CONFIG);
         let mut files = vec![self.progress(if applies { Reached::Applying } else { Reached::Begun }, Some(node))];
-        files.extend(work.files.iter().chain(&work.patches).chain(unit).cloned());
+        files.extend(work.files_for_upgrade().chain(&work.patches).chain(unit).cloned());
         files.extend(work.record(&self.at.cluster.name).into_iter().chain(self.resolver_patch(work)));
 
         let is_patch = |path: &str| path.strip_prefix(PATCHES_DIR).is_some_and(|name| name.starts_with('/'));
@@ -195,7 +195,7 @@ impl Upgrade<'_> {
     pub(super) fn mend_kubelet(&self, work: &Work) -> Option<Action> {
         let is_sure = |write: &&FileWrite| write.path != KUBEADM_CONFIG || !self.is_predicted(work);
         let writes = work.updates[&Kubelet].writes.iter().filter(is_sure);
-        Action::place(work.files.iter().chain(&work.patches).chain(writes).cloned().collect())
+        Action::place(work.files_for_upgrade().chain(&work.patches).chain(writes).cloned().collect())
     }
 
     /// Waits until the other control-plane nodes can do without this one.

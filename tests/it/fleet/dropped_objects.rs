@@ -2,7 +2,7 @@
 
 use burgee::finding::Severity::{Note, Warning};
 use burgee::model::cluster::{ObjectId, when_dropped};
-use burgee::observe::Placed;
+use burgee::observe::PlacedObjects;
 use burgee::plan::Action;
 use serde_json::{Value as Json, json};
 
@@ -193,11 +193,11 @@ fn an_object_that_is_let_go_after_the_plan_is_not_deleted() {
 #[test]
 fn a_record_of_a_later_release_deletes_nothing_and_is_not_overwritten() {
     let sim = placed(&[SETTINGS]);
-    sim.world().api.object("ConfigMap", Placed::CONFIG_MAP)["data"]["version"] = "2".into();
+    sim.world().api.object("ConfigMap", PlacedObjects::CONFIG_MAP)["data"]["version"] = "2".into();
     assert_eq!(codes(&plan_of(&sim, &listing(&[SPACE])), Note), ["left-in-cluster"]);
     apply_without_risks(&sim, &listing(&[SPACE]));
     assert_eq!(names(&sim), ["app", "settings"]);
-    assert_eq!(sim.world().api.object("ConfigMap", Placed::CONFIG_MAP)["data"]["version"], "2");
+    assert_eq!(sim.world().api.object("ConfigMap", PlacedObjects::CONFIG_MAP)["data"]["version"], "2");
 }
 
 #[test]

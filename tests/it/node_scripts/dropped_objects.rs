@@ -1,7 +1,7 @@
 //! The scripts that find and delete the objects which have left the addons.
 
 use burgee::model::cluster::ObjectId;
-use burgee::observe::{Addons, Api, Placed};
+use burgee::observe::{Addons, Api, PlacedObjects};
 use burgee::plan::{Action, DeleteObjects, Doomed};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ fn id(group: &str, kind: &str, name: &str) -> ObjectId {
 
 pub fn a_dropped_object_is_found_with_what_would_go_with_it(node: &Scratch) {
     let ids = [id("", "Namespace", "app"), id("", "Secret", "unread"), id("example.com", "Widget", "undefined")];
-    let record = Placed(ids.into_iter().map(|id| (id, "app.yaml".to_owned())).collect());
+    let record = PlacedObjects(ids.into_iter().map(|id| (id, "app.yaml".to_owned())).collect());
     let api = Api { objects: vec![record.to_manifest()], ..Api::default() };
     node.start_api_server();
     node.answers(

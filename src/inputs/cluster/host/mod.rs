@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod history;
+mod proxy_sysctls;
 mod registries;
 mod spelling;
 mod sysctls;

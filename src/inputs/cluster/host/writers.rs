@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::proxy_sysctls;
 use crate::catalog::{Component, go};
 use crate::finding::Finding;
 use crate::inputs::cluster::codes::SYSCTL_CONFLICT;
@@ -42,6 +43,7 @@ pub fn kubelet(sysctls: &mut BTreeMap<String, Sysctl>, group: &Group, findings: 
 
 pub fn kube_proxy(sysctls: &BTreeMap<String, Sysctl>, group: &Group, findings: &mut Vec<Finding>) {
     let Some(proxy) = group.components.get(&Component::Proxy) else { return };
+    findings.extend(proxy_sysctls::conflicts(sysctls, proxy));
     let field = |name: &str| proxy.config.get(&format!("/conntrack/{name}"));
     let conflict = |key: &str, sysctl: &Sysctl, name: &str, zero: &str| {
         let finding = SYSCTL_CONFLICT.warning(&sysctl.origin, format!("kube-proxy sets `{key}` too, when it starts"));

@@ -1,7 +1,7 @@
 //! The objects that have left the addons, and their record.
 
 use burgee::model::cluster::{ObjectId, when_dropped};
-use burgee::observe::Placed;
+use burgee::observe::PlacedObjects;
 use burgee::remote::{Call, Records};
 use serde_json::{Value as Json, json};
 
@@ -10,9 +10,9 @@ use super::{World, input};
 impl World {
     /// The record is applied with the addons' objects, and read with kubeadm's.
     pub(super) fn file_record(&mut self) {
-        let id = self.around.objects.keys().find(|id| id.name == Placed::CONFIG_MAP).cloned();
+        let id = self.around.objects.keys().find(|id| id.name == PlacedObjects::CONFIG_MAP).cloned();
         if let Some(record) = id.and_then(|id| self.around.objects.remove(&id)) {
-            self.api.objects.retain(|it| it["metadata"]["name"] != Placed::CONFIG_MAP);
+            self.api.objects.retain(|it| it["metadata"]["name"] != PlacedObjects::CONFIG_MAP);
             self.api.objects.push(record);
         }
     }
