@@ -24,7 +24,7 @@ pub use rules::{NETWORKING_MISMATCH, cgroup_driver_exception, defaults_changed_s
 use self::subject::Subject;
 use crate::catalog::{Component, Facts};
 use crate::finding::{Code, Finding};
-use crate::model::{Group, Resolved};
+use crate::model::{Group, Resolved, Settings};
 use crate::source::Layer;
 
 pub fn codes() -> impl Iterator<Item = &'static Code> {
@@ -75,6 +75,11 @@ pub fn run_with(resolved: &Resolved, review: impl Fn(&Group, &Facts, &mut Vec<Fi
         rule(resolved, &mut findings);
     }
     findings
+}
+
+/// The findings about settings that are no group's, such as those on a node's disk.
+pub fn component(resolved: &Resolved, component: Component, settings: &Settings) -> Vec<Finding> {
+    judge(&Subject::new(resolved, component, settings))
 }
 
 /// The findings about the files that one group's flags name.

@@ -11,6 +11,7 @@ use crate::finding::{Finding, Severity};
 use crate::model::Resolved;
 use crate::model::cluster::{Cluster, Node};
 use crate::observe::{Installed, Machine, Scope, Staged, UpgradeState};
+use crate::plan::resources::units::Restarts;
 use crate::plan::risks::{encryption, on};
 use crate::plan::{Reader, Site, Situation, Update, Work};
 use crate::source::Origin;
@@ -62,7 +63,7 @@ impl Upgrade<'_> {
             }
         }
         let (files, file_changes, patches, unused) = Default::default();
-        let work = Work { site, updates, files, file_changes, patches, unused };
+        let work = Work { units: Restarts::of(&machine, []), site, updates, files, file_changes, patches, unused };
         let mut findings = self.lost_fields(node, self.is_first(node));
         findings.extend(self.etcd(&work));
         findings.extend(self.kubelet_change_for_apply(&work));
