@@ -107,11 +107,20 @@ pub fn load_without_secrets(path: &Path, secrets: &SecretArgs) -> Result<Option<
 }
 
 /// Likewise, with another version of Kubernetes in place of the file's.
-pub fn load_for_version(path: &Path, secrets: &SecretArgs, version: Option<Version>) -> Result<Option<Resolved>, CannotRun> {
+pub fn load_for_version(
+    path: &Path,
+    secrets: &SecretArgs,
+    version: Option<Version>,
+) -> Result<Option<Resolved>, CannotRun> {
     load_with(path, secrets, version, false)
 }
 
-fn load_with(path: &Path, secrets: &SecretArgs, kubernetes: Option<Version>, needs_secrets: bool) -> Result<Option<Resolved>, CannotRun> {
+fn load_with(
+    path: &Path,
+    secrets: &SecretArgs,
+    kubernetes: Option<Version>,
+    needs_secrets: bool,
+) -> Result<Option<Resolved>, CannotRun> {
     let input = InputArgs { kubernetes, files: secrets.read()?, ..InputArgs::default() };
     let Resolution { resolved, mut findings } = input.load(path)?;
     if let Some(cluster) = resolved.as_ref().and_then(|resolved| resolved.cluster.as_ref()) {

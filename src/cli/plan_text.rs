@@ -10,7 +10,9 @@ use super::{output, upgrade_text};
 use crate::finding::{Finding, Severity};
 use crate::observe::boot::{LAST_REBOOT_PATH, REBOOT_PATH};
 use crate::observe::{PROGRESS_PATH, RESTORING_PATH};
-use crate::plan::{Action, CertificateStep, Change, FileDiff, IdleEdit, Plan, RebootStep, Subject, Task, UpgradeStep, own_edits};
+use crate::plan::{
+    Action, CertificateStep, Change, FileDiff, IdleEdit, Plan, RebootStep, Subject, Task, UpgradeStep, own_edits,
+};
 use crate::report::{self, count, name_list};
 use crate::source::printable;
 

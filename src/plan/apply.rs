@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::codes::ETCD_CAN_SPLIT;
 use super::peers::Health;
 use super::resources::{
-    self, addons, backup_timer, certificates, components, dropped_files, kube_proxy, kube_proxy_shelf, labels, renewal_timer, stored_configuration,
+    self, addons, backup_timer, certificates, components, dropped_files, kube_proxy, kube_proxy_shelf, labels,
+    renewal_timer, stored_configuration,
 };
 use super::{Draft, Phase, Situation, named_files, reasons, risks};
 use crate::observe::{Machine, Observed, digest};

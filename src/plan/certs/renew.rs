@@ -8,7 +8,8 @@ use crate::model::Role;
 use crate::model::cluster::Node;
 use crate::observe::{Holder, Machine};
 use crate::plan::codes::{
-    CANNOT_RENEW, CHANGE_PENDING, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE, WRONG_NODE,
+    CANNOT_RENEW, CHANGE_PENDING, CLUSTER_NAME, MIXED_CLUSTERS, NOT_JOINED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE,
+    WRONG_NODE,
 };
 use crate::plan::peers::{self, Health};
 use crate::plan::resources::certificates::inventory::{Entry, Renewal, State, inventory};
@@ -35,7 +36,9 @@ struct Renewals<'a> {
 pub fn renew(at: Situation) -> Plan {
     let mut draft = Draft::with_findings(risks::cluster::check(at));
     // How else the file differs from the cluster is `apply`'s concern, and must not stand in a renewal's way.
-    draft.findings.retain(|it| [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE, &RESTORE_UNFINISHED].contains(&it.code));
+    draft.findings.retain(|it| {
+        [&WRONG_NODE, &MIXED_CLUSTERS, &CLUSTER_NAME, &UNMANAGEABLE_NODE, &RESTORE_UNFINISHED].contains(&it.code)
+    });
     let can_sign =
         at.observed.machines.values().any(|it| it.certificates.in_folder("ca.crt").is_some_and(|ca| ca.has_key));
     let renewals =

@@ -6,7 +6,8 @@ mod secrets;
 use serde_json::Value as Json;
 
 use super::codes::{
-    API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NODE_ALIVE, REMOVAL_REFUSED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE, WRONG_NODE,
+    API_DOWN, CLUSTER_NAME, MIXED_CLUSTERS, NODE_ALIVE, REMOVAL_REFUSED, RESTORE_UNFINISHED, UNMANAGEABLE_NODE,
+    WRONG_NODE,
 };
 use super::resources::certificates::endpoint::endpoints_in_use;
 use super::{Action, CLUSTER, Change, Draft, FileWrite, Membership, Phase, Plan, Situation, Subject, Task, risks};

@@ -32,7 +32,12 @@ impl Hook {
     }
 
     /// Gives any script the node's variables and time limit.
-    pub fn running(resolved: &Resolved, node: &Node, point: Option<HookPoint>, script: &Arc<HookScript>) -> Option<Self> {
+    pub fn running(
+        resolved: &Resolved,
+        node: &Node,
+        point: Option<HookPoint>,
+        script: &Arc<HookScript>,
+    ) -> Option<Self> {
         let cluster = resolved.cluster.as_ref()?;
         let own = [
             ("BURGEE_HOOK", point.map_or("reboot", HookPoint::name).to_owned()),

@@ -150,6 +150,10 @@ impl<'a> Upgrade<'a> {
         let node = work.site.node;
         let replaced: Vec<Component> = self.down(node).into_iter().filter(|it| self.is_replaced(node, *it)).collect();
         let manifests = replaced.iter().filter_map(|it| work.updates.get(it)).flat_map(|update| &update.writes);
-        if replaced.is_empty() { None } else { Action::place(work.files_for_upgrade().chain(manifests).cloned().collect()) }
+        if replaced.is_empty() {
+            None
+        } else {
+            Action::place(work.files_for_upgrade().chain(manifests).cloned().collect())
+        }
     }
 }
