@@ -1,6 +1,7 @@
 //! Holds what `render` writes against the real kubeadm, over random cluster files.
 
 pub mod generate;
+mod images;
 mod judge;
 
 use std::collections::BTreeMap;
@@ -69,6 +70,8 @@ pub fn run(args: &Args) -> Result<()> {
     if args.record {
         std::fs::write(RECORDING, recording)?;
     }
+    args.versions.iter().try_for_each(|&version| images::compare(version))?;
+    println!("images: the same as kubeadm's in {} versions", args.versions.len());
     Ok(())
 }
 

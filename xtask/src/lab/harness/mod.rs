@@ -18,6 +18,10 @@ pub use process::{Ended, Running};
 pub use start::{PLAIN, Shape, Start};
 
 pub const VERSION: &str = "1.33.4";
+/// On a control-plane node, runs etcdctl against its member.
+pub const ETCDCTL: &str = "nsenter --target $(pgrep -x etcd) --mount etcdctl --dial-timeout 30s --command-timeout 60s \
+    --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt \
+    --key /etc/kubernetes/pki/etcd/peer.key";
 const PATIENCE: Duration = Duration::from_secs(360);
 
 /// Nodes are `cp1`, `cp2`… and `w1`, `w2`…, and each worker is alone in a pool: `pool-w1`.
@@ -123,9 +127,14 @@ impl Lab {
         Ok(fs::read_to_string(self.folder.path().join(name))?)
     }
 
-    /// Starts `burgee COMMAND cluster.yaml OPTIONS…`.
+    /// Starts `burgee COMMAND cluster.yaml OPTIONS…`. The command may have two words, as `etcd backup` has.
     pub fn start_burgee(&self, args: &[&str]) -> Result<Running> {
-        self.spawn(&[&[&*self.burgee.to_string_lossy(), args[0], "cluster.yaml"], &args[1..]].concat())
+        let program = self.burgee.to_string_lossy();
+        let mut words = vec![&*program];
+        words.extend(args[0].split(' '));
+        words.push("cluster.yaml");
+        words.extend(&args[1..]);
+        self.spawn(&words)
     }
 
     pub fn burgee(&self, args: &[&str]) -> Result<Ended> {
@@ -154,6 +163,16 @@ impl Lab {
     /// Whether a node's own API server is ready.
     pub fn is_serving(&self, node: &str) -> bool {
         self.kubectl(&["--server", &format!("https://{}:6443", self.address(node)), "get", "--raw=/readyz"]).is_ok()
+    }
+
+    /// Waits until every node is Ready, and none is cordoned.
+    pub fn await_nodes(&self) -> Result<()> {
+        eventually("every node is in service", || {
+            let nodes = self.kubectl(&["get", "nodes", "--no-headers"])?;
+            let in_service = nodes.lines().filter(|line| line.split_whitespace().nth(1) == Some("Ready"));
+            ensure!(in_service.count() == self.nodes.len(), "{nodes}");
+            Ok(true)
+        })
     }
 
     pub fn pid(&self, node: &str, program: &str) -> Result<String> {

@@ -78,6 +78,14 @@ pub fn addons(lab: &Lab) -> Result<()> {
     lab.write("network.yaml", &NETWORK.replace("hostNetwork", "hostNetwrok"))?;
     lab.burgee(&["apply", "--yes"])?.expect(1, &["addon-refused", "network.yaml:1", "hostNetwrok"])?;
 
+    // The namespace and the definition take their contents with them.
+    lab.describe(&json!({}))?;
+    lab.burgee(&["apply", "--yes", "--allow=dropped-from-file,contents-deleted"])?
+        .expect(0, &["Widget trial/one: listed -> deleted"])?;
+    let objects = ["daemonset/network", "secret/login", "crd/widgets.example.com"];
+    let left = lab.kubectl(&[&["get", "-n=trial", "--ignore-not-found", "-o=name"][..], &objects[..]].concat())?;
+    ensure!(left.is_empty(), "these have outlived their addons:\n{left}");
+
     // The examples' images are not in the lab, so they get as far as the API's dry run.
     let examples =
         ["flannel", "kube-vip", "node-local-dns"].map(|it| root().join(format!("examples/addons/{it}.yaml")));
@@ -85,12 +93,7 @@ pub fn addons(lab: &Lab) -> Result<()> {
     let planned = lab.burgee(&["plan"])?.expect(0, &["8 changes"])?;
     ensure!(!planned.said.contains("addon-refused"), "{}", planned.said);
 
-    taken_over(lab)?;
-
-    lab.describe(&json!({}))?;
-    lab.expect_no_changes()?;
-    ensure!(size()? == "1", "an object went with its addon");
-    lab.kubectl(&["delete", "--wait=false", "namespace/trial", "crd/widgets.example.com"]).map(drop)
+    taken_over(lab)
 }
 
 /// An object of a client-side `kubectl apply`, with no namespace, while the admin's context names one.

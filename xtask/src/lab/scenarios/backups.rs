@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use burgee::archive;
 use serde_json::json;
 
-use crate::lab::harness::{Lab, Running, eventually};
+use crate::lab::harness::{ETCDCTL, Lab, eventually};
 
 const BACKUPS: &str = "/var/lib/burgee/backups";
-const KEYS: &str = "apiVersion: apiserver.config.k8s.io/v1
+pub const KEYS: &str = "apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources:
 - resources: [secrets]
@@ -18,9 +18,6 @@ resources:
   - secretbox: {keys: [{name: first, secret: YWJjZGVmZ2hpamtsbW5vcHFyc3R1dnd4eXoxMjM0NTY=}]}
   - identity: {}
 ";
-const ETCDCTL: &str = "nsenter --target $(pgrep -x etcd) --mount etcdctl --command-timeout 60s \
-                       --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt \
-                       --key /etc/kubernetes/pki/etcd/peer.key";
 
 pub fn backups(lab: &Lab) -> Result<()> {
     lab.write("keys.yaml", KEYS)?;
@@ -45,10 +42,6 @@ pub fn backups(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn start_backup(lab: &Lab, out: &str) -> Result<Running> {
-    lab.spawn(&[&*lab.burgee.to_string_lossy(), "etcd", "backup", "cluster.yaml", "-o", out])
-}
-
 fn kept(lab: &Lab) -> Result<Vec<String>> {
     let listed = lab.on("cp1", &format!("find {BACKUPS} -maxdepth 1 -name '*Z.tar' -perm 600"))?;
     Ok(listed.lines().map(str::to_owned).collect())
@@ -59,24 +52,26 @@ fn journal(lab: &Lab) -> String {
 }
 
 fn first_of_the_timer(lab: &Lab) -> Result<String> {
+    // One login, since each takes the processor from the backup.
     let has_ended = format!("ls {BACKUPS} | grep -q . && [ ! -d {BACKUPS}/.work ]");
-    eventually("the timer has run", || Ok(lab.on("cp1", &has_ended).is_ok())).with_context(|| journal(lab))?;
+    lab.on("cp1", &format!("timeout 360 sh -c 'until {has_ended}; do sleep 3; done'")).with_context(|| journal(lab))?;
     kept(lab)?.pop().with_context(|| format!("the timer has made no backup:\n{}", journal(lab)))
 }
 
 fn an_archive_has_its_keys(lab: &Lab) -> Result<()> {
-    start_backup(lab, "lab.tar")?.wait()?.expect(0, &["Saved lab.tar", "from cp1"])?;
+    let command = ["etcd backup", "--out=lab.tar"];
+    lab.burgee(&command)?.expect(0, &["Saved lab.tar", "from cp1"])?;
     let path = lab.folder.path().join("lab.tar");
     ensure!(fs::metadata(&path)?.permissions().mode() & 0o777 == 0o600, "others can read the archive");
     let archive = archive::read(File::open(&path)?)?;
     ensure!(archive.manifest.encryption_keys == ["secretbox:first"], "{:?}", archive.manifest);
     ensure!(archive.named_files().any(|(_, content)| content == KEYS.as_bytes()), "{:?}", archive.manifest);
     ensure!(archive.pki().count() == 8, "the archive has {:?}", archive.files.keys());
-    start_backup(lab, "lab.tar")?.wait()?.expect(2, &["lab.tar exists"]).map(drop)
+    lab.burgee(&command)?.expect(2, &["lab.tar exists"]).map(drop)
 }
 
 fn a_killed_backup_leaves_nothing(lab: &Lab) -> Result<()> {
-    let running = start_backup(lab, "killed.tar")?;
+    let running = lab.start_burgee(&["etcd backup", "--out=killed.tar"])?;
     let has_begun = format!("timeout 180 sh -c 'until [ -d {BACKUPS}/.work/pki ]; do sleep 0.3; done'");
     lab.on("cp1", &has_begun).with_context(|| running.said().unwrap_or_default())?;
     running.signal("KILL")?;

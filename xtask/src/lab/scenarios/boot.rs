@@ -20,6 +20,11 @@ const FIVE_FAULTS: &str = "set -e
   cp -p /etc/default/kubelet /etc/containerd/config.toml /root/
   echo KUBELET_EXTRA_ARGS=--network-plugin=cni >/etc/default/kubelet
   echo '[broken' >>/etc/containerd/config.toml";
+/// The first stops a boot. The second is harmless, but nothing has shown that.
+const TWO_FAULTS: &str = "set -e
+  cp -p /etc/fstab /var/lib/kubelet/config.yaml /root/
+  echo '/dev/absent /data ext4 defaults 0 2' >>/etc/fstab
+  echo 'podsPerCore: 99' >>/var/lib/kubelet/config.yaml";
 
 pub fn rolling(lab: &Lab) -> Result<()> {
     lab.describe(&json!({"rollout": {"timeout": "8m"}}))?;
@@ -46,8 +51,8 @@ pub fn rolling(lab: &Lab) -> Result<()> {
         ensure!(lab.on(node, BOOT_ID)? != *old, "{node} has not rebooted");
     }
     let nodes = lab.kubectl(&["get", "nodes", "--no-headers"])?;
-    let is_in_service = |line: &str| line.split_whitespace().nth(1) == Some("Ready");
-    ensure!(nodes.lines().all(is_in_service), "some node is cordoned, or not Ready:\n{nodes}");
+    ensure!(!nodes.contains("SchedulingDisabled"), "a node is left cordoned:\n{nodes}");
+    lab.await_nodes()?;
     lab.on("cp1", "test ! -e /var/lib/burgee/reboot.json").context("the run's record is left").map(drop)
 }
 
@@ -62,14 +67,8 @@ fn boot_findings(lab: &Lab) -> Result<Vec<String>> {
 }
 
 pub fn next_boot(lab: &Lab) -> Result<()> {
-    lab.describe(&json!({}))?;
-    lab.burgee(&["status", "--exit-code"])?.expect(0, &[])?;
-
     lab.on("w1", FIVE_FAULTS)?;
-    lab.on(
-        "cp1",
-        "cp -p /var/lib/kubelet/config.yaml /root/ && echo 'podsPerCore: 99' >>/var/lib/kubelet/config.yaml",
-    )?;
+    lab.on("cp1", TWO_FAULTS)?;
     let found = boot_findings(lab)?;
     let expected = [
         ("boot-swap", "/etc/fstab"),
@@ -77,13 +76,14 @@ pub fn next_boot(lab: &Lab) -> Result<()> {
         ("boot-kernel", "ip_forward"),
         ("boot-config", "network-plugin"),
         ("boot-config", "containerd"),
+        ("boot-mount", "/data"),
         ("boot-unloaded", "config.yaml"),
     ];
     for (code, words) in expected {
         ensure!(found.iter().any(|it| it.starts_with(code) && it.contains(words)), "no {code} of {words}: {found:#?}");
     }
     ensure!(found.len() == expected.len(), "status finds more than was planted: {found:#?}");
-    lab.on("cp1", "mv /root/config.yaml /var/lib/kubelet/")?;
+    lab.on("cp1", "mv /root/fstab /etc/ && mv /root/config.yaml /var/lib/kubelet/")?;
     lab.burgee(&["reboot", "--yes", "--node=w1"])?.expect(1, &["--allow boot-fails", "nothing was changed"])?;
 
     confirm_by_a_reboot(lab)?;
@@ -94,6 +94,7 @@ pub fn next_boot(lab: &Lab) -> Result<()> {
     eventually("kube-proxy runs on w1 again", || {
         lab.on("w1", "curl -sf http://127.0.0.1:10256/healthz").map(|_| true)
     })?;
+    lab.await_nodes()?;
     let left = boot_findings(lab)?;
     ensure!(left.is_empty(), "status still finds {left:#?}");
     Ok(())

@@ -30,6 +30,7 @@ pub fn host(lab: &Lab) -> Result<()> {
     lab.on("w1", &format!("rm {RIVAL}"))?;
     expect_sysctl(lab, "w1", MAPS, "262144", "after apply")?;
     expect_sysctl(lab, "cp1", MAPS, &maps, "after a change to a pool")?;
+    runtime::image_comes_through_the_mirror(lab, "w1")?;
 
     lab.burgee(&["reboot", "--yes", "--node=w1"])?.expect(0, &[])?;
     expect_sysctl(lab, "w1", MAPS, "262144", "after the reboot")?;
@@ -44,12 +45,12 @@ pub fn host(lab: &Lab) -> Result<()> {
     lab.burgee(&["apply", "--yes"])?.expect(1, &["refuses the new value of vm.swappiness", "w1 is as it was"])?;
     expect_sysctl(lab, "w1", MAPS, "70000", "after a change that failed")?;
 
+    // The first `apply` in this also mends the drift.
     let applied = settings(json!({MAPS: 262144}));
-    lab.apply(&applied)?;
+    runtime::dropped_file_is_deleted(lab, "w1", &applied)?;
     expect_sysctl(lab, "w1", MAPS, "262144", "after the drift was mended")?;
     expect_sysctl(lab, "w1", "vm.swappiness", &swappiness, "after it has left the file")?;
 
     runtime::file_that_stops_containerd_is_undone(lab, "w1", &applied)?;
-    runtime::dropped_file_is_deleted(lab, "w1", &applied)?;
     lab.expect_no_changes()
 }

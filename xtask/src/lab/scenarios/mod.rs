@@ -1,20 +1,27 @@
 mod adopt;
 mod around;
+mod backups;
+mod boot;
 mod certs;
 mod cis;
 mod create;
 mod drift;
+mod dropped_objects;
 mod endpoint;
 mod failures;
+mod host;
 mod membership;
 mod named_files;
 mod prepared;
 mod previous;
 mod refusals;
+mod restore;
 mod rollout;
+mod runtime;
 mod secret_file;
 mod settings;
 pub mod snapshot;
+mod status;
 mod upgrade;
 
 use anyhow::Result;
@@ -41,6 +48,11 @@ impl Scenario {
 
 /// Each with its control-plane nodes and workers. Neighbours of one shape share a cluster while it stays plain.
 pub static ALL: &[Scenario] = &[
+    scenario("next-boot", (1, 1), PLAIN, boot::next_boot),
+    scenario("dropped-objects", (1, 1), PLAIN, dropped_objects::dropped_objects),
+    scenario("host", (1, 1), PLAIN, host::host),
+    scenario("backups", (1, 1), PLAIN, backups::backups),
+    scenario("restore-from-nothing", (1, 1), PLAIN, restore::from_nothing),
     scenario("bad-input", (1, 1), PLAIN, refusals::bad_input),
     scenario("repair", (1, 1), PLAIN, drift::repair),
     scenario("kubeconfig", (1, 1), PLAIN, certs::kubeconfig),
@@ -67,6 +79,9 @@ pub static ALL: &[Scenario] = &[
     scenario("adopt-proxy", (1, 1), PLAIN, adopt::proxy),
     scenario("settings", (1, 2), PLAIN, settings::settings),
     scenario("drain", (1, 2), PLAIN, rollout::drain),
+    scenario("reboot-rolling", (3, 1), PLAIN, boot::rolling),
+    scenario("status-and-defrag", (3, 1), PLAIN, status::status_and_defrag),
+    scenario("restore", (3, 1), PLAIN, restore::restore),
     scenario("adopt-plain", (3, 1), PLAIN, adopt::plain),
     scenario("adopt-hand-edited", (3, 1), PLAIN, adopt::hand_edited),
     scenario("adopt-kubespray", (3, 1), PLAIN, adopt::kubespray),

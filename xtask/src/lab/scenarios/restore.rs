@@ -2,22 +2,15 @@
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use burgee::remote::concurrently;
 use serde_json::{Value as Json, json};
 
+use super::backups::KEYS;
 use crate::lab::harness::{Lab, Running, eventually, lab as lab_command, output};
 
 const ARCHIVE: &str = "backup.tar";
 const SECRET: &str = "known-only-with-the-key";
-const KEYS: &str = "apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-- resources: [secrets]
-  providers:
-  - secretbox: {keys: [{name: lab, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}
-  - identity: {}
-";
 /// The API server has this folder mounted. The file is on the nodes alone, so only a peer or the archive has it.
 const KEYS_PATH: &str = "/etc/kubernetes/pki/keys.yaml";
 
@@ -33,14 +26,13 @@ pub fn restore(lab: &Lab) -> Result<()> {
     ensure!(before == after, "a truncated archive changed a node: {before:?}, and then {after:?}");
 
     let mut first = start_restore(lab, ARCHIVE)?;
-    let has_stopped = "cd /var/lib/etcd; test ! -e /etc/kubernetes/manifests/etcd.yaml || ls -d member.before-*";
-    first.until("etcd was stopped", || lab.on("cp3", has_stopped).is_ok())?;
+    first.until_it_says("cp3  put the restored data in place")?;
     first.signal("KILL")?;
     first.wait()?;
-    // The lock of the run that was killed may take a moment to lapse.
-    eventually("`apply` refuses", || {
-        lab.burgee(&["apply", "--yes"])?.expect(1, &["restore-unfinished"]).map(|_| true)
-    })?;
+    for node in &lab.nodes {
+        lab.on(node, "flock -w 120 /run/burgee.lock true").context("the lock has outlived its run")?;
+    }
+    ensure!(lab.pid("cp3", "etcd").is_err(), "the kill came too late");
 
     start_restore(lab, ARCHIVE)?.wait()?.expect(0, &["join the control plane"])?;
     lab.on("cp3", "ls /var/lib/etcd/member.before-*/snap/db")?;
@@ -55,8 +47,7 @@ pub fn from_nothing(lab: &Lab) -> Result<()> {
 }
 
 pub fn start_restore(lab: &Lab, backup: &str) -> Result<Running> {
-    let burgee = lab.burgee.to_string_lossy();
-    lab.spawn(&[&burgee, "etcd", "restore", "cluster.yaml", backup, "--yes", "--allow=history-lost"])
+    lab.start_burgee(&["etcd restore", backup, "--yes", "--allow=history-lost"])
 }
 
 fn wipe(nodes: &[&str]) -> Result<()> {
@@ -68,7 +59,8 @@ fn back_up(lab: &Lab) -> Result<()> {
     for node in lab.control_plane() {
         lab.on(node, &format!("umask 077; cat >{KEYS_PATH} <<'END'\n{KEYS}END"))?;
     }
-    lab.describe(&json!({"components": {"kube-apiserver": {"flags": {"encryption-provider-config": KEYS_PATH}}}}))?;
+    let flags = json!({"encryption-provider-config": KEYS_PATH});
+    lab.describe(&json!({"rollout": {"timeout": "8m"}, "components": {"kube-apiserver": {"flags": flags}}}))?;
     lab.burgee(&["apply", "--yes", "--allow=encryption-key-order"])?.expect(0, &[])?;
     eventually("the Secret is made", || {
         lab.kubectl(&["create", "secret", "generic", "kept", &format!("--from-literal=word={SECRET}")]).map(|_| true)
@@ -76,10 +68,9 @@ fn back_up(lab: &Lab) -> Result<()> {
     lab.kubectl(&["create", "deployment", "web", "--image=lab.invalid/busybox:1", "--", "sleep", "1d"])?;
     await_replicas(lab, "1")?;
 
-    let burgee = lab.burgee.to_string_lossy();
-    lab.spawn(&[&burgee, "etcd", "backup", "cluster.yaml", "-o", ARCHIVE])?.wait()?.expect(0, &[])?;
+    lab.burgee(&["etcd backup", "-o", ARCHIVE])?.expect(0, &[])?;
     let saved = String::from_utf8_lossy(&fs::read(lab.folder.path().join(ARCHIVE))?).into_owned();
-    ensure!(saved.contains("k8s:enc:secretbox:v1:lab:") && !saved.contains(SECRET), "the Secret is not encrypted");
+    ensure!(saved.contains("k8s:enc:secretbox:v1:first:") && !saved.contains(SECRET), "the Secret is not encrypted");
     lab.kubectl(&["create", "configmap", "after"]).map(drop)
 }
 
@@ -108,7 +99,6 @@ fn expect_restored(lab: &Lab) -> Result<()> {
     // The restored status alone would say that one runs. A second takes the controllers, the scheduler and the kubelet.
     lab.kubectl(&["scale", "deployment", "web", "--replicas=2"])?;
     await_replicas(lab, "2")?;
-    let states = lab.kubectl(&["get", "nodes", "--no-headers"])?;
-    ensure!(states.lines().count() == lab.nodes.len() && !states.contains("NotReady"), "{states}");
+    lab.await_nodes()?;
     lab.expect_no_changes()
 }

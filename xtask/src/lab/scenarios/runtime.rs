@@ -1,6 +1,4 @@
 //! The parts of the scenario `host` that are about containerd and `files`.
-//!
-//! Each that takes `settings` finds them applied, and leaves the cluster so.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
@@ -41,6 +39,7 @@ pub fn edit_mirror_by_hand(lab: &Lab, node: &str) -> Result<&'static str> {
     Ok("172.30.0.1:5001")
 }
 
+/// `settings` must be applied.
 pub fn file_that_stops_containerd_is_undone(lab: &Lab, node: &str, settings: &Json) -> Result<()> {
     let before = lab.on(node, &format!("cat {CONFIG}"))?;
     lab.write("config.toml", &format!("oom_score = \"high\"\n{before}\n"))?;
@@ -53,7 +52,7 @@ pub fn file_that_stops_containerd_is_undone(lab: &Lab, node: &str, settings: &Js
     lab.describe(settings)
 }
 
-/// The file is a unit of its own, which starts with it and stops when it goes.
+/// The file is a unit of its own, which starts with it and stops when it goes. Leaves `settings` applied.
 pub fn dropped_file_is_deleted(lab: &Lab, node: &str, settings: &Json) -> Result<()> {
     const PATH: &str = "/etc/systemd/system/trial.service";
     lab.write("trial.service", "[Service]\nExecStart=/bin/sleep infinity\n")?;

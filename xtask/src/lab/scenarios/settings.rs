@@ -147,7 +147,9 @@ pub fn text_and_secrets(lab: &Lab) -> Result<()> {
     ensure!(lab.nodes.iter().all(|node| lab.on(node, "test ! -e /tmp/ran").is_ok()), "text was run as a command");
     lab.expect_no_changes()?;
 
-    lab.apply(&on_node("w1", "kubelet", json!({"flags": {"lock-file": "/run/a\nb"}})))?;
+    lab.describe(&on_node("w1", "kubelet", json!({"flags": {"lock-file": "/run/a\nb"}})))?;
+    lab.burgee(&["apply", "--yes", "--allow=dropped-from-file"])?.expect(0, &[])?;
+    ensure!(lab.on("w1", &format!("test ! -e {}", shlex::try_quote(path)?)).is_ok(), "the dropped file is left");
     ensure!(lab.command_line("w1", "kubelet")?.contains(&"--lock-file=/run/a\nb".into()));
     lab.expect_no_changes()
 }

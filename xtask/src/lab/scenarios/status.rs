@@ -4,11 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::on_node;
-use crate::lab::harness::{self, Ended, Lab, eventually, output};
-
-const ETCDCTL: &str = "nsenter -t $(pgrep -x etcd) -m etcdctl --command-timeout 60s \
-    --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt \
-    --key /etc/kubernetes/pki/etcd/peer.key";
+use crate::lab::harness::{self, ETCDCTL, Ended, Lab, eventually, output};
 
 pub fn status_and_defrag(lab: &Lab) -> Result<()> {
     await_quiet(lab)?;
@@ -16,14 +12,15 @@ pub fn status_and_defrag(lab: &Lab) -> Result<()> {
     // One member's alarm binds them all, so only one has to restart with a small quota.
     lab.apply(&on_node("cp1", "etcd", json!({"flags": {"quota-backend-bytes": 20 << 20}})))?;
     let put = format!("head -c 1400000 /dev/zero | tr '\\0' x | {ETCDCTL} put /filler");
-    let filled = lab.on("cp1", &format!("for try in $(seq 40); do {put} 2>&1 || break; done"))?;
+    // A write may also just run out of time.
+    let fill = format!("for try in $(seq 40); do said=$({put} 2>&1); case $said in *space*) break ;; esac; done");
+    let filled = lab.on("cp1", &format!("{fill}; echo \"$said\""))?;
     ensure!(filled.contains("database space exceeded"), "etcd has not filled up:\n{filled}");
     let before = lab.fingerprint()?;
     status(lab)?.expect(3, &["etcd-alarm", "NOSPACE"])?;
     ensure!(lab.fingerprint()? == before, "`status` has changed a node");
 
-    let defrag = lab.spawn(&[&*lab.burgee.to_string_lossy(), "etcd", "defrag", "cluster.yaml", "--yes"])?;
-    defrag.wait()?.expect(0, &["defragment etcd's leader", "disarm the alarm NOSPACE"])?;
+    lab.burgee(&["etcd defrag", "--yes"])?.expect(0, &["defragment etcd's leader", "disarm the alarm NOSPACE"])?;
     let alarms = lab.on("cp2", &format!("{ETCDCTL} alarm list"))?;
     ensure!(alarms.is_empty(), "etcd still has alarms: {alarms}");
     lab.on("cp1", &format!("{ETCDCTL} put /filler small"))?;
