@@ -30,3 +30,11 @@ fn a_code_is_explained_offline() {
     let mistyped = Folder::new().run("codes implicit-lst");
     assert_eq!((mistyped.status, mistyped.stderr.contains("`implicit-list`")), (2, true));
 }
+
+#[test]
+fn a_finding_about_the_nodes_offers_no_comment_to_accept_it() {
+    for name in ["boot-swap", "etcd-alarm", "defrag-refused", "bad-backup"] {
+        let ran = Folder::new().run(&format!("codes {name}"));
+        assert!(ran.status == 0 && !ran.stdout.contains("burgee: ignore"), "{name}: {}{}", ran.stdout, ran.stderr);
+    }
+}

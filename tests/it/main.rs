@@ -1,5 +1,6 @@
 mod aks;
 mod architecture;
+mod archive;
 mod catalog;
 mod check;
 mod cluster_api;
@@ -7,6 +8,7 @@ mod cluster_file;
 mod codes;
 mod docs;
 mod fleet;
+mod image_list;
 mod images;
 mod import;
 mod kind;

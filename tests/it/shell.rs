@@ -45,7 +45,21 @@ fn each_command_takes_only_its_own_formats() {
     };
     assert_eq!(formats("check f"), "text json sarif github");
     assert_eq!(formats("plan f"), "text json markdown");
-    for command in ["explain f", "apply f", "create f", "upgrade f", "certs f", "codes", "catalog versions"] {
+    for command in [
+        "explain f",
+        "apply f",
+        "create f",
+        "upgrade f",
+        "certs f",
+        "codes",
+        "catalog versions",
+        "status f",
+        "reboot f",
+        "images f",
+        "etcd backup f -o a",
+        "etcd restore f a",
+        "etcd defrag f",
+    ] {
         assert_eq!(formats(command), "text json", "{command}");
     }
 }
@@ -54,7 +68,7 @@ fn each_command_takes_only_its_own_formats() {
 fn completions_know_commands_options_and_values() {
     for shell in ["bash", "zsh", "fish"] {
         let script = Folder::new().run(&format!("completions {shell}")).stdout;
-        assert!(["renew", "ask-sudo", "sarif"].iter().all(|word| script.contains(word)), "{shell}");
+        assert!(["renew", "defrag", "ask-sudo", "sarif"].iter().all(|word| script.contains(word)), "{shell}");
     }
 }
 
@@ -77,6 +91,7 @@ fn a_closed_pipe_changes_no_exit_status() {
         "render cluster.yaml --out rendered",
         "plan cluster.yaml --against cluster.yaml",
         "plan cluster.yaml --against cluster.yaml --format markdown",
+        "images cluster.yaml",
         "catalog list kubelet",
         "catalog versions --format json",
         "codes",

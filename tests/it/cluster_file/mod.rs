@@ -1,6 +1,7 @@
 mod faults;
 mod files;
 mod hooks_addons_proxy;
+mod host;
 mod merging;
 mod passed_over;
 mod presets;

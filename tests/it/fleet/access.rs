@@ -109,6 +109,19 @@ fn an_issuer_may_move_between_flags_and_a_file_but_not_get_lost() {
 }
 
 #[test]
+fn one_audience_of_several_is_not_lost_in_silence() {
+    let both = issuer("a", "k8s, more").replace("more]", "more], audienceMatchPolicy: MatchAny");
+    assert_risks(
+        &server(AUTHENTICATION, &both),
+        &[(AUTHENTICATION, &issuer("a", "k8s"), "oidc-issuer-dropped"), (OIDC, "", "oidc-issuer-dropped")],
+    );
+    assert_risks(
+        &server("api-audiences: [one, two]", ""),
+        &[("api-audiences: [two, one]", "", ""), ("api-audiences: [one]", "", "issuer-replaced")],
+    );
+}
+
+#[test]
 fn the_issuer_in_a_secret_file_is_not_named() {
     let old = server("authentication-config: {$file: f, $secret: true}", &issuer("hunter2", "k8s"));
     let said = offline(&old, &server("", "")).to_offline_json().to_string();

@@ -25,13 +25,15 @@ fn has(sim: &Sim, kind: &str) -> bool {
 }
 
 #[test]
-fn objects_follow_their_namespace_and_definition_and_stay_when_unlisted() {
+fn objects_follow_their_namespace_and_definition_and_go_only_behind_a_risk() {
     let sim = plain();
     let plan = plan_of(&sim, &with_app(APP, ""));
     assert_eq!((plan.changes.len(), plan.findings.len()), (4, 0), "{:#}", plan.to_json());
     apply(&sim, &with_app(APP, ""));
     assert_eq!(sim.world().around.objects.len(), 4);
-    assert!(plan_of(&sim, &file("{}")).is_empty());
+    let unlisted = plan_of(&sim, &file("{}"));
+    assert_eq!(Vec::from_iter(unlisted.changes.iter().map(|it| it.to.as_str())), [Some("deleted"); 4]);
+    assert!(codes(&unlisted, Warning).contains(&"dropped-from-file"));
 }
 
 #[test]
@@ -67,6 +69,8 @@ fn what_a_client_side_apply_wrote_and_the_manifest_lacks_is_shown_as_removed() {
     let sim = plain();
     apply(&sim, &with_app(APP, ""));
     for widget in sim.world().around.objects.values_mut().filter(|it| it["kind"] == "Widget") {
+        // As if burgee had never applied it.
+        widget["metadata"].as_object_mut().unwrap().remove("annotations");
         widget["spec"]["colour"] = "red".into();
         let annotations = serde_json::json!({"kubectl.kubernetes.io/last-applied-configuration": widget.to_string()});
         (widget["metadata"]["annotations"], widget["spec"]["ofAnother"]) = (annotations, true.into());

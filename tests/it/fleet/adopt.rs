@@ -1,5 +1,6 @@
 //! `adopt`, and then a plan that has nothing to do: on the simulated fleet, and on recordings of a real one.
 
+mod host;
 mod images;
 mod proxy;
 

@@ -302,6 +302,30 @@ fn apply_does_not_confirm_a_renewal_that_the_clients_have_not_read() {
 }
 
 #[test]
+fn a_renewal_does_not_confirm_a_change_that_was_to_restart_a_unit() {
+    let cut_off = |restart: &str| {
+        let settings = format!("{ALONE}files: [{{from: a, to: /etc/a, restart: [{restart}]}}]");
+        let (sim, wanted) = (cluster(ALONE), file_with(&settings, &MemoryFiles::default().with("a", "one")));
+        apply(&sim, &wanted);
+        let cut = sim.history().into_iter().find(|world| world.log.last().unwrap() == "cp1 write").unwrap();
+        (Sim::new(cut.without_burgee()), wanted)
+    };
+    let (sim, wanted) = cut_off("agent.service");
+    // The node knows of the unit, even where the file no longer names it.
+    for resolved in [&wanted, &file(ALONE)] {
+        let plan = renew(&sim, resolved, &[]);
+        assert_eq!(codes(&plan, Severity::Error), ["change-pending"]);
+        assert_eq!(messages(&plan, "change-pending"), ["cp1 an interrupted change is pending on the node"]);
+    }
+    assert_eq!(sim.world().log, [""; 0]);
+    apply(&sim, &wanted);
+    assert_eq!(codes(&renew(&sim, &wanted, &[]), Severity::Error), [""; 0]);
+
+    let (sim, wanted) = cut_off("kube-scheduler");
+    assert_eq!(codes(&renew(&sim, &wanted, &[]), Severity::Error), [""; 0]);
+}
+
+#[test]
 fn a_renewal_speaks_to_the_kubeadm_that_is_there() {
     let (sim, resolved) = (cluster(ALONE), with(ALONE, "components: {etcd: {flags: {snapshot-count: 5000}}}"));
     sim.world().nodes.get_mut("cp1").unwrap().binaries = "1.30.3".parse().unwrap();

@@ -215,9 +215,9 @@ fn a_review_sees_what_is_dropped_moved_or_run() {
     let object = |name: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}");
     let (files, hook) = ("files: [{from: a.yaml, to: /etc/a}]", "hooks: {prepare: hook.sh}");
     for (old, new, said) in [
-        (files, "{}", "file /etc/a: listed -> left on the node"),
+        (files, "{}", "file /etc/a: listed -> deleted, if it is still burgee's"),
         (files, "files: [{from: a.yaml, to: /etc/a, restart: [kubelet]}]", "restart for file /etc/a: [] -> [kubelet]"),
-        ("addons: [a.yaml]", "{}", "ConfigMap network: listed -> left in the cluster"),
+        ("addons: [a.yaml]", "{}", "ConfigMap network: listed -> deleted, if burgee created it"),
         ("{}", "pools: {a: {nodes: {w1: {address: 172.30.0.99}}}}", "-> 172.30.0.99"),
         ("{}", "pools: {b: null}", "membership: listed -> left in the cluster"),
         ("{}", hook, "+ hook prepare: hook.sh"),

@@ -79,6 +79,20 @@ fn a_script_that_hangs_or_floods_is_stopped_and_the_session_goes_on() {
 }
 
 #[test]
+fn a_stream_may_be_larger_than_any_answer_and_ends_with_its_status() {
+    let Login { session, folder: _folder } = log_in("exec sh", Some("sesame")).unwrap();
+    let mut received = Vec::new();
+    let output = session.stream(&call("head -c 70000000 /dev/zero; echo end; echo oops >&2; exit 3"), &mut received);
+    let output = output.unwrap();
+    assert_eq!((output.status, &*output.stderr, output.stdout.len()), (3, "oops\n", 0));
+    assert!(received.len() == 70_000_004 && received.ends_with(b"end\n"));
+    assert_eq!(session.run(&call("echo fine")).unwrap().stdout, b"fine\n");
+
+    let mut full: &mut [u8] = &mut [0; 9];
+    assert!(matches!(session.stream(&call("yes"), &mut full), Err(Error::Local(_))));
+}
+
+#[test]
 fn a_failed_login_names_its_cause() {
     let failure = |ssh: &str, password| log_in(ssh, password).err().unwrap();
     assert_eq!(failure("exec sh", None), Error::NoRoot("sudo: a password is required".into()));

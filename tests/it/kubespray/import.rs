@@ -77,12 +77,14 @@ fn what_kubespray_would_have_kept_up_is_told() {
     for told in [
         "warning[pinned-tag]: `imageTag` holds etcd at v3.5.26 through upgrades",
         "Kubespray's CoreDNS is not imported",
-        "vm.overcommit_memory=1",
         "a worker that burgee joins gets none",
     ] {
         assert!(ran.stderr.contains(told), "{told}\n{}", ran.stderr);
     }
     assert!(ran.stdout.contains("imageTag: v3.5.26") && !ran.stdout.contains("v1.12.4"), "{}", ran.stdout);
+    // The field brings its sysctls with it, so nothing of them is left out.
+    assert!(ran.stdout.contains("protectKernelDefaults: true"), "{}", ran.stdout);
+    assert!(!ran.stderr.contains("vm.overcommit_memory"), "{}", ran.stderr);
 }
 
 #[test]

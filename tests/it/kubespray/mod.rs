@@ -2,6 +2,7 @@
 
 mod findings;
 mod folding;
+mod host_settings;
 mod import;
 mod inventories;
 mod node_files;

@@ -1,5 +1,6 @@
 //! What the scripts and the simulated fleet must both do. Where they differ, the scripts are right.
 
+mod host;
 mod node;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use burgee::observe::{JOINING_PATH, Machine, PROGRESS_PATH, RECORD_PATH};
 use burgee::plan::{Action, Arm, CertificateStep, FileWrite, Hook, Membership, TIMER_PATH};
 use burgee::remote::Error;
 
+pub use self::host::*;
 use self::node::on_both;
 use super::harness::{NODE, Scratch};
 use super::steps::{ADDED, GIVEN_UP, OLD, arm, change, config_map_patch, confirm, renewal_timer, runtime_proxy, write};
@@ -219,7 +221,7 @@ pub fn a_hook_tells_its_status_and_its_last_words(scratch: &Scratch) {
     let hook = |text: &str| {
         let script = Arc::new(HookScript { path: "hook.sh".into(), text: text.into() });
         let env = [("WORDS".to_owned(), "it's $(odd)".to_owned())].into();
-        Action::Hook(Hook { hook: HookPoint::PreDrain, timeout_seconds: 60, script, env, secrets: Vec::new() })
+        Action::Hook(Hook { hook: Some(HookPoint::PreDrain), timeout_seconds: 60, script, env, secrets: Vec::new() })
     };
     on_both(scratch, |node| {
         node.perform([hook("echo fine")]).unwrap();

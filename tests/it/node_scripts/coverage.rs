@@ -57,6 +57,27 @@ proofs! {
         the_renewal_timer_is_started_and_stopped: ["execute/certs/timer.sh"],
         a_node_that_is_forgotten_keeps_nothing_of_burgees: ["execute/forget.sh"],
         a_second_run_is_told_who_holds_the_lock: ["remote/ssh/lock.sh"],
+        the_records_and_the_files_that_they_name_are_read_alike: ["observe/machine.sh"],
+        a_sysctl_that_is_not_confirmed_goes_back: ["execute/set_kernel.sh", "observe/kernel/read.sh"],
+        a_unit_is_known_as_interrupted_until_its_change_ends: ["execute/unit.sh", "observe/daemons/daemons.sh"],
+        the_backups_and_their_timer_are_read_alike: ["execute/backup/timer.sh", "observe/last_backup.sh"],
+        an_upload_gets_its_name_only_with_the_right_digest: ["remote/upload.sh"],
+    }
+    backup {
+        a_backup_has_the_keys_and_counts_only_once_it_was_restored:
+            ["execute/backup/archive.sh", "execute/backup/fetch.sh"],
+        a_key_is_missed_only_if_an_object_still_needs_it: ["execute/backup/keys.sh"],
+        the_timer_keeps_the_last_few_and_never_gives_up_the_last_good_one:
+            ["execute/backup/scheduled.sh", "execute/backup/fetched.sh", "observe/last_backup.sh"],
+        the_backup_timer_is_started_and_stopped: ["execute/backup/timer.sh"],
+        etcdutl_is_found_for_each_release_while_etcd_is_stopped: ["remote/etcd_tools.sh"],
+        a_large_file_arrives_whole_or_not_at_all: ["remote/upload.sh"],
+    }
+    boot {
+        the_next_boot_is_read_from_fstab_the_units_and_the_mounts: ["observe/boot/boot.sh"],
+        containerd_is_asked_about_its_config_only_once_that_is_edited: ["observe/boot/boot.sh"],
+        a_reboot_is_proved_by_a_new_boot_id_that_the_kubelet_reports: ["execute/reboot.sh", "execute/boot_id.sh"],
+        a_node_asks_for_a_reboot_by_a_file_or_by_needs_restarting: ["observe/boot/asks_for_reboot.sh"],
     }
     certs {
         a_certificate_is_reissued_aside_and_then_moved_in: ["execute/certs/common.sh", "execute/certs/reissue.sh"],
@@ -67,6 +88,19 @@ proofs! {
         an_endpoint_is_proved_by_an_answer_or_a_refusal_with_either_client: ["execute/certs/endpoint.sh"],
         a_request_is_approved_as_it_was_read: ["execute/certs/approve.sh"],
         the_monthly_renewal_takes_its_turn_and_restarts_all_but_etcd: ["plan/certs/monthly.sh"],
+    }
+    daemons {
+        a_unit_that_fails_gets_its_old_file_from_the_timer: ["execute/unit.sh", "observe/daemons/daemons.sh"],
+        containerd_itself_says_where_it_looks_for_registries: ["execute/registries.sh"],
+        containerds_config_is_read_with_its_imports: ["observe/daemons/containerd.sh", "observe/daemons/daemons.sh"],
+    }
+    dropped_objects {
+        a_dropped_object_is_found_with_what_would_go_with_it: ["observe/dropped.sh"],
+        only_the_very_objects_that_the_plan_saw_are_deleted: ["execute/delete_objects.sh"],
+    }
+    kernel {
+        the_kernel_is_read_as_it_runs_and_as_it_boots: ["observe/kernel/read.sh"],
+        modules_and_sysctls_are_set_and_the_timer_takes_them_back: ["execute/set_kernel.sh", "execute/kernel_undo.sh"],
     }
     membership {
         a_join_gets_a_token_and_keys_that_are_taken_back_however_it_ends:
@@ -100,8 +134,22 @@ proofs! {
         a_timers_script_starts_from_an_empty_environment_and_leaves_no_folder: ["remote/environment.sh"],
         kubeadm_has_the_usual_umask_and_the_script_keeps_its_own: ["remote/prelude.sh"],
     }
+    restore {
+        the_data_is_replaced_only_while_nothing_runs_and_the_old_is_kept: [
+            "execute/restore/unpack.sh", "execute/restore/stop.sh", "execute/restore/swap.sh",
+            "execute/restore/start.sh", "execute/restore/refresh.sh"
+        ],
+        a_file_on_a_node_is_handed_over_as_it_is: ["observe/restore/hand_over.sh"],
+    }
     services {
         a_component_is_asked_itself_and_its_last_words_are_found: ["execute/probe.sh", "execute/logs.sh"],
+    }
+    status {
+        restarts_an_upgrade_and_a_held_lock_are_told: ["observe/status/activity.sh"],
+        a_member_tells_of_itself_with_or_without_a_quorum: ["observe/etcd/etcd.sh"],
+        a_dead_endpoint_of_an_external_etcd_hides_no_other: ["observe/etcd/external_etcd.sh"],
+        history_is_dropped_once_and_no_alarm_but_nospace_is_disarmed:
+            ["execute/defrag/compact.sh", "execute/defrag/defragment.sh", "execute/defrag/disarm.sh"],
     }
     upgrade {
         only_the_way_back_from_the_latest_upgrade_is_kept_and_nothing_of_the_users_goes:

@@ -12,12 +12,12 @@ use crate::fleet::{file, file_with, plain, plan_of};
 const MIRROR: &str = "host: {registries: {docker.io: {mirrors: ['https://mirror.example.com']}}}";
 const CONFIG: &str = "/etc/containerd/config.toml";
 
-fn restarting(unit: &str) -> Resolved {
+pub fn restarting(unit: &str) -> Resolved {
     file_with(&format!("files: [{{from: a, to: /etc/a, restart: [{unit}]}}]"), &MemoryFiles::default().with("a", "new"))
 }
 
 /// A worker's first change as far as its confirmation, without the waiting for Kubernetes.
-fn unconfirmed(wanted: &Resolved) -> Vec<Action> {
+pub fn unconfirmed(wanted: &Resolved) -> Vec<Action> {
     let plan = plan_of(&plain(), wanted);
     let steps = plan.tasks().find(|task| task.node == "w1").unwrap().actions.iter();
     steps.filter(|it| matches!(it, Action::Arm(_) | Action::Write { .. } | Action::Script(_))).cloned().collect()

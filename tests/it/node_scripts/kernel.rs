@@ -34,8 +34,7 @@ pub fn the_kernel_is_read_as_it_runs_and_as_it_boots(node: &Scratch) {
 }
 
 /// The steps of the kernel's task, up to its checks.
-fn change() -> Vec<Action> {
-    let host = "host: {modules: [br_netfilter], sysctls: {vm.max_map_count: 262144, vm.swappiness: '1  $(2)'}}";
+pub fn steps_for(host: &str) -> Vec<Action> {
     let plan = plan_of(&plain(), &file(host));
     let steps = plan.tasks().find(|task| task.node == NODE).unwrap().actions.iter();
     let steps = steps.skip_while(|step| !matches!(step, Action::Arm(_)));
@@ -43,6 +42,8 @@ fn change() -> Vec<Action> {
 }
 
 pub fn modules_and_sysctls_are_set_and_the_timer_takes_them_back(node: &Scratch) {
+    let host = "host: {modules: [br_netfilter], sysctls: {vm.max_map_count: 262144, vm.swappiness: '1  $(2)'}}";
+    let change = || steps_for(host);
     node.write(MAPS, "65530\n");
     for program in ["/usr/bin/modprobe", "/usr/bin/rmmod"] {
         // The stand-in goes by the name that it is called with.

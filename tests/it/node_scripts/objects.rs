@@ -40,7 +40,7 @@ pub fn an_object_that_is_refused_does_not_hide_the_others(node: &Scratch) {
 
     let resolved = with_addon(&format!("{a}\n---\n{b}\n"));
     let cluster = resolved.cluster.as_ref().unwrap();
-    let addons = Addons::read(&connect(node), cluster, &cluster.nodes[0]).unwrap();
+    let addons = Addons::read(&connect(node), cluster, &cluster.nodes[0], &Api::default()).unwrap();
     let trials: Vec<_> = addons.trials.into_values().map(|trial| (trial.stored, trial.applied)).collect();
     assert_eq!(trials, [(Some(a.clone()), Some(Ok(a))), (None, Some(Err("denied".to_owned())))]);
     assert!(node.calls("kube apply").iter().all(|call| call.contains("--dry-run=server")));
@@ -53,7 +53,7 @@ pub fn an_addon_is_applied_and_its_definitions_are_waited_for(node: &Scratch) {
     );
     let objects = resolved.cluster.as_ref().unwrap().addons[0].objects.clone();
     node.start_api_server();
-    node.perform([Action::Addon(ApplyAddon { addon: "app.yaml".into(), objects })]).unwrap();
+    node.perform([Action::Addon(ApplyAddon { addon: "app.yaml".into(), objects, ..ApplyAddon::default() })]).unwrap();
     let expected = [
         "kube apply --server-side --field-manager=burgee --force-conflicts --filename objects.json",
         "kube wait --for=condition=Established --timeout=30s customresourcedefinitions widgets.example.com",

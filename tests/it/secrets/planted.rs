@@ -30,7 +30,7 @@ const FORMED: [&str; 4] = [
     "password=LEAK",
 ];
 /// The keys in these are the user's own choice. Only an annotation's can say that its value is a secret.
-const OPEN: [&str; 6] = ["labels", "nodes", "pools", "annotations", "hosts", "children"];
+const OPEN: [&str; 7] = ["labels", "nodes", "pools", "registries", "annotations", "hosts", "children"];
 
 struct Sample<'a> {
     /// The file that is given to the commands, and then those that it leads to.
@@ -46,6 +46,15 @@ fn a_cluster_file() {
         kubeadm: {init: {bootstrapTokens: [{ttl: 1h}]}},
         components: {kubelet: {config: {staticPodURLHeader: {Login: [SLOT]}}, flags: {storage-driver-password: SLOT}},
           kube-scheduler: {env: {LOGIN: SLOT}, flags: {v: 2}}}}";
+    plant_in(Sample { files: &[("input", text)], planted: "input" });
+}
+
+#[test]
+fn the_registries_of_a_cluster_file() {
+    let text = "{apiVersion: burgee/v1, kind: Cluster, name: t, kubernetes: 1.34.3,
+        controlPlane: {nodes: {cp1: {address: 192.0.2.11}}},
+        host: {registries: {docker.io: {server: 'https://a.example.com', headers: {Login: SLOT},
+          mirrors: [{url: 'https://b.example.com', headers: {Login: [SLOT]}}]}}}}";
     plant_in(Sample { files: &[("input", text)], planted: "input" });
 }
 
@@ -208,9 +217,7 @@ fn outputs(path: &Path, files: &MemoryFiles) -> Vec<String> {
         let nodes: BTreeSet<String> = new.1.nodes.iter().map(|node| node.name.clone()).collect();
         outputs.push(format!("{:#}", plan::against(old, new, &nodes).to_json()));
     }
-    for (name, content) in
-        cluster.nodes.iter().filter(|_| is_sound).flat_map(|node| render::node_files(&resolved, node))
-    {
+    for (name, content) in cluster.nodes.iter().filter(|_| is_sound).flat_map(|node| render::folder(&resolved, node)) {
         outputs.push(String::from_utf8(render::with_secrets_hidden(&name, &content).unwrap_or(content)).unwrap());
     }
     outputs

@@ -18,6 +18,14 @@ pools: {a: {nodes: {w1: {address: 192.0.2.21}}}, empty: {}}}";
 const CONSTANT: [&str; 2] = ["apiVersion", "kind"];
 /// Below these are the names of Kubernetes and of findings, which are not told apart.
 const OPEN: [&str; 9] = ["flags", "config", "featureGates", "ignore", "cluster", "init", "join", "upgrade", "reset"];
+/// What a mapping holds beside the key that is edited, by the end of its path.
+const HOLDERS: [(&str, &str); 5] = [
+    ("files.-", "{from: script, to: /etc/a}"),
+    ("volumes.-", "{name: a, hostPath: /srv/a}"),
+    ("backups", "{every: 6h}"),
+    ("registries.*", "{clientCert: /etc/a.crt}"),
+    ("mirrors", "{url: a.example.com, clientCert: /etc/b.crt}"),
+];
 
 /// A new value for each key. It is found by the longest end of its path; `-` is a list's item, and `*` any name.
 const EDITS: &str = "
@@ -27,6 +35,8 @@ kubernetes: 1.34.4
 endpoint: api.example.com:6443
 certSANs: [api.example.com]
 certs.autoRenew: monthly
+backups.every: 12h
+backups.keep: 3
 network.podSubnet: 10.244.0.0/16
 network.serviceSubnet: 10.100.0.0/16
 network.dnsDomain: other.local
@@ -61,6 +71,17 @@ files.-.to: /etc/other
 files.-.mode: '0640'
 files.-.secret: true
 files.-.restart: [kubelet, kube-proxy]
+host.sysctls: {vm.swappiness: 1}
+host.modules: [ip_vs]
+registries.*.server: https://other.example.com
+mirrors.url: other.example.com
+mirrors.capabilities: [pull]
+mirrors.overridePath: true
+ca: /etc/ca.crt
+clientCert: /etc/other.crt
+clientKey: /etc/a.key
+skipVerify: true
+headers: {X-Team: a}
 kubeadm.cluster: {imageRepository: registry.example.com}
 kubeadm.init: {nodeRegistration: {imagePullPolicy: Never}}
 kubeadm.join: {nodeRegistration: {imagePullPolicy: Never}}
@@ -111,21 +132,30 @@ fn add_keys(root: &Json, schema: &Json, path: &str, keys: &mut BTreeSet<String>)
 /// The base file with this value at this path. With a null, it has only what surrounds the value.
 fn file_with(path: &str, pool: &str, value: Json) -> Resolved {
     let keys: Vec<&str> = path.split('.').skip(1).collect();
-    let wrap = |inner: Json, (at, key): (usize, &&str)| match *key {
-        "-" => {
-            let is_file = keys[at - 1] == "files";
-            let mut item = yaml(if is_file { "{from: script, to: /etc/a}" } else { "{name: a, hostPath: /srv/a}" });
-            json_patch::merge(&mut item, &inner);
-            json!([item])
+    let holder = |at: usize| {
+        let path = format!(".{}", keys[..=at].join("."));
+        HOLDERS.iter().find(|(end, _)| path.ends_with(&format!(".{end}"))).map(|(_, text)| yaml(text))
+    };
+    let wrap = |inner: Json, (at, key): (usize, &&str)| {
+        let inner = match holder(at) {
+            Some(mut whole) => {
+                json_patch::merge(&mut whole, &inner);
+                whole
+            }
+            None => inner,
+        };
+        match *key {
+            "-" => json!([inner]),
+            "*" if keys[at - 1] == "registries" => json!({"docker.io": inner}),
+            "*" if at == 1 => json!({pool: inner}),
+            "*" if keys[0] == "pools" => json!({"w1": inner}),
+            "*" => json!({"cp1": inner}),
+            _ if inner.is_null() => json!({}),
+            name => json!({name: inner}),
         }
-        "*" if at == 1 => json!({pool: inner}),
-        "*" if keys[0] == "pools" => json!({"w1": inner}),
-        "*" => json!({"cp1": inner}),
-        _ if inner.is_null() => json!({}),
-        name => json!({name: inner}),
     };
     let mut file = yaml(BASE);
-    if !value.is_null() || keys.contains(&"-") {
+    if !value.is_null() || (0..keys.len()).any(|at| holder(at).is_some()) {
         json_patch::merge(&mut file, &keys.iter().enumerate().rfold(value, wrap));
     }
     let files = MemoryFiles::default()

@@ -1,8 +1,8 @@
 //! What a simulated node tells only to `status`.
 
 use burgee::observe::status::Activity;
-use burgee::observe::{LastBackup, Machine, PROGRESS_PATH};
-use burgee::remote::{Call, Records};
+use burgee::observe::{LastBackup, PROGRESS_PATH};
+use burgee::remote::{Call, Records, Script};
 
 use super::World;
 
@@ -12,7 +12,8 @@ impl World {
         if call.script.name != "machine" || !call.script.text.contains(Activity::SCRIPT) {
             return None;
         }
-        let parts = [Machine::SCRIPT, LastBackup::SCRIPT].map(|script| self.answer(name, &Call::new(script)));
+        let machine = Script { name: "machine", text: "" };
+        let parts = [machine, LastBackup::SCRIPT].map(|script| self.answer(name, &Call::new(script)));
         let said: Result<String, String> = parts.into_iter().collect();
         Some(said.map(|said| said + &self.describe_activity(name) + &self.describe_boot(name, call)))
     }

@@ -13,7 +13,7 @@ use super::kubeadm::{self, config_map, daemon_set};
 use super::{Node, World, input, inputs_in};
 
 pub const KUBELET_PROXY: &str = "/etc/systemd/system/kubelet.service.d/burgee-proxy.env";
-pub const SCRIPTS: [&str; 5] = ["hook", "addon", "addons", "http_proxy", "remove_addon"];
+pub const SCRIPTS: [&str; 7] = ["hook", "addon", "addons", "dropped", "delete_objects", "http_proxy", "remove_addon"];
 
 #[derive(Clone, Default)]
 pub struct Around {
@@ -109,7 +109,12 @@ impl World {
             "hook" if self.around.runs_hooks => return Ok(run_here(call)),
             "hook" => return Ok(Records::line("status", "", "0")),
             "addons" => return Ok(self.around.try_out(call)),
-            "addon" => self.around.apply(call)?,
+            "dropped" => return Ok(self.tell_of_dropped(call)),
+            "delete_objects" => return self.delete_objects(call),
+            "addon" => {
+                self.around.apply(call)?;
+                self.file_record();
+            }
             "remove_addon" => self.api.objects.retain(|it| {
                 let [kind, name] = [&it["kind"], &it["metadata"]["name"]].map(|it| it.as_str().unwrap());
                 !call.args.contains(&format!("{}/{name}", kind.to_lowercase()))

@@ -2,7 +2,7 @@
 
 use burgee::archive::{self, Manifest};
 use burgee::observe::digest;
-use burgee::plan::backup_timer::{SCRIPT_PATH, SERVICE_PATH, TIMER_PATH};
+use burgee::plan::backup_timer::{SERVICE_PATH, TIMER_PATH};
 use burgee::remote::{Call, Records};
 
 use super::{Node, World, input};
@@ -17,12 +17,10 @@ pub const TEARS: &str = "/tears";
 
 impl Node {
     /// What `machine.sh` tells of the timer.
-    pub(super) fn describe_backup_timer(&self, call: &Call) -> String {
-        if call.script.name != "machine" {
-            return String::new();
-        }
-        let mut said = [SCRIPT_PATH, SERVICE_PATH, TIMER_PATH].map(|path| self.describe_file(path, true)).concat();
-        said.extend(self.files.contains_key(TIMER_LINK).then(|| Records::line("backup-timer", "", "yes")));
+    pub(super) fn describe_backup_timer(&self) -> String {
+        let mut said = [SERVICE_PATH, TIMER_PATH].map(|path| self.describe_file(path, true)).concat();
+        let runs = self.files.contains_key(TIMER_PATH) && self.files.contains_key(TIMER_LINK);
+        said.extend(runs.then(|| Records::line("backup-timer", "", "yes")));
         said
     }
 
@@ -32,7 +30,9 @@ impl Node {
         for (path, file) in &self.files {
             match path.strip_prefix(BACKUPS) {
                 Some("/last-fetched") => said += &Records::line("backup-fetched", "", file.modified.to_string()),
-                Some("/last-failure") => said += &Records::line("backup-failure", "", &file.content),
+                Some("/last-failure") if self.files.contains_key(TIMER_PATH) => {
+                    said += &Records::line("backup-failure", "", &file.content);
+                }
                 Some(name) if name.ends_with("Z.tar") => kept += &format!("{}\n", file.modified),
                 _ => {}
             }
@@ -82,7 +82,7 @@ impl World {
             "upload" => return Some(node.receive(call, now)),
             "fetched" => node.put(&format!("{BACKUPS}/last-fetched"), Vec::new(), 0o600, now),
             "backup_timer" if call.args[0] == "true" => node.put(TIMER_LINK, Vec::new(), 0o777, now),
-            "backup_timer" => drop(node.files.remove(TIMER_LINK)),
+            "backup_timer" => node.files.retain(|path, _| path != TIMER_LINK && !path.ends_with("/last-failure")),
             _ => return None,
         }
         Some(Ok(Records::line("now", "", (now * 1000).to_string())))

@@ -19,7 +19,7 @@ pub struct Boots {
 }
 
 impl World {
-    fn boot_id(&self, name: &str) -> String {
+    pub(super) fn boot_id(&self, name: &str) -> String {
         format!("{name}-boot-{}", self.boots.count.get(name).copied().unwrap_or_default())
     }
 

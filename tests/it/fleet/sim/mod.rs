@@ -3,12 +3,20 @@
 //! kubeadm is played by the project's model of it. `node_scripts/contract.rs` holds the answers to those of the real
 //! scripts.
 
+mod activity;
 mod api;
 pub mod around;
+pub mod backup;
+pub mod boot;
+pub mod daemons;
+mod dropped;
+pub mod etcd;
+pub mod kernel;
 mod kubeadm;
 pub mod membership;
 mod node;
 pub mod pki;
+mod restore;
 pub mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,6 +54,34 @@ const CHANGING: &[&str] = &[
     "expel",
     "forget",
     "delete",
+    "delete_objects",
+    "set_kernel",
+    "unit",
+    "backup_timer",
+    "reboot",
+    "compact",
+    "defragment",
+    "disarm",
+    "upload",
+    "restore_unpack",
+    "restore_stop",
+    "restore_swap",
+    "restore_start",
+    "restore_refresh",
+];
+
+/// Gives `None` for a call that is not its own.
+type Part = fn(&mut World, &str, &Call) -> Option<Result<String, String>>;
+
+/// A restore comes before membership, since it changes what `kubeadm init` does.
+const PARTS: [Part; 7] = [
+    World::answer_for_kernel,
+    World::answer_for_status,
+    World::answer_for_restore,
+    World::answer_for_membership,
+    World::answer_for_backups,
+    World::answer_for_boot,
+    World::answer_for_etcd,
 ];
 
 #[derive(Clone, Default)]
@@ -55,6 +91,9 @@ pub struct World {
     pub around: around::Around,
     pub pki: pki::Pki,
     pub membership: membership::Membership,
+    pub etcd: etcd::Etcd,
+    pub boots: boot::Boots,
+    pub restore: restore::Restore,
     /// In seconds. Each call takes one.
     pub clock: u64,
     /// Nodes that do not answer.
@@ -77,6 +116,8 @@ pub struct Sim {
 struct Link {
     sim: Sim,
     node: String,
+    /// A session ends with the boot in which it began.
+    boot_id: String,
     holds_lock: Mutex<bool>,
 }
 
@@ -135,7 +176,7 @@ impl World {
 
     fn answer(&mut self, name: &str, call: &Call) -> Result<String, String> {
         self.clock += 1;
-        if let Some(answer) = self.answer_for_membership(name, call) {
+        if let Some(answer) = PARTS.iter().find_map(|part| part(self, name, call)) {
             return answer;
         }
         if upgrade::is_for_it(call) {
@@ -154,6 +195,7 @@ impl World {
             "api" | "kubectl" | "patch" => self.api.answer(call, &self.nodes, self.clock),
             "machine" => Ok(node.answer(call, &mut self.api, self.clock)? + &self.around.describe(&self.nodes[name])),
             script if around::SCRIPTS.contains(&script) => self.around(name, call),
+            script if daemons::SCRIPTS.contains(&script) => node.answer_for_daemons(call, self.clock),
             "kubeadm" => self.kubeadm(name, call),
             _ => node.answer(call, &mut self.api, self.clock),
         }
@@ -177,17 +219,24 @@ impl Sim {
 
 impl Transport for Sim {
     fn connect(&self, target: &Target) -> Result<Box<dyn Session>, Error> {
-        if self.world().cut.contains(&target.name) {
+        let (world, node) = (self.world(), target.name.clone());
+        if world.cut.contains(&node) {
             return Err(Error::Unreachable("no route to host".into()));
         }
-        Ok(Box::new(Link { sim: self.clone(), node: target.name.clone(), holds_lock: Mutex::new(false) }))
+        Ok(Box::new(Link { sim: self.clone(), boot_id: world.boot_id(&node), node, holds_lock: Mutex::new(false) }))
+    }
+}
+
+impl Link {
+    fn is_lost(&self, world: &World) -> bool {
+        world.cut.contains(&self.node) || world.boot_id(&self.node) != self.boot_id
     }
 }
 
 impl Session for Link {
     fn run(&self, call: &Call) -> Result<Output, Error> {
         let mut world = self.sim.world();
-        if world.cut.contains(&self.node) {
+        if self.is_lost(&world) {
             return Err(Error::Lost);
         }
         let answer =
@@ -227,13 +276,15 @@ impl Session for Link {
     }
 
     fn is_alive(&self) -> bool {
-        !self.sim.world().cut.contains(&self.node)
+        !self.is_lost(&self.sim.world())
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        if let (Ok(true), Ok(mut world)) = (self.holds_lock.lock().as_deref(), self.sim.world.lock()) {
+        if let (Ok(true), Ok(mut world)) = (self.holds_lock.lock().as_deref(), self.sim.world.lock())
+            && world.boot_id(&self.node) == self.boot_id
+        {
             world.locks.remove(&self.node);
         }
     }

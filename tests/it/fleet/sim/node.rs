@@ -8,11 +8,13 @@ use burgee::catalog::Component::{self, ApiServer, Etcd, Kubelet};
 use burgee::catalog::{Catalogs, Version};
 use burgee::kubeadm::command_line;
 use burgee::observe::unit::Unit;
-use burgee::observe::{JOINING_PATH, NEW_PATH, RECORD_PATH, digest, document};
+use burgee::observe::{JOINING_PATH, NEW_PATH, RECORD_PATH, RESTORING_PATH, digest, document};
 use burgee::remote::{Call, Records};
 use burgee::source::{Origin, Tree};
 use serde_json::json;
 
+use super::daemons::Daemons;
+use super::kernel::{self, Kernel};
 use super::kubeadm::{self, Made, config_map, daemon_set};
 use super::pki::KUBELET_CONF;
 use super::{Api, input, inputs_in};
@@ -45,13 +47,15 @@ pub struct Node {
     pub proxy_started: u64,
     /// The cgroup driver that the container runtime reports, and the one that the pods have.
     pub cgroup_drivers: Option<(&'static str, &'static str)>,
+    pub kernel: Kernel,
+    pub daemons: Daemons,
 }
 
 #[derive(Clone)]
 pub struct File {
     pub content: Arc<[u8]>,
     pub mode: u32,
-    modified: u64,
+    pub(super) modified: u64,
 }
 
 #[derive(Clone)]
@@ -68,6 +72,8 @@ pub struct Pending {
     changed: BTreeSet<String>,
     restarted: BTreeSet<Component>,
     objects: BTreeMap<String, String>,
+    /// The scripts that a revert runs, by name.
+    pub(super) undo: BTreeMap<String, String>,
     /// The kubelet's files that go whenever it restarts for this change.
     checkpoints: BTreeSet<String>,
     is_manual: bool,
@@ -90,6 +96,8 @@ impl Node {
             shelved: None,
             proxy_started: now - 50,
             cgroup_drivers: None,
+            kernel: Kernel::default(),
+            daemons: Daemons::default(),
         };
         let mut put = |path: &str, text: &str| node.put(path, text.into(), 0o600, now - 100);
         put("/usr/lib/systemd/system/kubelet.service", UNIT);
@@ -141,6 +149,12 @@ impl Node {
         (self.is_stuck, self.is_etcd_late) = (false, false);
         self.follow_manifests(now);
         self.is_stuck = !self.is_serving();
+    }
+
+    /// Until the kubelet is started again, no manifest brings a pod back.
+    pub(super) fn stop(&mut self) {
+        self.processes.clear();
+        self.is_stuck = true;
     }
 
     /// Of two files for one pod, the later name wins.
@@ -263,6 +277,7 @@ impl Node {
         said.extend(self.unit_files().iter().map(|path| Records::line("unit", path, "")));
         let reported = self.files.keys().filter(|path| is_reported(path));
         said.extend(reported.map(|path| self.describe_file(path, !path.contains("/files/"))));
+        said.extend([self.describe_backup_timer(), self.describe_placed()]);
         if let Some(pending) = &self.pending {
             said += &Records::line("pending", "", "yes");
             said.extend(pending.is_manual.then(|| Records::line("manual", "", "yes")));
@@ -314,6 +329,9 @@ impl Node {
         pending.changed.extend(inputs_in(call, "change/changed/").map(|(name, _)| name.to_owned()));
         for (object, patch) in inputs_in(call, "change/objects/") {
             pending.objects.entry(object.into()).or_insert(patch.into());
+        }
+        for (name, script) in inputs_in(call, "change/undo/") {
+            pending.undo.entry(name.into()).or_insert(script.into());
         }
         pending
             .checkpoints
@@ -372,6 +390,10 @@ impl Node {
         let has_only_objects = pending.saved.is_empty() && !pending.objects.is_empty();
         self.files.retain(|path, _| !pending.saved.contains_key(path));
         self.files.extend(pending.saved.into_iter().filter_map(|(path, file)| Some((path, file?))));
+        if pending.undo.contains_key("kernel") {
+            self.kernel.undo();
+        }
+        self.undo_units(&pending.undo, now);
         self.processes.retain(|component, _| !pending.restarted.contains(component));
         if has_only_objects {
             self.follow_manifests(now);
@@ -388,10 +410,12 @@ impl Node {
     }
 }
 
-/// Whether `machine.sh` tells of a file. It leaves out the kubelet's credentials, and most of burgee's own state.
+/// Whether `machine.sh` tells of a file. It leaves out credentials, dot-files and most of burgee's own state.
 fn is_reported(path: &str) -> bool {
-    if path.starts_with("/var/lib/burgee/") {
-        return [RECORD_PATH, JOINING_PATH, NEW_PATH].contains(&path);
+    if [RECORD_PATH, JOINING_PATH, NEW_PATH, RESTORING_PATH].contains(&path) || kernel::FILES.contains(&path) {
+        return true;
+    } else if path.starts_with("/var/lib/burgee/") || path.contains("/manifests/.") {
+        return false;
     }
     let is_credential = path == KUBELET_CONF || path.contains("/pki/");
     !is_credential && ["kubelet", "/manifests/", "/burgee/"].iter().any(|part| path.contains(part))

@@ -56,7 +56,7 @@ impl World {
                 if let Some(file) = node.files.remove(*manifest) {
                     node.files.insert((*aside).into(), file);
                 }
-                node.processes.clear();
+                node.stop();
             }
             ("restore_swap", _) => {
                 assert!(!runs_etcd, "{name} got new data while a member ran on the old");

@@ -17,7 +17,7 @@ use crate::node_scripts::steps::{OLD, connect, perform};
 
 pub struct Node<'a> {
     side: Side<'a>,
-    fleet: Fleet<'a>,
+    pub fleet: Fleet<'a>,
 }
 
 #[derive(Clone, Copy)]

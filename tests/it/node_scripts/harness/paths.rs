@@ -1,12 +1,12 @@
 //! Moves every absolute path below a scratch root, and refuses a text in which one would be left.
 
 /// The folders in which a script may name something.
-const MOVED: [&str; 10] = ["bin", "dev", "etc", "opt", "proc", "run", "sbin", "sys", "usr", "var"];
+const MOVED: [&str; 11] = ["bin", "dev", "etc", "lib", "opt", "proc", "run", "sbin", "sys", "usr", "var"];
 /// These are refused even in the middle of a word, as in `-o/etc/x` or `./etc/x`.
 const SUSPECT: [&str; 4] = ["/etc/", "/proc/", "/run/", "/var/"];
 
 // What only looks like the start of a path, in the scripts as they are.
-const URLS: &[&str] = &["/health?", "/healthz ", "/readyz", "/version "];
+const URLS: &[&str] = &["/health?", "/healthz ", "/metrics ", "/readyz", "/v3/", "/version "];
 const PATTERNS: &[&str] =
     &["/BEGIN ", "/END ", "/PRIVATE ", "/^", "/[^", "/*)", "/*$", "/32 host", "/apiserver named", "/kubepods/ "];
 const SEPARATORS: &[&str] = &["/d'", "/g;", "/' ", "//p'", "//p\"", "//' ", "/ -f ", "/ 1024", "/ 1000000"];

@@ -14,7 +14,7 @@ ln -s /dev/null root/dev/null
 set --
 IFS=:
 for tool in base64 cat chmod cp cut date du env find flock grep head ln ls mkdir mktemp mv od readlink rm rmdir sed \
-  seq sh sha256sum sort stat tail timeout touch tr uniq wc; do
+  seq sh sha256sum sort stat tail tar timeout touch tr uniq wc; do
   for folder in /usr/bin /bin $PATH; do
     if [ -x "$folder/$tool" ]; then set -- "$@" "$folder/$tool" && continue 2; fi
   done

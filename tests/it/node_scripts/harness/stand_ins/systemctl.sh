@@ -1,5 +1,6 @@
 #!/bin/sh
-# A service runs if the made-up /proc has a process of its name. Only the calls that change something are logged.
+# A service runs if the made-up /proc has a process of its name. A call that this answers from /proc or from
+# the units is not logged. Any other is, and a test can answer or refuse it.
 # shellcheck source-path=SCRIPTDIR source=common.sh
 . "${PATH##*:}/../stand-ins/common.sh"
 
@@ -13,7 +14,7 @@ for folder in "$root/usr/lib/systemd/system" "$units"; do
   if [ -e "$folder/$name" ]; then file=$folder/$name; fi
 done
 for process in "$root"/proc/[0-9]*; do
-  if [ -d "$process" ] && read -r comm <"$process/comm" && [ "$comm" = "$unit" ]; then pid=${process##*/}; fi
+  if [ -d "$process" ] && read -r comm <"$process/comm" && [ "$comm" = "${unit%.service}" ]; then pid=${process##*/}; fi
 done
 
 restart() {
@@ -47,7 +48,8 @@ is-failed*) [ -e "$root/run/failed-$unit" ] ;;
   restart) restart ;;
   try-restart) if [ "$pid" != 0 ]; then restart; fi ;;
   reset-failed) rm -f "$root/run/failed-$unit" ;;
-  daemon-reload) ;;
+  reboot) echo rebooted >"$root/proc/sys/kernel/random/boot_id" ;;
+  daemon-reload | show) ;;
   *) echo "the stand-in for systemctl cannot do: $*" >&2 && exit 1 ;;
   esac
   ;;
