@@ -33,8 +33,8 @@ fi
 
 # containerd runs on without a plugin that refuses its config, and the node stays Ready for a while.
 if command -v ctr >/dev/null; then
-  ctr --address "$socket" plugins ls >plugins || fail "does not answer at $socket" 'error|fail'
-  grep -qE '^io\.containerd\.grpc\.v1 +cri .* ok *$' plugins || fail "runs without its CRI plugin" 'failed to load'
+  ctr --address "$socket" plugins ls >listed || fail "does not answer at $socket" 'error|fail'
+  grep -qE '^io\.containerd\.grpc\.v1 +cri .* ok *$' listed || fail "runs without its CRI plugin" 'failed to load'
 fi
 # If the kubelet makes the control plane's pods anew, it does so within seconds, and the next step must see that.
 [ -z "$(pid_of etcd)$(pid_of kube-apiserver)" ] || sleep 5

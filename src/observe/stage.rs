@@ -53,6 +53,7 @@ impl Shared {
 
 /// Also adds to `machine` the files that the settings name.
 pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machine) -> Result<Staged, Error> {
+    machine.read_daemons(fleet, node)?;
     let runs = |component| resolved.groups[node.group].components.contains_key(&component);
     let phases = [
         (true, "phase:kubelet"),
@@ -76,7 +77,6 @@ pub fn node(fleet: &Fleet, resolved: &Resolved, node: &Node, machine: &mut Machi
     machine.add_files(&records);
     machine.add_opened(&to_open, &records);
     named_files::follow(fleet, resolved, node, machine)?;
-    machine.read_daemons(fleet, node)?;
     let driver = |kind| records.text(kind).filter(|name| ["systemd", "cgroupfs"].contains(&&**name));
     (machine.runtime_driver, machine.pods_driver) = (driver("runtime-driver"), driver("pods-driver"));
 

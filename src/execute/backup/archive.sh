@@ -28,7 +28,7 @@ lacking_room() {
   disk=$(stat -f -c '%a %b %S' "$work") || exit 1
   # shellcheck disable=SC2086 # free blocks, all blocks, and the size of one
   set -- "$1" $disk
-  reserve=$((database / 1024 + 262144)) share=$(($3 * $4 / 1024 * $1/100))
+  reserve=$((database / 1024 + 262144)) share=$(($3 * $4 * $1 / 102400))
   if [ "$share" -gt "$reserve" ]; then reserve=$share; fi
   echo $((database * 2 / 1024 + 131072 + reserve - $2 * $4 / 1024))
 }

@@ -80,8 +80,8 @@ pub fn unit_restarts(old: &Bundle, new: &Bundle) -> Vec<Change> {
     let mut changes = Vec::new();
     for file in items(new).filter(|file| at_path(old, &file.path).is_none_or(|was| was.differs_from(file))) {
         for unit in file.restart_units.iter().filter(|unit| told.insert(*unit)) {
-            let (unit, from) = (unit.trim_end_matches(".service").to_owned(), format!("older than {}", file.path));
-            let change = Change::new(Subject::Service(unit), SettingName::Process, from, "restarted");
+            let from = format!("older than {}", file.path);
+            let change = Change::new(Subject::Service(unit.clone()), SettingName::Process, from, "restarted");
             changes.push(Change { origin: Some(file.origin.clone()), ..change });
         }
     }

@@ -31,7 +31,7 @@ pub fn changes(old: &Host, new: &Host) -> Vec<Change> {
 
 /// For each control-plane node.
 pub fn of_backups(old: Option<&Backups>, new: Option<&Backups>) -> Option<Change> {
-    let describe = |it: &Backups| format!("every {}, keeps {}", humantime::format_duration(it.every), it.keep);
+    let describe = |it: &Backups| format!("every {}, keeping {}", humantime::format_duration(it.every), it.keep);
     let (from, to) = (old.map(describe), new.map(describe));
     if from == to {
         return None;

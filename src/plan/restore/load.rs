@@ -19,6 +19,8 @@ use crate::plan::steps::restore::refresh_kubelet;
 use crate::plan::{Action, Change, Draft, FileWrite, Kubeadm, Membership, Phase, Situation, Task, apply};
 use crate::render;
 
+const MOST_WRITES_A_SECOND: u64 = 10_000;
+
 pub struct Attempt<'a> {
     pub point: &'a RestorePoint,
     /// As it is before the restore.
@@ -137,7 +139,10 @@ fn replace_data(at: Situation, attempt: &Attempt, members: &[Member], founder: O
     }
     // An earlier restore may have taken the revision far past the snapshot's.
     let saved = point.archive.as_ref().map_or(0, |archive| archive.manifest.revision);
-    let bump = refusals::BUMP + etcd.revision().unwrap_or(0).saturating_sub(saved);
+    // Where no member is left to tell of that, the backup's age makes a later restore of it jump further.
+    let age = point.taken.map_or(0, |taken| (members[0].machine.now / 1000).saturating_sub(taken));
+    let ahead = etcd.revision().map_or(age * MOST_WRITES_A_SECOND, |newest| newest.saturating_sub(saved));
+    let bump = refusals::BUMP + ahead;
     let cluster = members.iter().map(Member::entry).collect::<Vec<_>>().join(",");
     on_all(at, members, draft, |member| {
         let options = [
