@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::output::{self, CannotRun, Format, Outcome};
 use crate::finding::{Code, MALFORMED, did_you_mean};
-use crate::{inputs, plan, report, status};
+use crate::inputs;
+use crate::plan;
+use crate::report;
+use crate::status;
 
 /// List the finding codes, or say what one means
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use super::{Action, CertificateStep, Change, FileWrite, Membership, Plan};
 use crate::finding::{Finding, Severity};
 use crate::observe::digest;
 use crate::report::{SCHEMA_VERSION, name_list};
-use crate::source::{Origin, mask_secrets};
+use crate::source::{Origin, mask_line, mask_secrets};
 
 /// The part of a saved plan that is read back.
 #[derive(Deserialize)]
@@ -52,7 +52,7 @@ impl Plan {
         let (digest, configuration) = self.digests();
         let mut json = json!({
             "schemaVersion": SCHEMA_VERSION,
-            "cluster": self.cluster,
+            "cluster": mask_line(&self.cluster),
             "changes": self.changes,
             "steps": self.steps(),
             "risks": of(Severity::Warning),

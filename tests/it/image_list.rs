@@ -67,8 +67,7 @@ fn patches_static_pods_and_addons_bring_their_images() {
                     [{spec: {containers: [{name: kube-scheduler, image: 'example.com/scheduler:1'}]}}]}}";
     let pod = |image: &str| {
         format!(
-            "{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, \
-             spec: {{containers: [{{name: a, image: '{image}'}}]}}}}"
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{containers: [{{name: a, image: '{image}'}}]}}"
         )
     };
     let app = "{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {spec: {template: {spec: \

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::source::Origin;
+use crate::source::{Origin, mask_line};
 
 /// One file of manifests.
 #[derive(Debug)]
@@ -60,6 +60,11 @@ impl ObjectId {
     /// The same whether or not the namespace `default` is written out.
     pub fn canonical(&self) -> Self {
         Self { namespace: self.namespace.clone().filter(|it| it != "default"), ..self.clone() }
+    }
+
+    /// For a message. A secret may have strayed into any part of it.
+    pub fn shown(&self) -> String {
+        mask_line(&self.to_string()).into_owned()
     }
 
     pub fn is_secret(&self) -> bool {

@@ -71,7 +71,7 @@ listed! {
         name: "change-pending",
         summary: "an interrupted change must be settled first",
         details: "A node has one pending change at a time. Only `apply` may confirm one to encryption, etcd's data, a \
-                  systemd unit or kube-proxy.",
+                  systemd unit or kube-proxy, and no node reboots with one.",
         example: "burgee certs renew cluster.yaml\n",
     };
 

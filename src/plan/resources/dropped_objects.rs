@@ -10,7 +10,7 @@ use crate::model::cluster::{Cluster, Object, ObjectId, when_dropped};
 use crate::observe::{Addons, Dropped, PlacedObjects};
 use crate::plan::codes::LEFT_IN_CLUSTER;
 use crate::plan::{Action, ApplyAddon, Change, DeleteObjects, Doomed, Draft, Subject, risks};
-use crate::source::{Origin, mask_line};
+use crate::source::Origin;
 
 const RECORD: &str = "the record of the addons' objects";
 /// The field managers that install whole objects without a server-side apply.
@@ -55,7 +55,7 @@ pub fn draft(cluster: &Cluster, observed: &Addons, applying: &mut Vec<ApplyAddon
             Fate::Forgotten => is_stale = true,
             Fate::Unread(said) => {
                 let said = said.lines().next().unwrap_or_default();
-                let message = format!("{} has left the file, but cannot be read: {said}", dropped.id);
+                let message = format!("{} has left the file, but cannot be read: {said}", dropped.id.shown());
                 draft.findings.push(LEFT_IN_CLUSTER.note(&Origin::default(), message).help("a later run looks again"));
                 lasting.0.insert(dropped.id.clone(), dropped.addon.clone());
             }
@@ -112,7 +112,7 @@ fn fates<'a>(cluster: &Cluster, observed: &'a Addons) -> Vec<Fate<'a>> {
         let Fate::Deleted(object) = *fate else { continue };
         let kept = dropped.contents.objects.iter().find(|it| it.is_kept && !it.has_owner).map(|it| &it.id);
         if let Some(other) = staying.iter().copied().find(|id| object.is_needed_by(id)).or(kept) {
-            *fate = Fate::LetGo(object, Some(format!("{other} would go with it")));
+            *fate = Fate::LetGo(object, Some(format!("{} would go with it", other.shown())));
         }
     }
     fates
@@ -160,13 +160,12 @@ fn other_owner(stored: &Json) -> Option<String> {
 }
 
 fn change(dropped: &Dropped, object: &Object, outcome: &str) -> Change {
-    let name = mask_line(&object.id.to_string()).into_owned();
-    Change::new(Subject::Addon(dropped.addon.clone()), name, "listed", outcome)
+    Change::new(Subject::Addon(dropped.addon.clone()), object.id.shown(), "listed", outcome)
 }
 
 fn let_go(object: &Object, reason: &str) -> Finding {
-    let note =
-        LEFT_IN_CLUSTER.note(&Origin::default(), format!("{} has left the file, but stays: {reason}", object.id));
+    let note = LEFT_IN_CLUSTER
+        .note(&Origin::default(), format!("{} has left the file, but stays: {reason}", object.id.shown()));
     note.help("burgee forgets it; delete it with kubectl once nothing needs it")
 }
 

@@ -13,10 +13,11 @@ use crate::source::Origin;
 /// Each object is given as the API has it.
 pub fn of_stored(deleted: &[(&Dropped, &Object)]) -> Vec<Finding> {
     let mut findings = by_addon(deleted.iter().map(|(dropped, object)| (dropped.addon.clone(), &object.id)), "");
-    let named: BTreeSet<String> = deleted.iter().map(|(_, object)| object.id.to_string()).collect();
+    let named: BTreeSet<String> = deleted.iter().map(|(_, object)| object.id.shown()).collect();
     for (dropped, object) in deleted {
         let Some(loss) = loss(&object.id) else { continue };
-        let message = format!("deleting {} {loss}{}", object.id, particulars(object, &dropped.contents, &named));
+        let message =
+            format!("deleting {} {loss}{}", object.id.shown(), particulars(object, &dropped.contents, &named));
         findings.push(risk(&CONTENTS_DELETED, &Origin::default(), message));
     }
     findings
@@ -29,7 +30,7 @@ pub fn between(old: &Cluster, new: &Cluster) -> Vec<Finding> {
     let mut findings =
         by_addon(deleted.iter().map(|(addon, object)| (addon.name(), &object.id)), ", if burgee created them");
     for (_, object) in deleted {
-        let message = loss(&object.id).map(|loss| format!("deleting {} {loss}", object.id));
+        let message = loss(&object.id).map(|loss| format!("deleting {} {loss}", object.id.shown()));
         findings.extend(message.map(|message| risk(&CONTENTS_DELETED, &object.origin, message)));
     }
     findings
@@ -53,7 +54,7 @@ pub fn may_go(addon: &Addon, object: &Object, new: &Cluster) -> bool {
 fn by_addon<'a>(objects: impl Iterator<Item = (String, &'a ObjectId)>, condition: &str) -> Vec<Finding> {
     let mut names: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (addon, id) in objects {
-        names.entry(addon).or_default().push(id.to_string());
+        names.entry(addon).or_default().push(id.shown());
     }
     let help = format!(
         "to keep one, run `kubectl annotate --overwrite` on it with `{}={}`; to delete them, use `--allow`",
@@ -83,7 +84,7 @@ fn loss(id: &ObjectId) -> Option<&'static str> {
 
 /// `named` are the objects that the plan shows as deleted anyway.
 fn particulars(object: &Object, contents: &Contents, named: &BTreeSet<String>) -> String {
-    let others = contents.objects.iter().filter(|it| !is_incidental(it, object)).map(|it| it.id.to_string());
+    let others = contents.objects.iter().filter(|it| !is_incidental(it, object)).map(|it| it.id.shown());
     let others: Vec<String> = others.filter(|name| !named.contains(name)).collect();
     let mut parts = Vec::new();
     if !others.is_empty() {

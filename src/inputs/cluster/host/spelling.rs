@@ -66,17 +66,20 @@ fn registry_name(written: &str) -> String {
 
 fn rename(mapping: &mut Tree, spell: fn(&str) -> String, findings: &mut Vec<Finding>) {
     let mut seen: HashMap<String, (String, Origin)> = HashMap::new();
-    for entry in entries(mapping).iter_mut().filter(|entry| !entry.key.starts_with('$')) {
-        let key = spell(&entry.key);
+    let Value::Map(entries) = &mut unwrapped(mapping).value else { return };
+    entries.retain_mut(|entry| {
+        let key = if entry.key.starts_with('$') { entry.key.clone() } else { spell(&entry.key) };
         // A key that is repeated letter for letter has a finding already.
         if let Some((first, at)) = seen.insert(key.clone(), (entry.key.clone(), entry.origin.clone()))
             && first != entry.key
         {
             let finding = DUPLICATE_SETTING.error(&entry.origin, format!("`{key}` is written in two spellings"));
             findings.push(finding.setting(&key).related(&at, "first written here").help("keep one"));
+            return false;
         }
         entry.key = key;
-    }
+        true
+    });
 }
 
 /// One item needs no brackets, and a stronger layer can add to it all the same.
