@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use crate::model::cluster::{Addon, Object};
 use crate::plan::{Change, Subject, Values, masking};
 use crate::secrecy::{MASK, Position, hide_in_json};
-use crate::source::{mask_line, pointer_join};
+use crate::source::pointer_join;
 
 /// What the API or a controller keeps up, whatever a manifest says.
 const BOOKKEEPING: [&str; 7] = [
@@ -82,7 +82,7 @@ fn changes(addon: &Addon, object: &Object, (old, from): (&Json, &Values), (new, 
 }
 
 pub fn whole(addon: &Addon, object: &Object, from: impl Into<Json>, to: impl Into<Json>) -> Change {
-    let change = Change::new(Subject::Addon(addon.name()), mask_line(&object.id.to_string()).into_owned(), from, to);
+    let change = Change::new(Subject::Addon(addon.name()), object.id.shown(), from, to);
     Change { origin: Some(object.origin.clone()), ..change }
 }
 
