@@ -68,6 +68,6 @@ judge_containerd() {
     /etc/selinux/config /var/lib/burgee/reboot.json /var/lib/burgee/last-reboot.json || true; } | emit boot-lines
   { grep -asvE '^([^ ]+ ){4}(/run/|/proc/|/sys/|/dev/|[^ ]*[a-z]/pods/)' /proc/self/mountinfo || true; } |
     emit boot-mounts
-  { systemctl show -p Id,LoadState,ActiveState,UnitFileState,WantedBy,RequiredBy,TriggeredBy \
+  { systemctl show -p Id,LoadState,ActiveState,UnitFileState,WantedBy,RequiredBy,TriggeredBy,BoundBy,UpheldBy \
     kubelet containerd crio cri-docker ssh sshd haproxy keepalived firewalld || true; } | emit boot-services
 )

@@ -19,8 +19,9 @@ impl Service {
     fn of(shown: &str) -> Option<(String, Self)> {
         let properties: BTreeMap<&str, &str> = shown.lines().filter_map(|line| line.split_once('=')).collect();
         let get = |name: &str| properties.get(name).copied().unwrap_or_default();
-        // A socket, another service or a vendor's own link may start a unit that is not enabled.
-        let starters: Vec<&str> = ["WantedBy", "RequiredBy", "TriggeredBy"]
+        // A socket, another service or a vendor's own link may start a unit that is not enabled. A system extension,
+        // as on Flatcar, has a target uphold it.
+        let starters: Vec<&str> = ["WantedBy", "RequiredBy", "TriggeredBy", "BoundBy", "UpheldBy"]
             .into_iter()
             .flat_map(|name| get(name).split_whitespace())
             .collect();

@@ -12,6 +12,7 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const SHOWN: &str = "\
 Id=kubelet.service\nLoadState=loaded\nActiveState=active\nUnitFileState=disabled\nWantedBy=\n
 Id=ssh.service\nLoadState=loaded\nActiveState=active\nUnitFileState=disabled\nTriggeredBy=ssh.socket\n
+Id=containerd.service\nLoadState=loaded\nActiveState=active\nUnitFileState=disabled\nUpheldBy=multi-user.target\n
 Id=crio.service\nLoadState=not-found\nActiveState=inactive\nUnitFileState=\n";
 const FSTAB: &str = "\
 # /old.img none swap sw
