@@ -34,6 +34,12 @@ const CASES: &[(&str, &[&str])] = &[
     ("host:\n  sysctls:\n    vm.swappiness: 1\n    vm/swappiness: 2", &["error duplicate-setting 4"]),
     ("host: {sysctls: {vm.overcommit_memory: 2}}", &["error sysctl-conflict 1"]),
     ("host: {sysctls: {vm.overcommit_memory: 1}}", &[]),
+    ("host: {sysctls: {net.ipv4.conf.all.route_localnet: 0}}", &["warning sysctl-conflict 1"]),
+    (
+        "host: {sysctls: {net.ipv4.conf.all.route_localnet: 0}}\n\
+         components: {kube-proxy: {config: {nodePortAddresses: [192.0.2.0/24]}}}",
+        &[],
+    ),
     ("host: {sysctls: {net.netfilter.nf_conntrack_max: 9}}", &["warning sysctl-conflict 1"]),
     (
         "host: {sysctls: {net.netfilter.nf_conntrack_max: 9}}\n\

@@ -23,7 +23,10 @@ pub fn conflicts(sysctls: &BTreeMap<String, Sysctl>, proxy: &Settings) -> Vec<Fi
     if switch("/conntrack/tcpBeLiberal") == Some(true) {
         set.push(("net.netfilter.nf_conntrack_tcp_be_liberal", "1", Some("conntrack: {tcpBeLiberal: false}")));
     }
-    if ["", "iptables"].contains(&mode) && switch("/iptables/localhostNodePorts") != Some(false) {
+    if ["", "iptables"].contains(&mode)
+        && switch("/iptables/localhostNodePorts") != Some(false)
+        && serves_loopback(proxy)
+    {
         set.push(("net.ipv4.conf.all.route_localnet", "1", Some("iptables: {localhostNodePorts: false}")));
     }
     if mode == "ipvs" {
@@ -45,4 +48,14 @@ pub fn conflicts(sysctls: &BTreeMap<String, Sysctl>, proxy: &Settings) -> Vec<Fi
         findings.push(SYSCTL_CONFLICT.warning(&sysctl.origin, message).setting(key).help(help));
     }
     findings
+}
+
+/// Whether `nodePortAddresses` takes in 127.0.0.1. With nothing for IPv4, it takes in every address.
+fn serves_loopback(proxy: &Settings) -> bool {
+    let listed = proxy.config.get("/nodePortAddresses").and_then(|setting| setting.value.as_array());
+    let ipv4: Vec<&str> =
+        listed.into_iter().flatten().filter_map(|it| it.as_str()).filter(|it| !it.contains(':')).collect();
+    let is_loopback =
+        |range: &str| ["127.", "0.0.0.0/", "localhost", "all"].iter().any(|start| range.starts_with(start));
+    ipv4.is_empty() || ipv4.into_iter().any(is_loopback)
 }
