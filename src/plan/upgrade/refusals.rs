@@ -9,6 +9,7 @@ use crate::model::Role;
 use crate::model::cluster::{HookPoint, Node};
 use crate::observe::{ApiNode, Machine, Readiness};
 use crate::plan::codes::{NOT_JOINED, UNSUPPORTED_CHANGE, VERSION_DIFFERS};
+use crate::plan::resources::registries;
 use crate::plan::resources::stored_configuration::cluster_values;
 use crate::plan::risks::{self, on};
 use crate::source::Origin;
@@ -57,8 +58,7 @@ impl Upgrade<'_> {
             return Some(finding);
         }
         // Its undo would bring the old version's configuration back under the new kube-proxy.
-        let has_begun = self.is_control_plane_done() || self.control_plane().any(|it| self.reached(it).is_some());
-        if machine.has_shelved_proxy && !has_begun {
+        if machine.has_shelved_proxy && !self.has_begun() {
             return blocked(
                 "an interrupted change of kube-proxy has been set aside",
                 "finish it first: `apply` with the old version, without `--node` and `--pool`",
@@ -81,6 +81,23 @@ impl Upgrade<'_> {
             );
         }
         None
+    }
+
+    fn has_begun(&self) -> bool {
+        self.is_control_plane_done() || self.control_plane().any(|it| self.reached(it).is_some())
+    }
+
+    /// The images are pulled first, and `host` is applied last. Once the upgrade has begun, `apply` is no way out.
+    fn unapplied_registry(&self) -> Vec<Finding> {
+        if self.has_begun() {
+            return Vec::new();
+        }
+        let host = self.repository().split('/').next().unwrap_or_default();
+        let what = format!("`host.registries` for `{host}`");
+        let refusal = |(node, machine): (&Node, &Machine)| {
+            Some(on(self.apply_first(registries::unapplied(node, machine, host)?, &what), node))
+        };
+        self.at.members().filter_map(refusal).collect()
     }
 
     /// Whatever else is changing the node.
@@ -164,6 +181,7 @@ impl Upgrade<'_> {
         }
         findings.extend(self.missing_coredns());
         findings.extend(self.early_local_mode());
+        findings.extend(self.unapplied_registry());
         let has_other_dns = self.state.coredns.is_some() && self.at.cluster.skipped_addons.contains(&"addon/coredns");
         if has_other_dns && self.target < FIRST_WITH_DNS_SWITCH && !self.is_control_plane_done() {
             let message =

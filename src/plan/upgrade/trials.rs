@@ -103,7 +103,7 @@ impl Upgrade<'_> {
             && self.at.api().is_some_and(|api| api.nodes.values().any(|node| !node.unschedulable))
     }
 
-    fn repository(&self) -> &str {
+    pub(super) fn repository(&self) -> &str {
         let written = self.at.cluster.cluster_configuration.text_at("/imageRepository");
         written.filter(|it| !it.is_empty()).unwrap_or(release::image_repository(self.target))
     }

@@ -259,6 +259,15 @@ fn changes_that_need_apply_are_refused_and_risks_stay_risks() {
 }
 
 #[test]
+fn only_a_mirror_of_the_new_images_must_be_applied_first() {
+    let mirror = |host: &str| format!("host: {{registries: {{{host}: {{mirrors: ['https://mirror.example.com']}}}}}}");
+    let (sim, own) = (cluster("1.33.4", "{}"), mirror("registry.k8s.io"));
+    assert_refused(&preview(&sim, &file("1.34.3", &own)), "apply-first", "`host.registries`");
+    assert_eq!(codes(&preview(&sim, &file("1.34.3", &mirror("docker.io"))), Severity::Error), [""; 0]);
+    assert_eq!(codes(&preview(&cluster("1.33.4", &own), &file("1.34.3", &own)), Severity::Error), [""; 0]);
+}
+
+#[test]
 fn variants_reach_kubeadm() {
     let variants = "
 components: {kube-proxy: {enabled: false, flags: null}}

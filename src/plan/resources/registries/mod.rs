@@ -14,6 +14,7 @@ use crate::model::cluster::{Node, NodeFile, REGISTRIES_DIR};
 use crate::observe::{Machine, Newcomer};
 use crate::plan::peers::Health;
 use crate::plan::{Action, Draft, FileWrite, Situation};
+use crate::source::Origin;
 
 pub(super) struct Registries;
 
@@ -70,6 +71,16 @@ pub fn of_new_node(node: &Node, newcomer: &Newcomer) -> Vec<Finding> {
         return Vec::new();
     }
     Difference::of(node, &newcomer.machine).map_or_else(|refusal| vec![*refusal], |found| found.findings())
+}
+
+/// Where the file says how to pull from this registry, if the node's containerd does not do so yet.
+pub fn unapplied<'a>(node: &'a Node, machine: &Machine, host: &str) -> Option<&'a Origin> {
+    let registries = &node.bundle.host.registries;
+    let (name, registry) = registries.get_key_value(host).or_else(|| registries.get_key_value("_default"))?;
+    let Difference { config, folders } = Difference::of(node, machine).ok()?;
+    let folder = format!("{}/{name}/", config.folder);
+    let is_written = folders.writes.iter().any(|it| it.content.is_some() && it.path.starts_with(&folder));
+    (is_written || config.write.is_some()).then_some(&registry.origin)
 }
 
 /// Whether a path is that of a registry's own file.
