@@ -11,6 +11,12 @@ describe() {
 # shellcheck disable=SC2317,SC2329 # those scripts call it
 undo_unit() {
   systemctl daemon-reload
+  # One that has run since before the change has nothing to undo, and might not start from the files that it had.
+  main=$(systemctl show -p MainPID --value -- "$1")
+  if [ ! -e "$claimed/units/$1" ] && [ "${main:-0}" != 0 ] && began=$(started_ms "$main") &&
+    [ "$began" -lt "$(stat -c %Y "$script")000" ]; then
+    return 0
+  fi
   systemctl reset-failed -- "$1" 2>/dev/null
   if [ "$2" = stopped ] && [ "$(systemctl show -p Type --value -- "$1" 2>/dev/null)" != oneshot ]; then
     systemctl stop -- "$1"

@@ -1,6 +1,7 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154 # pending.sh sets the variable
 # change|restart|check UNIT [SOCKET]: proves that a unit stays up. `restart` restarts it first, and `change` does that
 # as a part of the pending change. With SOCKET the unit is containerd, which must serve the kubelet there.
+# The input `removed` says that a file of the unit's has been deleted.
 how=$1 unit=$2 socket=${3-}
 since=$(date +%s)
 
@@ -16,6 +17,13 @@ if [ "$how" != check ]; then
     systemctl stop -- "$unit" 2>/dev/null || true
     exit 0
   fi
+  # Somebody has stopped it, and it may never start without that file.
+  if [ -e removed ] && [ ! -e "$pending/units/$unit" ] &&
+    [ "$(systemctl show -p ActiveState --value -- "$unit")" = inactive ] &&
+    [ "$(systemctl show -p Type --value -- "$unit")" != oneshot ]; then
+    exit 0
+  fi
+  if [ "$how" = change ]; then mkdir -p "$pending/units" && touch "$pending/units/$unit"; fi
   systemctl reset-failed -- "$unit" 2>/dev/null || true
   systemctl restart -- "$unit" 2>/dev/null || fail "did not start" "^${unit%%.*}:|error|fail|invalid"
 fi

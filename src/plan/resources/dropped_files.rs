@@ -98,7 +98,7 @@ fn deletion<'a>(work: &Work<'a>, deleted: &[Placed]) -> HostChange<'a> {
             && deleted.iter().any(|it| asks(it) || (*component == Kubelet && is_kubelets(&it.path)))
     };
     let mut units = Restarts::of(machine, deleted.iter().map(|it| &it.restart_units));
-    units.removes = true;
+    units.of_deleted = deleted.iter().flat_map(|it| it.restart_units.clone()).collect();
     HostChange {
         steps: Vec::from_iter(Action::write(deleted.iter().map(|it| FileWrite::removal(&it.path)).collect())),
         units,

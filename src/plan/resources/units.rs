@@ -23,8 +23,8 @@ const USUAL_SOCKET: &str = "/run/containerd/containerd.sock";
 pub struct Restarts<'a> {
     machine: &'a Machine,
     units: Vec<String>,
-    /// The change removes files, so a unit that is gone with them is stopped.
-    pub removes: bool,
+    /// Those of the files that are deleted. One that is gone with its file is stopped, and a stopped one stays so.
+    pub of_deleted: Vec<String>,
 }
 
 impl<'a> Restarts<'a> {
@@ -40,7 +40,7 @@ impl<'a> Restarts<'a> {
             lists.iter_mut().for_each(|list| list.retain(|unit| *unit != next));
             units.push(next);
         }
-        Self { machine, units, removes: false }
+        Self { machine, units, of_deleted: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,7 +87,8 @@ impl<'a> Restarts<'a> {
     }
 
     fn restart(&self, how: &str, unit: &str) -> Action {
-        let call = if self.removes { self.call(how, unit).input("removed", "") } else { self.call(how, unit) };
+        let has_lost_file = self.of_deleted.iter().any(|it| it == unit);
+        let call = if has_lost_file { self.call(how, unit).input("removed", "") } else { self.call(how, unit) };
         let (shown, summary) = (json!({"unit": unit}), format!("restart {unit}"));
         Action::Script(NodeScript { action: "restart-unit", shown, summary, call: Arc::new(call), disrupts: true })
     }

@@ -7,7 +7,8 @@ use burgee::source::MemoryFiles;
 
 use super::harness::{NODE, Scratch};
 use super::steps::connect;
-use crate::fleet::{file, file_with, plain, plan_of};
+use crate::fleet::sim::Sim;
+use crate::fleet::{apply, file, file_with, plain, plan_of};
 
 const MIRROR: &str = "host: {registries: {docker.io: {mirrors: ['https://mirror.example.com']}}}";
 const CONFIG: &str = "/etc/containerd/config.toml";
@@ -18,7 +19,11 @@ pub fn restarting(unit: &str) -> Resolved {
 
 /// A worker's first change as far as its confirmation, without the waiting for Kubernetes.
 pub fn unconfirmed(wanted: &Resolved) -> Vec<Action> {
-    let plan = plan_of(&plain(), wanted);
+    unconfirmed_on(&plain(), wanted)
+}
+
+fn unconfirmed_on(sim: &Sim, wanted: &Resolved) -> Vec<Action> {
+    let plan = plan_of(sim, wanted);
     let steps = plan.tasks().find(|task| task.node == "w1").unwrap().actions.iter();
     steps.filter(|it| matches!(it, Action::Arm(_) | Action::Write { .. } | Action::Script(_))).cloned().collect()
 }
@@ -64,6 +69,21 @@ fn a_containerd_without_its_cri_plugin_is_a_failure() {
     node.perform(steps).unwrap();
 }
 
+#[test]
+fn a_stopped_unit_is_not_started_for_a_file_that_is_deleted() {
+    let sim = plain();
+    apply(&sim, &restarting("agent.service"));
+    for (state, restarts) in [("inactive\n", 0), ("active\n", 1)] {
+        let node = Scratch::new();
+        node.write("/usr/lib/systemd/system/agent.service", "");
+        node.write("/etc/a", "new");
+        node.answers("show -p ActiveState", state);
+        node.perform(unconfirmed_on(&sim, &file("{}"))).unwrap();
+        assert!(!node.has("/etc/a"));
+        assert_eq!(node.calls("restart -- agent.service").len(), restarts);
+    }
+}
+
 pub fn containerd_itself_says_where_it_looks_for_registries(node: &Scratch) {
     start_containerd(node);
     let mut steps = unconfirmed(&file(MIRROR));
@@ -75,6 +95,7 @@ pub fn containerd_itself_says_where_it_looks_for_registries(node: &Scratch) {
     assert!(node.perform(steps.clone()).unwrap_err().contains("would not look in /etc/containerd/certs.d"));
     node.perform([Action::Revert]).unwrap();
     assert!(node.names("/etc/containerd/certs.d").is_empty() && !node.has(CONFIG));
+    assert!(node.calls("restart -- containerd.service").is_empty(), "it might not start from its old config");
     node.answers("config dump", &dump("/etc/containerd/certs.d"));
     node.perform(steps).unwrap();
 }

@@ -25,6 +25,6 @@ pub fn compare<'a>(site: &Site<'a>) -> (Restarts<'a>, Vec<Change>) {
     }
     let mut restarts = Restarts::of(machine, &lists);
     let is_deleted = |it: &Placed| site.placed(&it.path).is_none() && !machine.files.contains_key(&it.path);
-    restarts.removes = machine.all_placed().iter().any(is_deleted);
+    restarts.of_deleted = machine.all_placed().into_iter().filter(is_deleted).flat_map(|it| it.restart_units).collect();
     (restarts, changes)
 }
