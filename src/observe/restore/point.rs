@@ -34,6 +34,8 @@ pub struct RestorePoint {
     pub encryption_keys: BTreeSet<String>,
     /// Those of etcd's members at the time.
     pub peer_urls: BTreeSet<String>,
+    /// etcd had raised one at the time, or not long before.
+    pub has_alarm: bool,
 }
 
 /// It stays open, so that the file which is sent is the one that was verified. Several threads may read it at once.
@@ -79,10 +81,11 @@ impl RestorePoint {
             Err(archive::Error::Foreign) => (bare_snapshot(&file)?, None),
             Err(error) => return Err(error),
         };
-        let Traces { kubernetes, authorities, encryption_keys, peer_urls } =
+        let Traces { kubernetes, authorities, encryption_keys, peer_urls, has_alarm } =
             Traces::scan(file.read_from(snapshot.offset).take(snapshot.size))?;
         let taken = time_in(name);
-        let mut point = Self { file, snapshot, archive, taken, kubernetes, authorities, encryption_keys, peer_urls };
+        let mut point =
+            Self { file, snapshot, archive, taken, kubernetes, authorities, encryption_keys, peer_urls, has_alarm };
         if let Some(Archive { manifest, files, .. }) = &point.archive {
             point.taken = Some(manifest.created);
             point.kubernetes = manifest.kubernetes.parse::<Version>().into_iter().collect();

@@ -19,6 +19,8 @@ const BEGIN: &[u8] = b"-----BEGIN CERTIFICATE-----";
 const END: &[u8] = b"-----END CERTIFICATE-----";
 /// The key `ca.crt` of a ConfigMap in protobuf, which two or three bytes of length follow. Each namespace has one.
 const CA_KEY: &[u8] = b"\x0a\x06ca.crt\x12";
+/// The bucket `alarm` lies right behind its name: 24 zeros, the flag of a leaf, and then how many entries it has.
+const ALARMS: &[u8] = b"alarm\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x02\0";
 
 #[derive(Default)]
 pub struct Traces {
@@ -26,6 +28,7 @@ pub struct Traces {
     pub authorities: BTreeSet<String>,
     pub encryption_keys: BTreeSet<String>,
     pub peer_urls: BTreeSet<String>,
+    pub has_alarm: bool,
 }
 
 impl Traces {
@@ -43,6 +46,8 @@ impl Traces {
         gather(&mut self.kubernetes, window, stored_version, |rest| word(rest, b'\n')?.parse().ok());
         gather(&mut self.peer_urls, window, br#","peerURLs":[""#, |rest| word(rest, b'"').map(str::to_owned));
         gather(&mut self.encryption_keys, window, b"k8s:enc:", encryption_key);
+        self.has_alarm |= memmem::find_iter(window, ALARMS)
+            .any(|start| window.get(start + ALARMS.len()).is_some_and(|count| *count > 0));
         gather(&mut self.authorities, window, CA_KEY, |rest| {
             let begin = memmem::find(rest, BEGIN).filter(|begin| *begin <= 3)?;
             certificates(rest.get(begin..memmem::find(rest, END)? + END.len())?).pop()

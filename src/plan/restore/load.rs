@@ -71,7 +71,10 @@ pub fn draft<'a>(at: Situation<'a>, attempt: &Attempt, is_prepared: bool) -> (Dr
     } else if let Some(founder) = founder {
         draft.at_once(Phase::Restore, [at.task(founder.node, founder.preparation(at))]);
     }
-    start(at, &members, founder, &mut draft);
+    // An earlier try may have got past them, and the API may be in use again.
+    let is_clear =
+        loaded.is_some() && attempt.etcd.has_quorum() && attempt.etcd.members.iter().all(|it| it.alarms.is_empty());
+    start(at, &members, founder, point.has_alarm && !is_clear, &mut draft);
     foresee_joins(at, &entrants, members[0].node, &mut draft);
     (draft, members.iter().map(|member| member.node).collect())
 }
@@ -141,7 +144,8 @@ fn replace_data(at: Situation, attempt: &Attempt, members: &[Member], founder: O
     let saved = point.archive.as_ref().map_or(0, |archive| archive.manifest.revision);
     // Where no member is left to tell of that, the backup's age makes a later restore of it jump further.
     let age = point.taken.map_or(0, |taken| (members[0].machine.now / 1000).saturating_sub(taken));
-    let ahead = etcd.revision().map_or(age * MOST_WRITES_A_SECOND, |newest| newest.saturating_sub(saved));
+    // A member that is behind the backup, as one that was emptied is, tells nothing.
+    let ahead = etcd.revision().and_then(|newest| newest.checked_sub(saved)).unwrap_or(age * MOST_WRITES_A_SECOND);
     let bump = refusals::BUMP + ahead;
     let cluster = members.iter().map(Member::entry).collect::<Vec<_>>().join(",");
     on_all(at, members, draft, |member| {
@@ -173,13 +177,14 @@ fn fetch_images(at: Situation, node: &Node) -> Action {
     Action::Kubeadm(kubeadm.with_config(documents.to_yaml()))
 }
 
-fn start(at: Situation, members: &[Member], founder: Option<&Entrant>, draft: &mut Draft) {
+fn start(at: Situation, members: &[Member], founder: Option<&Entrant>, has_alarm: bool, draft: &mut Draft) {
     on_all(at, members, draft, |member| {
         let rest = match founder {
             Some(founder) => founder.enrolment(at, founder.node),
             None => Vec::from([Etcd, ApiServer, Kubelet].map(Action::check)),
         };
-        [vec![Action::Script(member.files.start())], rest].concat()
+        let clearing = Vec::from_iter(has_alarm.then(|| Action::Script(member.files.clear_alarms())));
+        [vec![Action::Script(member.files.start())], clearing, rest].concat()
     });
     let gateway = members[0].node;
     let workers = at.members().map(|(node, _)| node).filter(|node| node.role == Role::Worker);

@@ -1,7 +1,7 @@
 //! The members of the restored etcd, each as its own manifest describes it.
 
 use crate::catalog::Component::Etcd;
-use crate::catalog::Version;
+use crate::catalog::{Version, go};
 use crate::finding::Finding;
 use crate::kubeadm::{Image, command_line, container, host_path};
 use crate::model::cluster::Node;
@@ -48,7 +48,11 @@ impl<'a> Member<'a> {
         let args = command_line(pod, Etcd);
         let flag = |name: &str| last_value(&args, name).filter(|value| !value.is_empty());
         let version = Image::of(pod, Etcd).and_then(|image| image.etcd_version());
-        if flag("wal-dir").is_some() {
+        let forcing = args.iter().rfind(|arg| arg.name == "force-new-cluster");
+        if forcing.is_some_and(|arg| arg.value.as_deref().and_then(go::parse_bool) != Some(false)) {
+            let help = "take `force-new-cluster` out of its manifest and out of the file";
+            return Err(refusal(node, "would make the restored data a cluster of its own at each start", help));
+        } else if flag("wal-dir").is_some() {
             let help = "take `wal-dir` out of its manifest and out of the file";
             return Err(refusal(node, "keeps etcd's log apart from its data", help));
         } else if let Some(old) = version.filter(|version| *version < OLDEST_ETCD) {

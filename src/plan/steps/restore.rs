@@ -76,6 +76,12 @@ impl MemberFiles {
         let call = restore_call!("start" after "execute/pending.sh").args([&self.manifest, &self.aside, &self.data]);
         step("start-control-plane", "start the control plane", json!({"manifest": self.manifest}), call)
     }
+
+    /// It does nothing where kubeadm has yet to start etcd.
+    pub fn clear_alarms(&self) -> NodeScript {
+        let call = restore_call!("clear_alarms").arg(&self.manifest).timeout(UNPACK_PATIENCE);
+        step("clear-alarms", "defragment etcd, and disarm the backup's alarms", json!({}), call)
+    }
 }
 
 pub fn refresh_kubelet() -> NodeScript {

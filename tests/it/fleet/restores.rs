@@ -202,6 +202,26 @@ fn a_backup_that_cannot_work_changes_nothing() {
 }
 
 #[test]
+fn an_alarm_that_the_snapshot_has_kept_is_disarmed() {
+    let wanted = file("{}");
+    for (alarms, clearings) in [('\0', 0), ('\x01', 3)] {
+        let sim = after_losing(&wanted, &[]);
+        let bucket = format!("alarm{}\x02\0{alarms}", "\0".repeat(24));
+        assert_finished(run_restore(&sim, &wanted, &bare_snapshot(CA, &bucket)));
+        assert_eq!(sim.world().log.iter().filter(|entry| entry.ends_with("restore_clear_alarms")).count(), clearings);
+    }
+}
+
+#[test]
+fn a_member_that_would_found_a_cluster_of_its_own_is_refused() {
+    let wanted = file("{}");
+    let sim = after_losing(&wanted, &[]);
+    let forced = |text: &str| text.replace("--client-cert-auth=true", "--force-new-cluster");
+    sim.world().edit("cp2", "/etc/kubernetes/manifests/etcd.yaml", forced);
+    assert_refused(&sim, &wanted, &archive_of(&manifest(), CA), "a cluster of its own at each start");
+}
+
+#[test]
 fn a_key_of_the_same_name_with_another_secret_is_no_key() {
     let wanted = file(ENCRYPTING);
     let sim = after_losing(&wanted, &[]);

@@ -139,6 +139,7 @@ proofs! {
             "execute/restore/unpack.sh", "execute/restore/stop.sh", "execute/restore/swap.sh",
             "execute/restore/start.sh", "execute/restore/refresh.sh"
         ],
+        the_alarms_of_a_snapshot_are_disarmed_once_there_is_room: ["execute/restore/clear_alarms.sh"],
         a_file_on_a_node_is_handed_over_as_it_is: ["observe/restore/hand_over.sh"],
     }
     services {

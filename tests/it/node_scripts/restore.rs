@@ -80,6 +80,21 @@ fn a_member_without_data_is_not_started() {
     assert!(!node.has(MANIFEST));
 }
 
+pub fn the_alarms_of_a_snapshot_are_disarmed_once_there_is_room(node: &Scratch) {
+    node.start_etcd();
+    perform(node, member().clear_alarms()).unwrap();
+    assert!(node.calls("etcdctl").is_empty(), "kubeadm has yet to write the manifest");
+
+    node.write(MANIFEST, "a pod");
+    node.refuses("compaction", "Error: required revision has been compacted\n");
+    perform(node, member().clear_alarms()).unwrap();
+    node.refuses("defrag", "Error: no space left on device\n");
+    assert_eq!(perform(node, member().clear_alarms()).unwrap_err(), "Error: no space left on device");
+    node.refuses("alarm list", "Error: context deadline exceeded\n");
+    perform(node, member().clear_alarms()).unwrap();
+    assert_eq!(node.calls("alarm disarm").len(), 1);
+}
+
 pub fn a_file_on_a_node_is_handed_over_as_it_is(node: &Scratch) {
     node.write(SENT, "a snapshot");
     let (fleet, mut text) = (connect(node), String::new());

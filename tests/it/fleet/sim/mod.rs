@@ -67,6 +67,7 @@ const CHANGING: &[&str] = &[
     "restore_stop",
     "restore_swap",
     "restore_start",
+    "restore_clear_alarms",
     "restore_refresh",
 ];
 

@@ -76,6 +76,7 @@ impl World {
                     node.start_kubelet(self.clock);
                 }
             }
+            ("restore_clear_alarms", _) => (self.etcd.has_no_space, self.etcd.is_corrupt) = (false, false),
             ("restore_refresh", _) => {
                 node.start_kubelet(self.clock);
                 self.restore.refreshed.push(name.into());
