@@ -46,6 +46,9 @@ etcd_program() (
     shift
     exec "$etcd_programs/$program" "$@"
   elif command -v ctr >/dev/null; then
+    # containerd keeps an image under its full name, and without the tag if there is a digest.
+    case ${etcd_image%%/*} in *.* | *:* | localhost) ;; *) etcd_image=docker.io/$etcd_image ;; esac
+    case ${etcd_image##*/} in *:*@*) etcd_image=${etcd_image%:*@*}@${etcd_image#*@} ;; esac
     # A container outlives a ctr that was stopped.
     ctr -n k8s.io tasks delete --force burgee-etcd >/dev/null 2>&1 || true
     ctr -n k8s.io containers delete burgee-etcd >/dev/null 2>&1 || true

@@ -21,6 +21,9 @@ use crate::run::Nodes;
 use crate::run::backup::{self, Backup, Error};
 use crate::source::printable;
 
+/// What the name of an archive starts with until it is verified.
+const PARTIAL: &str = ".burgee-backup.";
+
 /// Save etcd's data and the cluster's keys in one verified archive
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -84,9 +87,12 @@ pub fn run(args: &Args) -> Outcome {
 fn begin(path: Option<&Path>) -> io::Result<(File, Option<TempPath>)> {
     let Some(path) = path else { return Ok((tempfile::tempfile()?, None)) };
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    let made = tempfile::Builder::new().prefix(".burgee-backup.").tempfile_in(folder_of(path));
+    sweep(folder_of(path));
+    let made = tempfile::Builder::new().prefix(PARTIAL).tempfile_in(folder_of(path));
     // The error would name the temporary file.
     let (file, partial) = made.map_err(|error| io::Error::from(error.kind()))?.into_parts();
+    // Where the file system has no locks, nothing is swept either.
+    let _ = file.try_lock();
     let name = partial.to_path_buf();
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
@@ -95,6 +101,20 @@ fn begin(path: Option<&Path>) -> io::Result<(File, Option<TempPath>)> {
         }
     });
     Ok((file, Some(partial)))
+}
+
+/// Removes what killed runs have left, which holds keys. A run that lives locks its file before it writes to it.
+fn sweep(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let random = name.to_str().and_then(|name| name.strip_prefix(PARTIAL));
+        if random.is_some_and(|it| it.len() == 6 && it.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            && entry.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+            && File::options().write(true).open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 fn keep(partial: TempPath, path: &Path, replaces: bool) -> io::Result<()> {
@@ -165,4 +185,22 @@ fn say_failure(error: &Error) -> Status {
     };
     output::error(&error.to_string(), hint);
     if matches!(error, Error::NoneChosen) { Status::Unreachable } else { Status::Failed }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_dead_run_has_left_is_swept() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["killed", "living", "tar"].map(|end| folder.path().join(format!("{PARTIAL}{end}")));
+        for path in &paths {
+            fs::write(path, "keys").unwrap();
+        }
+        let living = File::open(&paths[1]).unwrap();
+        living.lock().unwrap();
+        sweep(folder.path());
+        assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
+    }
 }

@@ -24,8 +24,10 @@ keys_of_snapshot() {
 keys_in_use() {
   from=''
   while :; do
+    # Whole values, written as text, could take more of the disk than was asked for.
     member_etcdctl get --from-key --limit 500 --rev "$1" --consistency s --command-timeout 120s --write-out fields \
-      -- "$from" >page 2>said || die "cannot read which keys are in use: $(tail -n 1 said)"
+      -- "$from" 2>said | cut -b -4096 >page
+    grep -q '^"More" : ' page || die "cannot read which keys are in use: $(tail -n 1 said)"
     sed -nE "s%^\"Value\" : \"$marker.*%\\1:\\2%p" page
     if grep -qx '"More" : false' page; then break; fi
     last=$(sed -n 's%^"Key" : "\([^\\]*\)"$%\1%p' page | tail -n 1)

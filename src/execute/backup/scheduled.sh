@@ -20,8 +20,9 @@ exec 4>&2 2>"$complaints"
 trap finish EXIT
 trap 'exit 1' HUP INT PIPE TERM
 
-# The oldest first.
+# Those that may be removed, the oldest first. A restore that has broken off may need any of them to finish.
 kept() {
+  [ ! -e /var/lib/burgee/restoring.json ] || return 0
   for archive in "$backups"/[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]T[0-9][0-9][0-9][0-9][0-9][0-9]Z.tar; do
     if [ -f "$archive" ]; then echo "$archive"; fi
   done

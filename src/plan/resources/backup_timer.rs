@@ -113,15 +113,17 @@ pub fn switch(enabled: bool) -> Action {
 fn files(at: Situation, node: &Node, schedule: Schedule, position: usize) -> Vec<FileWrite> {
     let (signing, keep) = (Signing::new(at.resolved, node), schedule.keep.to_string());
     let script = SCHEDULED.for_timer(&[at.cluster.name.as_str(), node.name.as_str(), signing.folder(), keep.as_str()]);
+    // A minute apart, so that etcd's disks are not all busy at once.
     let service = format!(
         "[Unit]\nDescription=Back up etcd and the cluster's keys\nAfter=kubelet.service\n\
-         [Service]\nType=oneshot\nTimeoutStartSec=4h\nExecStart=/bin/sh {SCRIPT_PATH}\n"
+         [Service]\nType=oneshot\nTimeoutStartSec=4h\nExecStartPre=/bin/sleep {}\nExecStart=/bin/sh {SCRIPT_PATH}\n",
+        position * 60
     );
-    // A minute apart, so that etcd's disks are not all busy at once. systemd passes over a key that starts with `X-`.
+    // `OnActiveSec` would run out again after each `daemon-reload`, and those backups would push the older ones out.
+    // A time after the boot that has passed runs out at once. systemd passes over a key that starts with `X-`.
     let timer = format!(
         "[Unit]\nDescription=Regular backup of etcd\nX-Keep={keep}\n\
-         [Timer]\nOnActiveSec={}\nOnUnitActiveSec={}\nAccuracySec=1\n[Install]\nWantedBy=timers.target\n",
-        10 + position * 60,
+         [Timer]\nOnBootSec=10\nOnUnitActiveSec={}\nAccuracySec=1\n[Install]\nWantedBy=timers.target\n",
         schedule.every.as_secs()
     );
     PATHS.into_iter().zip([script, service, timer]).map(|(path, text)| FileWrite::new(path, 0o644, text)).collect()

@@ -2,7 +2,7 @@
 
 use burgee::model::Resolved;
 use burgee::observe::LastBackup;
-use burgee::plan::backup_timer::{SCRIPT_PATH, TIMER_PATH};
+use burgee::plan::backup_timer::{SCRIPT_PATH, SERVICE_PATH, TIMER_PATH};
 use burgee::run::Nodes;
 use burgee::run::backup::{self, Backup, Error};
 
@@ -73,7 +73,8 @@ fn the_timer_comes_with_its_setting_is_seen_to_drift_and_leaves() {
     let (sim, timed) = (plain(), file(TIMED));
     apply(&sim, &timed);
     assert_eq!(timed_nodes(&sim), ["cp1", "cp2", "cp3"]);
-    assert!(sim.world().nodes["cp2"].text(TIMER_PATH).contains("OnActiveSec=70\nOnUnitActiveSec=21600\n"));
+    assert!(sim.world().nodes["cp2"].text(TIMER_PATH).contains("[Timer]\nOnBootSec=10\nOnUnitActiveSec=21600\n"));
+    assert!(sim.world().nodes["cp2"].text(SERVICE_PATH).contains("ExecStartPre=/bin/sleep 60\n"));
 
     sim.world().nodes.get_mut("cp1").unwrap().files.remove(TIMER_LINK);
     sim.world().edit("cp2", TIMER_PATH, |text| text.replace("21600", "60"));

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use burgee::archive::{self, Archive};
-use burgee::observe::{LastBackup, Machine, digest};
+use burgee::observe::{LastBackup, Machine, RESTORING_PATH, digest};
 use burgee::plan::backup_timer::{FETCH, SCHEDULED, TIMER_PATH, switch};
 use burgee::remote::{Call, Script, Upload};
 
@@ -158,6 +158,13 @@ pub fn the_timer_keeps_the_last_few_and_never_gives_up_the_last_good_one(node: &
     assert_eq!((node.mode(&new), open(node, &new).manifest.revision), (0o600, 42));
     assert_eq!((last().kept, last().failure, last().fetched), (2, None, None));
 
+    node.write(&format!("{BACKUPS}/{}", OLD[0]), "");
+    node.write(RESTORING_PATH, "");
+    run().unwrap();
+    assert!(OLD.iter().step_by(2).all(|name| node.has(&format!("{BACKUPS}/{name}"))), "a restore may need them");
+    node.remove(RESTORING_PATH);
+    run().unwrap();
+
     node.refuses("get health", "Error: context deadline exceeded\n");
     assert_eq!(run().unwrap_err(), "this node's etcd serves no reads: Error: context deadline exceeded");
     assert_eq!(last().kept, 2);
@@ -188,6 +195,21 @@ pub fn etcdutl_is_found_for_each_release_while_etcd_is_stopped(node: &Scratch) {
     assert!(last_call().unwrap_err().starts_with("etcd's image has no etcdutl"));
     install(node, "/usr/bin/etcdutl");
     assert_eq!(last_call().unwrap(), "etcdutl snapshot status a.db");
+}
+
+#[test]
+fn ctr_is_given_the_name_under_which_containerd_keeps_the_image() {
+    let node = Scratch::new();
+    install(&node, "/usr/bin/ctr");
+    for (written, kept) in [
+        ("mirror/etcd:1", "docker.io/mirror/etcd:1"),
+        ("host:5000/etcd:1@sha256:ab", "host:5000/etcd@sha256:ab"),
+        ("host:5000/etcd@sha256:ab", "host:5000/etcd@sha256:ab"),
+    ] {
+        node.sh(&format!("{}use_image_tools {written}", SOURCES["remote/etcd_tools.sh"])).unwrap();
+        let call = node.calls("etcdctl version").pop().unwrap();
+        assert!(call.ends_with(&format!(" {kept} burgee-etcd etcdctl version")), "{call}");
+    }
 }
 
 pub fn a_large_file_arrives_whole_or_not_at_all(node: &Scratch) {
