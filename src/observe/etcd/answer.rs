@@ -9,7 +9,7 @@ use crate::model::cluster::{Cluster, Node};
 use crate::remote::{Call, Error, Fleet, Records, script};
 
 const DEFAULT_QUOTA: u64 = 2 << 30;
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Answer {
