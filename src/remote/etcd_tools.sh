@@ -66,7 +66,7 @@ etcdutl() {
 
 # As the prelude's etcdctl, but it sees the node's files and not the pod's. It follows `use_member_tools`.
 member_etcdctl() {
-  etcd_program etcdctl --endpoints "$(flag_of "$member" listen-client-urls | cut -d , -f 1)" \
+  etcd_program etcdctl --endpoints "$(client_url_of "$member")" \
     --cacert "/proc/$member/root$(flag_of "$member" trusted-ca-file)" \
     --cert "/proc/$member/root$(flag_of "$member" peer-cert-file)" \
     --key "/proc/$member/root$(flag_of "$member" peer-key-file)" "$@"

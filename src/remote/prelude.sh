@@ -116,6 +116,11 @@ runtime_units() {
   done
 }
 
+# PID: where that etcd member serves clients on this node. Its certificate is for no wildcard address.
+client_url_of() {
+  flag_of "$1" listen-client-urls | sed -E 's%,.*%%; s%://(0[.]0[.]0[.]0|[[]::[]]):%://127.0.0.1:%'
+}
+
 # etcdctl against this node's own member. It comes from the member's image, because a node has none.
 etcdctl() {
   member=$(pid_of etcd)
@@ -123,7 +128,7 @@ etcdctl() {
     echo "etcd is not running" >&2
     return 1
   }
-  nsenter --target "$member" --mount etcdctl --endpoints "$(flag_of "$member" listen-client-urls | cut -d , -f 1)" \
+  nsenter --target "$member" --mount etcdctl --endpoints "$(client_url_of "$member")" \
     --cacert "$(flag_of "$member" trusted-ca-file)" \
     --cert "$(flag_of "$member" peer-cert-file)" --key "$(flag_of "$member" peer-key-file)" "$@"
 }

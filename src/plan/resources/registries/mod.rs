@@ -9,7 +9,7 @@ use self::config_path::ConfigPath;
 use self::folders::Folders;
 use super::host::{self, HostResource};
 use super::units::{CONTAINERD, HostChange, Restarts};
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::model::cluster::{Node, NodeFile, REGISTRIES_DIR};
 use crate::observe::{Machine, Newcomer};
 use crate::plan::peers::Health;
@@ -31,6 +31,11 @@ impl HostResource for Registries {
         for (node, machine) in at.members().filter(|(node, _)| was_asked(node)) {
             let found = match Difference::of(node, machine) {
                 Ok(found) => found,
+                // Nothing here may stand in the way of a repair.
+                Err(refusal) if at.api().is_none() => {
+                    draft.report(node, [Finding { severity: Severity::Note, ..*refusal }]);
+                    continue;
+                }
                 Err(refusal) => {
                     draft.report(node, [*refusal]);
                     continue;
