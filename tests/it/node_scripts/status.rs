@@ -60,6 +60,16 @@ pub fn a_member_tells_of_itself_with_or_without_a_quorum(node: &Scratch) {
     assert!(etcd.has_quorum() && etcd.on("cp2").unwrap().status.is_none());
 }
 
+#[test]
+fn a_member_that_listens_on_every_address_is_asked_on_loopback() {
+    let cases = [("0.0.0.0", "127.0.0.1"), ("[::]", "127.0.0.1"), ("10.0.0.0", "10.0.0.0"), ("[::1]", "[::1]")];
+    for (listens, asked) in cases {
+        let node = Scratch::new();
+        node.start("etcd", &[format!("--listen-client-urls=https://{listens}:2379,https://192.0.2.11:2379")]);
+        assert_eq!(node.sh("client_url_of \"$(pid_of etcd)\"").unwrap().trim(), format!("https://{asked}:2379"));
+    }
+}
+
 pub fn a_dead_endpoint_of_an_external_etcd_hides_no_other(node: &Scratch) {
     let endpoints = "['https://192.0.2.1:2379', 'https://192.0.2.2:2379']";
     let resolved =

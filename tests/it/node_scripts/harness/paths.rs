@@ -7,8 +7,20 @@ const SUSPECT: [&str; 4] = ["/etc/", "/proc/", "/run/", "/var/"];
 
 // What only looks like the start of a path, in the scripts as they are.
 const URLS: &[&str] = &["/health?", "/healthz ", "/metrics ", "/readyz", "/v3/", "/version "];
-const PATTERNS: &[&str] =
-    &["/BEGIN ", "/END ", "/PRIVATE ", "/^", "/[^", "/*)", "/*$", "/32 host", "/apiserver named", "/kubepods/ "];
+const PATTERNS: &[&str] = &[
+    "//(0[.]",
+    "//127.0.0.1:",
+    "/BEGIN ",
+    "/END ",
+    "/PRIVATE ",
+    "/^",
+    "/[^",
+    "/*)",
+    "/*$",
+    "/32 host",
+    "/apiserver named",
+    "/kubepods/ ",
+];
 const SEPARATORS: &[&str] = &["/d'", "/g;", "/' ", "//p'", "//p\"", "//' ", "/ -f ", "/ 1024", "/ 1000000"];
 /// Likewise, what has two dots and stays inside.
 const INSIDE: [&str; 3] = [" ../request", ">../status", "s/..../"];
