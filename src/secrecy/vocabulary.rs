@@ -1,12 +1,9 @@
-//! The names of the settings that burgee knows: those of the catalog, and those in `harmless.txt`.
+//! The names of the settings that burgee knows: those of the catalog in `catalogued.txt`, and those in `harmless.txt`.
 
 use std::sync::{LazyLock, Mutex};
 
-use memchr::{memchr, memrchr};
-
 use super::Position::{self, Command, Map, Marks, Path, Proxy, Secret, Section, Text, Variables};
-use crate::catalog::record::Line;
-use crate::catalog::{Component, FieldType, FlagType, Program, Shape, Topic, noted_names, notes};
+use crate::catalog::{Component, Program, noted_names, notes};
 use crate::source::may_be_within;
 
 type Names = foldhash::HashMap<&'static str, Position>;
@@ -18,16 +15,8 @@ const AMBIGUOUS: [&str; 3] = ["key", "value", "*"];
 const MAX_SEARCHES: usize = 2_000;
 
 static SETTINGS: LazyLock<Names> = LazyLock::new(|| {
-    let mut names = Names::default();
-    let mut last = None;
-    for (name, position) in Program::all().flat_map(Program::lines).filter_map(of_line) {
-        // A gate has a line for each stage that it went through.
-        if last.replace((name, position)) == Some((name, position)) {
-            continue;
-        }
-        // A name that holds text anywhere does so everywhere, and one that takes any key likewise.
-        names.entry(name).and_modify(|known| *known = position.max(*known)).or_insert(position);
-    }
+    // To gather these from the catalog itself would be a third of a short run.
+    let mut names: Names = names_in(include_str!("catalogued.txt")).collect();
     names.extend(Component::ALL.map(|component| (component.name(), Section)));
     names.extend(listed("settings"));
     names.extend(listed("secrets").map(|(name, _)| (name, Secret)));
@@ -73,27 +62,14 @@ pub fn variable(name: &str) -> Option<Position> {
     VARIABLES.get(&*name.to_uppercase()).copied().or_else(of_etcd)
 }
 
-fn of_line(line: Line) -> Option<(&'static str, Position)> {
-    let kind = || &line.detail[..memchr(b'\t', line.detail.as_bytes()).unwrap_or(line.detail.len())];
-    let position = match line.topic {
-        Topic::Flag if FlagType::named(kind())?.shape() == Shape::Map => Map,
-        Topic::Field => match FieldType::named(kind())? {
-            FieldType::Map => Map,
-            FieldType::Object | FieldType::Any => Section,
-            _ => Text,
-        },
-        Topic::ConfigDefault => return None,
-        _ => Text,
-    };
-    let start = memrchr(b'/', line.name.as_bytes()).map_or(0, |slash| slash + 1);
-    Some((&line.name[start..], position))
-}
-
 /// The names under one heading of the list.
 fn listed(heading: &str) -> impl Iterator<Item = (&'static str, Position)> {
     let parts = include_str!("harmless.txt").split("\n[").filter_map(|part| part.split_once("]\n"));
-    let lines = parts.filter(move |(name, _)| *name == heading).flat_map(|(_, body)| body.lines());
-    lines.filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).map(|word| {
+    parts.filter(move |(name, _)| *name == heading).flat_map(|(_, body)| names_in(body))
+}
+
+fn names_in(list: &'static str) -> impl Iterator<Item = (&'static str, Position)> {
+    list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_ascii_whitespace).map(|word| {
         let ends = [
             ("/*", Map),
             ("/+", Position::Names),
