@@ -98,7 +98,7 @@ pub fn name_of(path: &Path) -> &Path {
 
 /// A cluster file that has no errors and whose secrets are all at hand. Its findings are shown on standard error.
 pub fn load_cluster_file(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
-    load_with(path, secrets, None, true)
+    load_with(path, secrets, None, Purpose::Change)
 }
 
 /// Likewise, for a command that needs no secret's content.
@@ -112,24 +112,38 @@ pub fn load_for_version(
     secrets: &SecretArgs,
     version: Option<Version>,
 ) -> Result<Option<Resolved>, CannotRun> {
-    load_with(path, secrets, version, false)
+    load_with(path, secrets, version, Purpose::Other)
+}
+
+/// Likewise, for a command that shows the settings and reaches no node.
+pub fn load_for_review(path: &Path, secrets: &SecretArgs) -> Result<Option<Resolved>, CannotRun> {
+    load_with(path, secrets, None, Purpose::Review)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Change,
+    Review,
+    Other,
 }
 
 fn load_with(
     path: &Path,
     secrets: &SecretArgs,
     kubernetes: Option<Version>,
-    needs_secrets: bool,
+    purpose: Purpose,
 ) -> Result<Option<Resolved>, CannotRun> {
     let input = InputArgs { kubernetes, files: secrets.read()?, ..InputArgs::default() };
     let Resolution { resolved, mut findings } = input.load(path)?;
     if let Some(cluster) = resolved.as_ref().and_then(|resolved| resolved.cluster.as_ref()) {
         input.files.check_all_used()?;
-        if needs_secrets {
+        if purpose == Purpose::Change {
             let refusals: Vec<Finding> = cluster.unread.iter().map(|unread| unread.refusal()).collect();
             findings.retain(|finding| finding.is_error() || refusals.iter().all(|it| it.code != finding.code));
             findings.extend(refusals);
-            // Such a command opens those files on the nodes.
+        }
+        if purpose != Purpose::Review {
+            // Such a command opens those files on the nodes, or has nothing to do with them.
             findings.retain(|finding| *finding.code != FILE_NOT_SEEN);
         }
     }

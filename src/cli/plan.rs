@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, PUBLIC, Replaces};
-use super::input::{InputArgs, load_cluster_file, load_without_secrets, show_findings};
+use super::input::{InputArgs, load_cluster_file, load_for_review, show_findings};
 use super::nodes::{self, NodeArgs, cluster_of};
 use super::output::{self, CannotRun, Outcome, Status};
 use super::{plan_markdown, plan_text};
@@ -48,7 +48,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let load = if args.against.is_some() { load_without_secrets } else { load_cluster_file };
+    let load = if args.against.is_some() { load_for_review } else { load_cluster_file };
     let Some(resolved) = load(&args.file, &args.nodes.secrets)? else { return Ok(Status::Failed) };
     let scope = args.nodes.scope(&resolved)?;
     let saved = args.out.as_deref().map(|out| Destination::new(out, Replaces::SavedPlan)).transpose()?;

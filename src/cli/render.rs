@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 
 use super::disk::Disk;
-use super::input::load_without_secrets;
+use super::input::load_for_review;
 use super::nodes::cluster_of;
 use super::output::{self, CannotRun, Outcome, Status};
 use super::rendered_folder::{RECORD, RenderedFolder};
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let Some(resolved) = load_without_secrets(&args.file, &Default::default())? else { return Ok(Status::Failed) };
+    let Some(resolved) = load_for_review(&args.file, &Default::default())? else { return Ok(Status::Failed) };
     if args.out == Path::new("-") { print(&resolved) } else { write(&resolved, &args.out) }?;
     Ok(Status::Fine)
 }
