@@ -24,7 +24,8 @@ pub fn on(mut finding: Finding, node: &Node) -> Finding {
 pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     let (mut merged, mut known) = (Vec::<Finding>::new(), BTreeMap::new());
     for finding in findings {
-        let key = (finding.code.name, finding.message.clone(), finding.origin.to_string());
+        // A note must not hide a refusal in the same words.
+        let key = (finding.code.name, finding.severity, finding.message.clone(), finding.origin.to_string());
         let at = *known.entry(key).or_insert(merged.len());
         match merged.get_mut(at) {
             Some(first) => first.nodes.extend(finding.nodes),
