@@ -18,6 +18,7 @@ begin_backup() {
 end_backup() {
   # A second signal must not cut this short.
   trap '' HUP INT PIPE TERM
+  cd "$BURGEE_TMP" || true
   if "${has_begun:-false}"; then rm -rf "$work"; fi
 }
 
